@@ -1,0 +1,16 @@
+#pragma once
+
+#include "metalloid/argument.h"
+#include "metalloid/array.h"
+#include "metalloid/compile_options.h"
+#include "metalloid/device.h"
+#include "metalloid/dtype.h"
+#include "metalloid/error.h"
+#include "metalloid/grid.h"
+#include "metalloid/interrupt.h"
+#include "metalloid/kernel.h"
+#include "metalloid/library.h"
+#include "metalloid/limits.h"
+#include "metalloid/plan.h"
+#include "metalloid/source.h"
+#include "metalloid/stream.h"

@@ -1,0 +1,1 @@
+#define __METAL__ 1

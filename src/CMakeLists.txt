@@ -1,0 +1,33 @@
+add_library(metalloid)
+add_library(metalloid::metalloid ALIAS metalloid)
+target_compile_features(metalloid PUBLIC cxx_std_20)
+target_include_directories(metalloid PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(metalloid PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+# metalloid_layer(<folder> <what it may use>...) makes the target
+# metalloid_<folder> from the folder's sources, and adds it to the library.
+function(metalloid_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    add_library(metalloid_${folder} INTERFACE)
+    return()
+  endif()
+  add_library(metalloid_${folder} OBJECT ${sources})
+  target_include_directories(metalloid_${folder}
+    PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  list(TRANSFORM ARGN PREPEND metalloid_)
+  target_link_libraries(metalloid_${folder} PUBLIC ${ARGN})
+  target_sources(metalloid PRIVATE $<TARGET_OBJECTS:metalloid_${folder}>)
+endfunction()
+
+metalloid_layer(base fmt xxhash)
+metalloid_embed(metalloid_base prelude_files ${PROJECT_SOURCE_DIR}/prelude)
+target_compile_definitions(metalloid_base
+  PRIVATE METALLOID_VERSION="${PROJECT_VERSION}")
+
+metalloid_layer(msl base)
+metalloid_layer(plan base json)
+metalloid_layer(cache base json)
+metalloid_layer(backend msl plan cache)
+metalloid_layer(runtime backend)

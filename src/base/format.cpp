@@ -1,0 +1,13 @@
+#define FMT_HEADER_ONLY
+#include "base/format.h"
+
+#include <fmt/format.h>
+
+namespace metalloid {
+
+std::string format_erased(fmt::string_view pattern,
+                          fmt::format_args arguments) {
+  return fmt::vformat(pattern, arguments);
+}
+
+}  // namespace metalloid

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metalloid/compile_options.h"
+#include "metalloid/source.h"
+#include "msl/entry.h"
+
+namespace metalloid::msl {
+
+struct Program;
+
+/// One source, preprocessed and scanned. It is immutable, so threads share it.
+class Module {
+ public:
+  /// Throws CompileError with the user's file and line.
+  Module(std::string_view text, const CompileOptions& options);
+  ~Module();
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
+  const std::vector<std::string>& names() const;
+
+  /// Differs whenever the preprocessed source, or a line number in it, does.
+  const std::string& fingerprint() const;
+
+  /// An unknown name is an ArgumentError that lists the nearest ones.
+  Entry entry(std::string_view name) const;
+
+  /// C++20 for one entry on the CPU or CUDA: the parts of the standard library
+  /// and of the source that it reaches, inside `namespace __msl`, ending with
+  ///
+  ///     constexpr auto __entry = &kernel;         // A plain function.
+  ///     constexpr bool __enabled[] = {..., true}; // For each parameter.
+  ///     constexpr unsigned __max_group_size = N;  // 0 with no attribute.
+  ///
+  /// A back end puts its `namespace __rt` (prelude/README.md) before the text,
+  /// and its own entry point after it.
+  std::string lower(std::string_view name, const Constants& constants,
+                    Target target) const;
+
+  /// The preprocessed source, as MSL.
+  std::string preprocessed_text() const;
+
+ private:
+  std::unique_ptr<const Program> program_;
+};
+
+}  // namespace metalloid::msl
