@@ -14,3 +14,4 @@
 #include "metalloid/plan.h"
 #include "metalloid/source.h"
 #include "metalloid/stream.h"
+#include "metalloid/version.h"

@@ -1,0 +1,7 @@
+#include "metalloid/version.h"
+
+namespace metalloid {
+
+std::string_view version() { return METALLOID_VERSION; }
+
+}  // namespace metalloid
