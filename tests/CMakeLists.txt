@@ -3,22 +3,15 @@ find_package(GTest REQUIRED)
 # Each folder with *_test.cpp files is one test program, bin/test_<folder>.
 # Helpers that several of them share are in support/.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-add_library(metalloid_test_support INTERFACE)
-target_include_directories(metalloid_test_support
-  INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(metalloid_test_support INTERFACE
-  metalloid metalloid_fmt metalloid_json GTest::gtest GTest::gtest_main)
+add_library(metalloid_test_helpers STATIC ${support_sources})
+target_include_directories(metalloid_test_helpers
+  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(metalloid_test_helpers PUBLIC
+  metalloid metalloid_fmt metalloid_json GTest::gtest)
+target_compile_options(metalloid_test_helpers PRIVATE -O2)
 
 # Test code is not what is being timed, and builds much faster unoptimised.
 add_compile_options(-O0)
-
-if(support_sources)
-  add_library(metalloid_test_helpers STATIC ${support_sources})
-  target_link_libraries(metalloid_test_helpers PUBLIC metalloid_test_support)
-  target_compile_options(metalloid_test_helpers PRIVATE -O2)
-else()
-  add_library(metalloid_test_helpers ALIAS metalloid_test_support)
-endif()
 
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   */*_test.cpp)
