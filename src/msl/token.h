@@ -32,6 +32,8 @@ struct Token {
   std::string_view text;
   Location location;
   TokenKind kind = TokenKind::other;
+
+  /// Also set where the token would otherwise merge with the one before it.
   bool follows_space = false;
 };
 
@@ -41,6 +43,9 @@ struct TokenStream {
 
   /// File names, indexed by Location::file.
   std::vector<std::string> files;
+
+  /// One "file:line: warning: ..." for each `#warning`.
+  std::vector<std::string> warnings;
 
   /// The text that the tokens point into.
   std::deque<std::string> storage;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace metalloid::msl::pp {
+
+/// Text whose lines end in '\n', with continued lines joined.
+struct SourceText {
+  std::string text;
+
+  /// The offsets in `text` at which a backslash and a line end were removed.
+  std::vector<uint32_t> splices;
+};
+
+/// Takes a file's bytes as an editor saved them: UTF-16 and UTF-32 become
+/// UTF-8, a byte-order mark is dropped, and any other bytes stay as they are.
+SourceText decode_source(std::string_view bytes);
+
+}  // namespace metalloid::msl::pp
