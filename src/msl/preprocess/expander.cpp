@@ -25,7 +25,7 @@ bool is_comma_before_variadic(const Macro& macro, const Replacement& left,
 
 MacroToken Expander::next() {
   while (true) {
-    if (contexts_.empty() && call_depth_ == 0) {
+    if (call_depth_ == 0 && !find_in_contexts() && contexts_.empty()) {
       steps_before_use_ = steps_;
     }
     Macro* macro = nullptr;
