@@ -66,7 +66,7 @@ metalloid_header_dependency(xxhash HEADER xxhash.h
   REPOSITORY Cyan4973/xxHash TAG v0.8.2 FOLDER .)
 target_compile_definitions(metalloid_xxhash INTERFACE XXH_INLINE_ALL)
 
-if(METALLOID_BUILD_CLI)
+if(METALLOID_BUILD_CLI OR METALLOID_BUILD_BENCH)
   metalloid_header_dependency(cli11 HEADER CLI/CLI.hpp
     PACKAGE CLI11 TARGET CLI11::CLI11 DEBIAN libcli11-dev
     REPOSITORY CLIUtils/CLI11 TAG v2.4.2 FOLDER include)

@@ -156,6 +156,7 @@ TokenSpan DirectiveReader::take_line() {
   while (open_files_.back().lexer.find_token_on_line()) {
     line_.push_back(take_token());
     output_.check(line_.size(), kDirectiveTokens, line_.back().location);
+    output_.count_tokens(1, line_.back().location);
   }
   return line_;
 }
@@ -177,7 +178,7 @@ std::optional<MacroToken> DirectiveReader::obey(Location location,
   if (name == "define") {
     const TokenSpan line = take_line();
     // A macro's own record takes as much memory as about eight tokens.
-    output_.count_tokens(8 + 2 * line.size(), location);
+    output_.count_tokens(8 + line.size(), location);
     macros_.define(parse_macro(line, location, output_));
   } else if (name == "undef") {
     macros_.undefine(macro_name(name, location));

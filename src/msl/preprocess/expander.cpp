@@ -137,6 +137,9 @@ MacroToken Expander::built_in_value(const Macro& macro, MacroToken name) {
 
 void Expander::invoke(Macro& macro, const MacroToken& name) {
   output_.check(call_depth_ + 1, kNesting, name.location);
+  // Starting an expansion costs about as much as copying eight tokens.
+  steps_ += 8;
+  count_step(name);
   if (calls_.size() == call_depth_) {
     calls_.emplace_back();
   }

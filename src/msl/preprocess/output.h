@@ -49,7 +49,7 @@ class Output {
   /// Throws if the token is a stray character.
   void append(Token token);
 
-  /// Counts tokens that are held elsewhere against the limit on the stream.
+  /// Counts the tokens of directives against the limit on the stream.
   void count_tokens(size_t count, Location location);
 
   uint32_t add_file(std::string name);
