@@ -1,0 +1,124 @@
+#include "cli/buffers.h"
+
+#include <deque>
+#include <set>
+
+#include "cli/staged_file.h"
+#include "metalloid/device.h"
+#include "metalloid/error.h"
+
+namespace metalloid::cli {
+namespace {
+
+/// Records have no dtype of their own, so the parameter says what they are.
+Array allocate(const Device& device, const NpyHeader& header,
+               const Parameter& parameter, const Binding& binding) {
+  if (header.dtype) {
+    return device.empty(header.shape, *header.dtype);
+  }
+  if (parameter.dtype == DType::bfloat16 && header.item_size_bytes == 2 &&
+      !header.has_fields()) {
+    return device.empty(header.shape, DType::bfloat16);
+  }
+  const std::string records = binding.label() + "'" + binding.path +
+                              "' holds records of " +
+                              std::to_string(header.item_size_bytes) + " bytes";
+  if (parameter.dtype && size_bytes(*parameter.dtype) > 1) {
+    throw ArgumentError(records + ", and '" + parameter.declaration +
+                        "' needs " + std::string(name_of(*parameter.dtype)) +
+                        ". Save the array as that type.");
+  }
+  if (!parameter.dtype && parameter.element_size_bytes > 1 &&
+      header.has_fields() &&
+      header.item_size_bytes != parameter.element_size_bytes) {
+    throw ArgumentError(
+        records + ", and those of '" + parameter.declaration + "' have " +
+            std::to_string(parameter.element_size_bytes) +
+            ". Pad the dtype as MSL pads the struct, or save it as uint8.",
+        header.item_size_bytes, parameter.element_size_bytes);
+  }
+  Shape shape = header.shape;
+  shape.push_back(header.item_size_bytes);
+  return device.empty(std::move(shape), DType::uint8);
+}
+
+Result read_array(const Device& device, const Parameter& parameter,
+                  const Binding& binding) {
+  const NpyArray file = read_npy(binding.path);
+  const Array array = allocate(device, file.header, parameter, binding);
+  array.write(file.data);
+  return {binding.name, binding.path, file.header, array};
+}
+
+Result new_array(const Device& device, const Parameter& parameter,
+                 const Binding& binding) {
+  if (!binding.shape && !parameter.is_reference) {
+    throw ArgumentError(binding.label() + "'" + parameter.declaration +
+                        "' needs a shape. Add it to the file's name, as in " +
+                        binding.path + ":ROWS,COLS.");
+  }
+  Shape shape = binding.shape.value_or(Shape());
+  if (parameter.dtype && !binding.shape) {
+    const uint64_t scalars =
+        parameter.element_size_bytes / size_bytes(*parameter.dtype);
+    shape = scalars > 1 ? Shape{scalars} : Shape();
+  }
+  const NpyHeader header =
+      parameter.dtype || parameter.element_size_bytes <= 1
+          ? npy_header(shape, parameter.dtype.value_or(DType::uint8))
+          : npy_header(shape, parameter.element_size_bytes);
+  const Array array = allocate(device, header, parameter, binding);
+  device.default_stream().fill_bytes(array, 0);
+  return {binding.name, binding.path, header, array};
+}
+
+}  // namespace
+
+Buffers load_buffers(const Kernel& kernel,
+                     const std::vector<Binding>& bindings) {
+  Buffers buffers;
+  for (const Binding& binding : in_parameter_order(bindings, kernel)) {
+    const Parameter& parameter = kernel.parameters()[buffers.arguments.size()];
+    if (binding.role == Binding::Role::set) {
+      buffers.arguments.push_back(binding.numbers.size() == 1
+                                      ? Argument(binding.numbers[0])
+                                      : Argument(binding.numbers));
+      continue;
+    }
+    Result result = binding.role == Binding::Role::out
+                        ? new_array(kernel.device(), parameter, binding)
+                        : read_array(kernel.device(), parameter, binding);
+    buffers.arguments.emplace_back(result.array);
+    if (binding.is_saved()) {
+      buffers.results.push_back(std::move(result));
+    }
+  }
+  return buffers;
+}
+
+void check_destinations(const std::vector<Result>& results) {
+  std::set<std::string> taken;
+  for (const Result& result : results) {
+    const StagedFile trial(result.path);
+    if (!trial.is_stream() && !taken.insert(trial.destination()).second) {
+      throw ArgumentError("[save] Two buffers would be saved as '" +
+                          result.path + "'. Give each its own file.");
+    }
+  }
+}
+
+void save_results(const std::vector<Result>& results) {
+  std::deque<StagedFile> files;
+  for (const Result& result : results) {
+    std::vector<std::byte> data(result.array.size_bytes());
+    result.array.read(data);
+    const std::string preamble = npy_preamble(result.header);
+    files.emplace_back(result.path)
+        .write({std::as_bytes(std::span(preamble)), data});
+  }
+  for (StagedFile& file : files) {
+    file.commit();
+  }
+}
+
+}  // namespace metalloid::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <istream>
+#include <string>
+#include <vector>
+
+#include "cli/npy_header.h"
+
+namespace metalloid::cli {
+
+struct NpyArray {
+  NpyHeader header;
+  std::vector<std::byte> data;
+};
+
+/// Reads NumPy's format, versions 1 to 3, from a file or a pipe. It takes
+/// memory only for data that is there. Throws an ArgumentError.
+NpyArray read_npy(const std::string& path);
+NpyArray read_npy(std::istream& stream, const std::string& path);
+
+}  // namespace metalloid::cli
