@@ -1,0 +1,22 @@
+# After `cmake --install`, another project can use find_package(metalloid) and
+# link metalloid::metalloid.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/metalloid)
+
+install(TARGETS metalloid EXPORT metalloid-targets
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/metalloid TYPE INCLUDE)
+install(EXPORT metalloid-targets NAMESPACE metalloid::
+  DESTINATION ${package_folder})
+
+write_basic_package_version_file(metalloid-config-version.cmake
+  COMPATIBILITY SameMinorVersion)
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/metalloid-config.cmake
+  ${PROJECT_BINARY_DIR}/metalloid-config-version.cmake
+  DESTINATION ${package_folder})
+
+if(TARGET metalloid_program)
+  install(TARGETS metalloid_program)
+endif()
