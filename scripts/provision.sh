@@ -1,0 +1,107 @@
+# Installs what ./dev needs and this machine lacks. Sourced from the
+# repository root.
+
+fail() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+has_header() {
+  local flags=()
+  if has brew; then flags=(-I "$(brew --prefix)/include"); fi
+  printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" |
+    "${CXX:-c++}" -E -x c++ ${flags[@]+"${flags[@]}"} - >/dev/null 2>&1
+}
+
+# The pinned Python packages need 3.11.
+has_python() {
+  python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' \
+    2>/dev/null
+}
+
+missing_debian=""
+missing_brew=""
+
+# need DEBIAN_PACKAGE BREW_PACKAGE CHECK...
+need() {
+  if ! "${@:3}"; then
+    missing_debian+=" $1"
+    missing_brew+=" $2"
+  fi
+}
+
+install_missing() {
+  [[ -n $missing_debian ]] || return 0
+  if has apt-get; then
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    if ((EUID != 0)); then
+      has sudo || fail "as root, run: apt-get install$missing_debian"
+      apt=(sudo "${apt[@]}")
+    fi
+    echo "Installing$missing_debian"
+    # One stale source fails the update, yet the others may have all we need.
+    "${apt[@]}" update || true
+    "${apt[@]}" install -y --no-install-recommends $missing_debian >/dev/null
+  elif has brew; then
+    has "${CXX:-c++}" || fail "for a compiler, run: xcode-select --install"
+    echo "Installing$missing_brew"
+    brew install $missing_brew
+  else
+    fail "install what Debian calls$missing_debian, then run this again"
+  fi
+  missing_debian=""
+  missing_brew=""
+}
+
+provide_build_tools() {
+  need g++ "" has "${CXX:-c++}"
+  need cmake cmake has cmake
+  need ninja-build ninja has ninja
+  need libfmt-dev fmt has_header fmt/core.h
+  need libcli11-dev cli11 has_header CLI/CLI.hpp
+  need nlohmann-json3-dev nlohmann-json has_header nlohmann/json.hpp
+  need libxxhash-dev xxhash has_header xxhash.h
+  install_missing
+}
+
+provide_test_tools() {
+  need libgtest-dev googletest has_header gtest/gtest.h
+  need libgmock-dev googletest has_header gmock/gmock.h
+  provide_build_tools
+}
+
+# provide_python NAME... puts requirements/NAME.txt in .venv.
+provide_python() {
+  if [[ ! -x .venv/bin/pip ]]; then
+    need "python3-venv ca-certificates" python has_python
+    install_missing
+    has_python || fail "python3 must be 3.11 or later, and is $(python3 -V)"
+    python3 -m venv .venv
+  fi
+  local name
+  for name in "$@"; do
+    if ! cmp -s "requirements/$name.txt" ".venv/$name.txt"; then
+      echo "Installing requirements/$name.txt in .venv"
+      .venv/bin/pip install --quiet --disable-pip-version-check \
+        -r "requirements/$name.txt"
+      cp "requirements/$name.txt" ".venv/$name.txt"
+    fi
+  done
+}
+
+site_packages() {
+  .venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))'
+}
+
+# With NVRTC, the tests compile their kernels for CUDA even without a GPU.
+provide_nvrtc() {
+  [[ $(uname) == Linux ]] || return 0
+  if ! .venv/bin/python -c 'import ctypes, ctypes.util
+ctypes.CDLL(ctypes.util.find_library("nvrtc") or "libnvrtc.so.13")' 2>/dev/null; then
+    provide_python nvrtc
+    LD_LIBRARY_PATH="$(site_packages)/nvidia/cu13/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+    export LD_LIBRARY_PATH
+  fi
+}
