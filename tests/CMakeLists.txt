@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # Each folder with *_test.cpp files is one test program, bin/test_<folder>.
 # Helpers that several of them share are in support/.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)

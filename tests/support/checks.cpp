@@ -1,19 +1,10 @@
 #include "support/checks.h"
 
-#include <cmath>
 #include <string_view>
 
 #include "support/data.h"
 
 namespace metalloid::test {
-
-bool is_close(double actual, double expected, Tolerance tolerance) {
-  if (std::isinf(expected)) {
-    return actual == expected;
-  }
-  return std::abs(actual - expected) <=
-         tolerance.absolute + tolerance.relative * std::abs(expected);
-}
 
 testing::AssertionResult all_close(std::span<const double> actual,
                                    std::span<const double> expected,

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -21,7 +22,13 @@ struct Tolerance {
 };
 
 /// NaN never passes, on either side. An infinity passes only for itself.
-bool is_close(double actual, double expected, Tolerance tolerance);
+inline bool is_close(double actual, double expected, Tolerance tolerance) {
+  if (std::isinf(expected)) {
+    return actual == expected;
+  }
+  return std::abs(actual - expected) <=
+         tolerance.absolute + tolerance.relative * std::abs(expected);
+}
 
 /// For EXPECT_TRUE: a failure counts the wrong elements and shows the first.
 testing::AssertionResult all_close(std::span<const double> actual,
@@ -75,9 +82,10 @@ testing::AssertionResult throws(const std::function<void()>& action,
                                 const ExpectedError& expected = {}) {
   try {
     action();
-  } catch (const ErrorType& error) {
-    return matches(error, expected);
   } catch (const Error& error) {
+    if (dynamic_cast<const ErrorType*>(&error) != nullptr) {
+      return matches(error, expected);
+    }
     return testing::AssertionFailure()
            << "an error of another type: " << error.what();
   }

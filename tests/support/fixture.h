@@ -9,6 +9,7 @@
 #include "metalloid/metalloid.h"
 #include "support/checks.h"
 #include "support/data.h"
+#include "support/rows.h"
 
 namespace metalloid::test {
 
