@@ -85,6 +85,14 @@ std::optional<std::string> read_file(const std::string& path) {
   }
 }
 
+std::string file_identity(const std::string& path) {
+  std::error_code ignored;
+  const std::filesystem::path real = std::filesystem::canonical(path, ignored);
+  struct stat status = {};
+  stat(path.c_str(), &status);
+  return formatted("{} {} {}", real.string(), status.st_size, status.st_mtime);
+}
+
 void write_file_atomically(const std::string& path, std::string_view contents) {
   std::string new_path;
   Descriptor file = create_beside(path, new_path);

@@ -12,6 +12,9 @@ std::string describe_errno(int number);
 /// A whole file. With none, errno says why.
 std::optional<std::string> read_file(const std::string& path);
 
+/// The real path, size and time of change, which differ once it is replaced.
+std::string file_identity(const std::string& path);
+
 /// Readers see the old file or the whole new one, never a part. A failure is an
 /// Error, and leaves the old file as it was.
 void write_file_atomically(const std::string& path, std::string_view contents);

@@ -1,0 +1,75 @@
+// Runs a kernel whose threads wait for each other, each as a fiber. Within a
+// batch, a lane that stops passes straight to the next.
+#pragma once
+
+namespace __rt {
+
+struct Running {
+  Lane* lane;
+  const Work* work;
+};
+
+static __thread Running running;
+
+__attribute__((always_inline)) inline void pass_on(Lane* lane) {
+  Running& now = running;
+  Lane* next = lane->next;
+  if (__builtin_expect(next == nullptr, false)) {
+    next = now.work->team->next_batch(now.work->team);
+  }
+  now.lane = next;
+  switch_fiber(lane, next);
+}
+
+inline unsigned lane() { return running.lane->index % 32; }
+
+__attribute__((always_inline)) inline void threadgroup_barrier(int) {
+  pass_on(running.lane);
+}
+
+__attribute__((always_inline)) inline void simd_collective(void* mine,
+                                                           Combine combine) {
+  Lane* lane = running.lane;
+  SimdGroup& simd = *lane->simd;
+  const u32 index = lane->index % 32;
+  simd.keys[index] = lane->link->hash() ^ u64(combine);
+  simd.operands[index] = mine;
+  simd.combines[index] = combine;
+  simd.waiting |= 1u << index;
+  pass_on(lane);
+}
+
+inline void simdgroup_barrier(int) { simd_collective(nullptr, nullptr); }
+
+// A lane that ends is resumed as the same lane of a later group.
+template <void (*body)(void* const* arguments, const Place& place)>
+[[noreturn]] void lane_main() {
+  Lane* lane = running.lane;
+  const Work& work = *running.work;
+  for (;;) {
+    const GroupPlace& group = work.team->group;
+    const SmallTriple local = lane->local;
+    Link root = {};
+    lane->link = &root;
+    body(work.arguments,
+         Place{{group.origin.x + local.x, group.origin.y + local.y,
+                group.origin.z + local.z},
+               work.geometry.threads,
+               group.position,
+               work.geometry.groups,
+               local,
+               group.size,
+               work.geometry.block_size,
+               lane->index});
+    lane->simd->live &= ~(1u << lane->index % 32);
+    pass_on(lane);
+  }
+}
+
+inline void run_fibers(const Work& work, void (*main)()) {
+  Lane* first = work.team->first_batch(work.team, main);
+  running = {first, &work};
+  switch_fiber(&work.team->home, first);
+}
+
+}  // namespace __rt

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "backend/signature.h"
+#include "backend/variant.h"
+#include "metalloid/device.h"
+#include "msl/entry.h"
+#include "msl/module.h"
+
+/// A back end executes: it never clamps, rounds or falls back. What it is given
+/// has been validated, so it throws only what a caller could not foresee. Any
+/// thread may call any method.
+namespace metalloid::backend {
+
+/// One kernel of a source, with all that decides its meaning.
+struct KernelSource {
+  std::shared_ptr<const msl::Module> module;
+  msl::Entry entry;
+  Constants constants;
+  Math math = Math::safe;
+};
+
+/// Compiled code. It names no file, so it can be stored and loaded elsewhere.
+using Binary = std::string;
+
+/// Needs no device.
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+
+  /// Differs whenever equal input may give another binary. Compiles nothing.
+  virtual std::string identity() const = 0;
+
+  /// What most launches of this kernel will need.
+  virtual Variant likeliest_variant(const msl::Entry& entry) const = 0;
+
+  virtual Binary compile(const KernelSource& source,
+                         const Variant& variant) const = 0;
+};
+
+/// What one parameter of the entry is given. A built-in's is all zeros.
+struct Binding {
+  /// On the device, unless it is a host value.
+  void* address;
+  uint64_t size_bytes;
+
+  /// For host-sized threadgroup memory, its start within the group's share.
+  uint64_t offset_bytes;
+
+  /// A host value lasts until the launch call returns. It is aligned for its
+  /// type, and up to 4 KB it is followed by zeros to its bucket_bytes().
+  bool is_host_value;
+};
+
+inline constexpr uint64_t max_bucket_bytes = 4096;
+
+constexpr uint64_t bucket_bytes(uint64_t size_bytes) {
+  return std::bit_ceil(std::max<uint64_t>(size_bytes, 64));
+}
+
+struct Launch {
+  /// Never empty.
+  const Plan& plan;
+
+  /// One for each parameter of the entry.
+  std::span<const Binding> bindings;
+  uint64_t host_sized_memory_bytes = 0;
+
+  /// No writable buffer overlaps another buffer.
+  bool is_distinct = false;
+};
+
+/// Device memory, freed with its last owner.
+using Memory = std::shared_ptr<void>;
+
+/// Work runs in the order in which it was queued.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual void wait() = 0;
+
+  /// The two ranges do not overlap.
+  virtual void copy(void* to, const void* from, uint64_t size_bytes) = 0;
+  virtual void fill(void* to, uint8_t byte, uint64_t size_bytes) = 0;
+
+  /// The host's side of these two is finished with when they return.
+  virtual void read(void* host, const void* from, uint64_t size_bytes) = 0;
+  virtual void write(void* to, const void* host, uint64_t size_bytes) = 0;
+
+  /// Memory that is allocated and freed in this queue's order.
+  virtual Memory scratch(uint64_t size_bytes) = 0;
+  virtual void* native_handle() const = 0;
+};
+
+struct FunctionInfo {
+  Signature signature;
+
+  /// A larger block needs a variant with a launch bound.
+  uint64_t max_block_size = 1024;
+  uint64_t preferred_block_size = 256;
+  uint64_t static_memory_bytes = 0;
+};
+
+/// One loaded variant of a kernel.
+class Function {
+ public:
+  virtual ~Function() = default;
+
+  virtual const FunctionInfo& info() const = 0;
+
+  /// Queues every slice of the plan, on a queue of the same back end.
+  virtual void launch(const Launch& launch, Queue& queue) const = 0;
+};
+
+/// One piece of hardware. It outlives all that it makes.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual const Limits& limits() const = 0;
+  virtual const Compiler& compiler() const = 0;
+
+  /// Called for every launch, so it allocates nothing.
+  virtual Variant variant_for(const msl::Entry& entry,
+                              const Signature& signature,
+                              const Launch& launch) const = 0;
+
+  /// A binary that the system rejects is a DeviceError.
+  virtual std::unique_ptr<Function> load(const Binary& binary,
+                                         const msl::Entry& entry,
+                                         const Variant& variant) = 0;
+
+  /// Aligned to 256 bytes. The size is not 0.
+  virtual Memory allocate(uint64_t size_bytes) = 0;
+
+  virtual std::shared_ptr<Queue> new_queue() = 0;
+
+  /// A null handle stands for the device's one default queue.
+  virtual std::shared_ptr<Queue> wrap_queue(void* native_handle) = 0;
+};
+
+}  // namespace metalloid::backend

@@ -1,0 +1,135 @@
+#include "backend/cuda/function.h"
+
+#include <algorithm>
+#include <forward_list>
+
+#include "backend/cuda/queue.h"
+#include "backend/cuda/translation.h"
+#include "backend/cuda/variants.h"
+#include "backend/entry_text.h"
+#include "backend/geometry.h"
+#include "base/small_buffer.h"
+
+namespace metalloid::backend::cuda {
+namespace {
+
+int attribute_of(const Driver& driver, Handle function,
+                 FunctionAttribute which) {
+  int value = 0;
+  driver.check(driver.function_attribute(&value, which, function), "load");
+  return value;
+}
+
+/// The first of the usual sizes that keeps the most threads resident.
+int best_block_size(const Driver& driver, Handle function, int limit) {
+  int best_size = std::min(limit, 256);
+  int most_threads = 0;
+  for (const int size : {256, 128, 512, 64}) {
+    int blocks = 0;
+    if (size <= limit) {
+      driver.check(driver.resident_blocks(&blocks, function, size, 0), "load");
+    }
+    if (blocks * size > most_threads) {
+      most_threads = blocks * size;
+      best_size = size;
+    }
+  }
+  return best_size;
+}
+
+}  // namespace
+
+LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
+                           const msl::Entry& entry)
+    : name(entry.name), info{read_signature(binary, entry.parameters.size())} {
+  const Driver& driver = context.driver();
+  const Context::SetupScope scope(context);
+  Handle module = nullptr;
+  driver.check(driver.load_module(&module, binary.data()), "load");
+  driver.check(
+      driver.find_function(&function, module, symbol_for(entry).c_str()),
+      "load");
+
+  const int limit =
+      attribute_of(driver, function, FunctionAttribute::max_block_size);
+  const int static_bytes =
+      attribute_of(driver, function, FunctionAttribute::static_shared_bytes);
+  info.max_block_size = static_cast<uint64_t>(limit);
+  info.preferred_block_size =
+      static_cast<uint64_t>(best_block_size(driver, function, limit));
+  info.static_memory_bytes = static_cast<uint64_t>(static_bytes);
+
+  if (std::any_of(entry.parameters.begin(), entry.parameters.end(),
+                  is_host_sized_memory)) {
+    const int room =
+        context.attribute(DeviceAttribute::max_shared_bytes_by_opt_in) -
+        static_bytes;
+    driver.check(
+        driver.set_function_attribute(
+            function, FunctionAttribute::max_dynamic_shared_bytes, room),
+        "load");
+  }
+}
+
+CudaFunction::CudaFunction(const Context& context, const LoadedKernel& kernel,
+                           const msl::Entry& entry, const Variant& variant)
+    : context_(context),
+      kernel_(kernel),
+      has_flat_blocks_(variant.computes_numbering) {
+  for (size_t index = 0; index < entry.parameters.size(); ++index) {
+    if (is_host_sized_memory(entry.parameters[index])) {
+      slots_.push_back({index, Passing::offset});
+    } else if (is_buffer(entry.parameters[index])) {
+      const bool is_value = is_inline(variant.passing_of(index),
+                                      kernel.info.signature.parameters[index]);
+      slots_.push_back({index, is_value ? Passing::value : Passing::address});
+    }
+  }
+}
+
+void CudaFunction::launch(const Launch& launch, Queue& queue) const {
+  struct Upload {
+    Memory memory;
+    void* address = memory.get();
+  };
+  auto& stream = static_cast<CudaQueue&>(queue);
+  std::forward_list<Upload> uploads;
+  __rt::Geometry geometry;
+  SmallBuffer<const void*, 64> values(slots_.size() + 1);
+  values[0] = &geometry;
+  for (size_t index = 0; index < slots_.size(); ++index) {
+    const Binding& binding = launch.bindings[slots_[index].parameter];
+    const void*& value = values[index + 1];
+    if (slots_[index].passing == Passing::offset) {
+      value = &binding.offset_bytes;
+    } else if (slots_[index].passing == Passing::value) {
+      value = binding.address;
+    } else if (binding.is_host_value) {
+      uploads.push_front({stream.upload(binding.address, binding.size_bytes)});
+      value = &uploads.front().address;
+    } else {
+      value = &binding.address;
+    }
+  }
+
+  const Plan& plan = launch.plan;
+  const Size3& size = plan.block_size;
+  const Size3 block = has_flat_blocks_ ? Size3{size.x * size.y * size.z} : size;
+  const auto narrow = [](uint64_t n) { return static_cast<unsigned>(n); };
+  const Context::Scope scope(context_);
+  stream.note_launch(kernel_.name);
+  const uint64_t slice_count = plan.slice_count();
+  for (uint64_t index = 0; index < slice_count; ++index) {
+    const Slice slice = plan.slice(index);
+    geometry = geometry_of(plan, slice);
+    stream.check(
+        context_.driver().launch(
+            kernel_.function, narrow(slice.blocks.x), narrow(slice.blocks.y),
+            narrow(slice.blocks.z), narrow(block.x), narrow(block.y),
+            narrow(block.z), narrow(launch.host_sized_memory_bytes),
+            stream.native_handle(), const_cast<void**>(values.data()), nullptr),
+        "launch");
+  }
+}
+
+}  // namespace metalloid::backend::cuda

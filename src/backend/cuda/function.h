@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/cuda/context.h"
+
+namespace metalloid::backend::cuda {
+
+/// A cubin that the driver has loaded. It is never unloaded, since work in
+/// flight and captured graphs may need it after the last Kernel has gone.
+struct LoadedKernel {
+  LoadedKernel(const Context& context, const Binary& binary,
+               const msl::Entry& entry);
+
+  std::string name;
+  Handle function = nullptr;
+  FunctionInfo info;
+};
+
+class CudaFunction final : public Function {
+ public:
+  CudaFunction(const Context& context, const LoadedKernel& kernel,
+               const msl::Entry& entry, const Variant& variant);
+
+  const FunctionInfo& info() const override { return kernel_.info; }
+  void launch(const Launch& launch, Queue& queue) const override;
+
+ private:
+  enum class Passing : uint8_t { address, value, offset };
+
+  /// One parameter of the entry point, after the geometry.
+  struct Slot {
+    size_t parameter;
+    Passing passing;
+  };
+
+  const Context& context_;
+  const LoadedKernel& kernel_;
+  std::vector<Slot> slots_;
+  bool has_flat_blocks_;
+};
+
+}  // namespace metalloid::backend::cuda

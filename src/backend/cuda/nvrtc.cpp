@@ -1,0 +1,161 @@
+#include "backend/cuda/nvrtc.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "base/once_map.h"
+#include "metalloid/error.h"
+
+namespace metalloid::backend::cuda {
+namespace {
+
+// The first with C++20.
+constexpr int oldest_major = 12;
+constexpr int invalid_option = 5;
+
+struct AddedFolders {
+  ForkSafeMutex mutex;
+  std::vector<std::string> paths;
+};
+
+AddedFolders& added_folders() {
+  static auto& folders = *new AddedFolders;
+  return folders;
+}
+
+std::vector<std::string> folders_for(int major) {
+  std::unique_lock lock(added_folders().mutex);
+  std::vector<std::string> folders = added_folders().paths;
+  lock.unlock();
+  // These three are the toolkit's and conda's own variables.
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
+    if (const auto root = environment_variable(name)) {
+      folders.insert(folders.end(), {*root + "/lib64", *root + "/lib"});
+    }
+  }
+  folders.insert(folders.end(), {"/usr/local/cuda/lib64",
+                                 formatted("/usr/local/cuda-{}/lib64", major),
+                                 "/opt/cuda/lib64"});
+  return folders;
+}
+
+/// NVRTC asks the loader for this library by name, which fails in a folder that
+/// the loader does not search, unless it is loaded already.
+SharedLibrary load_built_ins(const std::string& folder, int major) {
+  const std::string prefix = formatted("libnvrtc-builtins.so.{}.", major);
+  std::error_code ignored;
+  for (const auto& file :
+       std::filesystem::directory_iterator(folder, ignored)) {
+    if (file.path().filename().string().starts_with(prefix)) {
+      return SharedLibrary(file.path());
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+void add_nvrtc_folder(std::string path) {
+  const std::lock_guard lock(added_folders().mutex);
+  added_folders().paths.push_back(std::move(path));
+}
+
+template <class... Arguments>
+int Nvrtc::call(const char* symbol, Arguments... arguments) const {
+  auto* function = library_.find<int(Arguments...)>(symbol);
+  if (function == nullptr) {
+    throw DeviceError(formatted(
+        "[compile] NVRTC has no {}, so it is damaged. Install it again.",
+        symbol));
+  }
+  return function(arguments...);
+}
+
+const Nvrtc& Nvrtc::get(int driver_major) {
+  static auto& loaded = *new OnceMap<int, Nvrtc>;
+  const int major = std::min(driver_major, newest_major);
+  return loaded.get(major, [&] { return load(major); });
+}
+
+Nvrtc Nvrtc::load(int driver_major) {
+  for (int major = driver_major; major >= oldest_major; --major) {
+    const std::string name = formatted("libnvrtc.so.{}", major);
+    if (SharedLibrary library{name}) {
+      return {std::move(library), {}};
+    }
+    for (const std::string& folder : folders_for(major)) {
+      if (SharedLibrary library{formatted("{}/{}", folder, name)}) {
+        return {std::move(library), load_built_ins(folder, major)};
+      }
+    }
+  }
+  if (driver_major < oldest_major) {
+    throw DeviceError(
+        formatted("[compile] NVIDIA's driver is for CUDA {}, but {} is the "
+                  "oldest that works. Install a newer driver.",
+                  driver_major, oldest_major));
+  }
+  throw DeviceError(formatted(
+      "[compile] CUDA kernels need NVRTC, and libnvrtc.so.{0} was not found. "
+      "Install version {0} of the CUDA toolkit or of the package {1}, and put "
+      "its folder on LD_LIBRARY_PATH.",
+      driver_major,
+      driver_major == 12 ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc"));
+}
+
+Nvrtc::Nvrtc(SharedLibrary library, SharedLibrary built_ins)
+    : built_ins_(std::move(built_ins)), library_(std::move(library)) {
+  int major = 0;
+  int minor = 0;
+  call("nvrtcVersion", &major, &minor);
+  version_ = major * 1000 + minor * 10;
+  identity_ = formatted("nvrtc {}.{} {}", major, minor,
+                        file_identity(library_.path_of("nvrtcVersion")));
+}
+
+std::string Nvrtc::fetch(void* program, const char* size_symbol,
+                         const char* symbol) const {
+  size_t size = 0;
+  if (call(size_symbol, program, &size) != 0) {
+    return {};
+  }
+  std::string bytes(size, '\0');
+  return call(symbol, program, bytes.data()) == 0 ? bytes : std::string();
+}
+
+Nvrtc::Result Nvrtc::compile(const std::string& text,
+                             const std::vector<std::string>& options) const {
+  void* handle = nullptr;
+  const char* const* no_headers = nullptr;
+  if (call("nvrtcCreateProgram", &handle, text.c_str(), "<metalloid>", 0,
+           no_headers, no_headers) != 0) {
+    return {.log = "It could not create a program."};
+  }
+  const auto destroy = [this](void* program) {
+    call("nvrtcDestroyProgram", &program);
+  };
+  const std::unique_ptr<void, decltype(destroy)> program(handle, destroy);
+
+  std::vector<const char*> words;
+  words.reserve(options.size());
+  for (const std::string& option : options) {
+    words.push_back(option.c_str());
+  }
+  const int status = call("nvrtcCompileProgram", handle,
+                          static_cast<int>(words.size()), words.data());
+  Result result = {
+      .rejects_options = status == invalid_option,
+      .log = fetch(handle, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog")};
+  std::erase(result.log, '\0');
+  if (status == 0) {
+    result.cubin = fetch(handle, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");
+  }
+  return result;
+}
+
+}  // namespace metalloid::backend::cuda

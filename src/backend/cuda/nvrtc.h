@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/shared_library.h"
+
+namespace metalloid::backend::cuda {
+
+/// Searched for NVRTC from now on, after the loader's own folders.
+void add_nvrtc_folder(std::string path);
+
+/// NVIDIA's run-time compiler.
+class Nvrtc {
+ public:
+  static constexpr int newest_major = 13;
+
+  /// The newest installed one whose cubins a driver of this major version can
+  /// load. With none, a DeviceError says how to get it.
+  static const Nvrtc& get(int driver_major);
+
+  struct Result {
+    bool rejects_options = false;
+
+    /// Empty on failure.
+    std::string cubin;
+    std::string log;
+  };
+
+  Result compile(const std::string& text,
+                 const std::vector<std::string>& options) const;
+
+  /// 12040 for 12.4.
+  int version() const { return version_; }
+  const std::string& identity() const { return identity_; }
+
+ private:
+  Nvrtc(SharedLibrary library, SharedLibrary built_ins);
+  static Nvrtc load(int driver_major);
+
+  template <class... Arguments>
+  int call(const char* symbol, Arguments... arguments) const;
+  std::string fetch(void* program, const char* size_symbol,
+                    const char* symbol) const;
+
+  SharedLibrary built_ins_;
+  SharedLibrary library_;
+  int version_ = 0;
+  std::string identity_;
+};
+
+}  // namespace metalloid::backend::cuda

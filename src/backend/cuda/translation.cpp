@@ -1,0 +1,89 @@
+#include "backend/cuda/translation.h"
+
+#include "backend/entry_text.h"
+#include "base/format.h"
+
+namespace metalloid::backend::cuda {
+namespace {
+
+/// __restrict__ lets the compiler move an access across a barrier, so writable
+/// memory has it only where no thread can wait for another's stores.
+bool shares_stores(const msl::EntryTraits& traits) {
+  return traits.barriers || traits.simd_operations ||
+         traits.simdgroup_matrices || traits.atomics ||
+         traits.volatile_accesses;
+}
+
+std::string buffer_type(const msl::Entry& entry, const Variant& variant,
+                        size_t index) {
+  const uint8_t passing = variant.passing_of(index);
+  if (passing == Variant::if_small) {
+    return formatted("const __grid_constant__ __rt::SmallValue<{}>", index);
+  }
+  if (passing != Variant::by_address) {
+    return formatted("const __grid_constant__ __rt::Bucket<{}, {}>", index,
+                     uint64_t{1} << passing);
+  }
+  if (!variant.is_distinct) {
+    return formatted("__rt::Element<{}>*", index);
+  }
+  return shares_stores(entry.traits)
+             ? formatted("__rt::RestrictedIfConst<{}>", index)
+             : formatted("__rt::Element<{}>* __restrict__", index);
+}
+
+std::string entry_point(const msl::Entry& entry, const Variant& variant) {
+  std::string parameters;
+  std::string locals;
+  bool is_first_memory = true;
+  for (size_t index = 0; index < entry.parameters.size(); ++index) {
+    if (is_buffer(entry.parameters[index])) {
+      parameters +=
+          formatted(",\n    {} a{}", buffer_type(entry, variant, index), index);
+      locals +=
+          formatted("  auto* p{0} = __rt::address_of<{0}>(a{0});\n", index);
+    } else if (is_host_sized_memory(entry.parameters[index])) {
+      parameters += formatted(",\n    __rt::u64 a{}", index);
+      locals += formatted(
+          "  auto* p{0} = (__rt::Element<{0}>*)(__metalloid_host_sized{1});\n",
+          index, is_first_memory ? "" : formatted(" + unsigned(a{})", index));
+      is_first_memory = false;
+    }
+  }
+  return formatted(
+      "extern \"C\" __global__ void __launch_bounds__(__rt::launch_bound({})) "
+      "{}(\n    const __rt::Geometry geometry{}) {{\n"
+      "  __rt::Place place;\n"
+      "  if (!__rt::locate<{}, {}, {}>(geometry, place)) return;\n{}  {}}}\n",
+      variant.launch_bound, symbol_for(entry), parameters, variant.edge_axes,
+      variant.is_sliced, variant.computes_numbering, locals,
+      kernel_call(entry));
+}
+
+}  // namespace
+
+std::string symbol_for(const msl::Entry& entry) {
+  std::string symbol = "msl_";
+  for (const char letter : entry.name) {
+    const bool is_plain = (letter >= 'a' && letter <= 'z') ||
+                          (letter >= 'A' && letter <= 'Z') ||
+                          (letter >= '0' && letter <= '9');
+    symbol += is_plain ? letter : '_';
+  }
+  return symbol;
+}
+
+std::string translate(const KernelSource& source, const Variant& variant) {
+  std::string text = prelude_text({"entry/geometry.h", "entry/place.h",
+                                   "cuda/locate.h", "cuda/cooperation.h"});
+  text +=
+      source.module->lower(source.entry.name, source.constants, Target::cuda);
+  text += prelude_text({"entry/signature.h", "cuda/arguments.h"});
+  text += entry_point_line;
+  text +=
+      "__device__ auto __metalloid_signature =\n"
+      "    __rt::signature_of(__rt::Parameters());\n";
+  return text + entry_point(source.entry, variant);
+}
+
+}  // namespace metalloid::backend::cuda

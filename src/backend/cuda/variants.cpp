@@ -1,0 +1,102 @@
+#include "backend/cuda/variants.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "backend/entry_text.h"
+#include "backend/geometry.h"
+
+namespace metalloid::backend::cuda {
+namespace {
+
+constexpr uint64_t max_block_depth = 64;
+
+bool has_edge(const Plan& plan, size_t axis) {
+  return plan.blocks[axis] * plan.block_size[axis] != plan.threads[axis];
+}
+
+/// A kernel that cannot see groups mostly runs on grids of any length. One test
+/// of x costs it next to nothing, and spares a compile for each kind of length.
+uint8_t usual_edge_axes(const msl::EntryTraits& traits) {
+  return traits.sees_groups() ? 0 : 1;
+}
+
+void choose_numbering(const msl::EntryTraits& traits, const Plan& plan,
+                      Variant& variant) {
+  const Size3& size = plan.block_size;
+  const bool on_x = has_edge(plan, 0);
+  const bool on_y = has_edge(plan, 1);
+  if (on_y || has_edge(plan, 2)) {
+    variant.edge_axes = 3;
+  } else {
+    variant.edge_axes = on_x ? 1 : usual_edge_axes(traits);
+  }
+  // A short row would leave gaps among the hardware's lanes.
+  const bool leaves_gaps =
+      (on_x && size.y * size.z > 1) || (on_y && size.z > 1);
+  if (size.z > max_block_depth || (leaves_gaps && traits.sees_groups())) {
+    variant.computes_numbering = true;
+    variant.edge_axes = 3;
+  }
+}
+
+void choose_passing(const msl::Entry& entry, const Signature& signature,
+                    const Launch& launch, uint64_t room, Variant& variant) {
+  const size_t count =
+      std::min(entry.parameters.size(), variant.inline_values.size());
+  for (size_t index = 0; index < count; ++index) {
+    const msl::EntryParameter& parameter = entry.parameters[index];
+    const ParameterType& type = signature.parameters[index];
+    const Binding& binding = launch.bindings[index];
+    const bool is_small = type.size_bytes <= Variant::small_value_bytes;
+    uint8_t& passing = variant.inline_values[index];
+    if (!binding.is_host_value) {
+      // For a large referent, `if_small` is by address too.
+      const bool is_usual =
+          is_constant_reference(parameter) && (!is_small || !type.is_enabled);
+      passing = is_usual ? Variant::if_small : Variant::by_address;
+      continue;
+    }
+    const bool is_exact = parameter.is_reference && is_small;
+    const uint64_t bytes =
+        is_exact ? type.size_bytes : bucket_bytes(binding.size_bytes);
+    const uint64_t padded =
+        bytes + std::max<uint64_t>(type.alignment_bytes, 16);
+    if (bytes <= max_bucket_bytes && padded <= room) {
+      room -= padded;
+      passing = is_exact ? Variant::if_small
+                         : static_cast<uint8_t>(std::countr_zero(bytes));
+    }
+  }
+}
+
+}  // namespace
+
+Variant likeliest_variant(const msl::Entry& entry) {
+  Variant variant = {.edge_axes = usual_edge_axes(entry.traits),
+                     .is_distinct = true};
+  const size_t count =
+      std::min(entry.parameters.size(), variant.inline_values.size());
+  for (size_t index = 0; index < count; ++index) {
+    if (is_constant_reference(entry.parameters[index])) {
+      variant.inline_values[index] = Variant::if_small;
+    }
+  }
+  return variant;
+}
+
+Variant variant_for(const msl::Entry& entry, const Signature& signature,
+                    const Launch& launch, uint64_t max_parameter_bytes) {
+  const Plan& plan = launch.plan;
+  Variant variant = {.is_sliced = plan.blocks != plan.blocks_per_slice,
+                     .is_distinct = launch.is_distinct};
+  choose_numbering(entry.traits, plan, variant);
+  const uint64_t taken =
+      sizeof(__rt::Geometry) + sizeof(void*) * entry.parameters.size();
+  choose_passing(entry, signature, launch,
+                 max_parameter_bytes - std::min(taken, max_parameter_bytes),
+                 variant);
+  return variant;
+}
+
+}  // namespace metalloid::backend::cuda

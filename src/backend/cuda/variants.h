@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backend/backend.h"
+
+namespace metalloid::backend::cuda {
+
+Variant likeliest_variant(const msl::Entry& entry);
+
+/// The leanest variant that runs this launch. Host values go inline while the
+/// launch's parameters stay within `max_parameter_bytes`.
+Variant variant_for(const msl::Entry& entry, const Signature& signature,
+                    const Launch& launch, uint64_t max_parameter_bytes);
+
+/// Whether the parameter's value itself is among the launch's parameters.
+inline bool is_inline(uint8_t passing, const ParameterType& type) {
+  return passing == Variant::if_small
+             ? type.size_bytes <= Variant::small_value_bytes
+             : passing != Variant::by_address;
+}
+
+}  // namespace metalloid::backend::cuda

@@ -1,0 +1,130 @@
+#include "runtime/bound_arguments.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "backend/entry_text.h"
+#include "base/checked.h"
+#include "plan/checks.h"
+#include "runtime/argument_checks.h"
+#include "runtime/numbers.h"
+
+namespace metalloid::detail {
+
+using backend::Binding;
+
+BoundArguments::BoundArguments(const KernelState& kernel, const Plan& plan,
+                               std::span<const Argument> arguments)
+    : kernel_(kernel),
+      plan_(plan),
+      bindings_(kernel.source.entry.parameters.size()),
+      extents_(kernel.parameters.size()) {
+  ArgumentCheck::count(kernel, arguments.size());
+  bind_the_rest();
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    extents_[index] = {};
+    bindings_[kernel.positions[index]] = bind(index, arguments[index]);
+  }
+  is_distinct_ = !has_overlap();
+}
+
+/// Everything that takes no argument.
+void BoundArguments::bind_the_rest() {
+  // An entry point may copy a small referent that the kernel never reads.
+  alignas(backend::Variant::small_value_bytes) static std::array<
+      std::byte, backend::Variant::small_value_bytes>
+      zeros = {};
+  const auto& parameters = kernel_.source.entry.parameters;
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    const backend::ParameterType& type = kernel_.signature.parameters[index];
+    Binding& binding = bindings_[index];
+    binding = {};
+    if (backend::is_host_sized_memory(parameters[index])) {
+      const auto given = plan_.threadgroup_memory.find(parameters[index].index);
+      if (given != plan_.threadgroup_memory.end()) {
+        binding.size_bytes =
+            round_up(given->second, planner::memory_step_bytes);
+      }
+      binding.offset_bytes = memory_bytes_;
+      memory_bytes_ += binding.size_bytes;
+    } else if (!type.is_enabled &&
+               backend::is_constant_reference(parameters[index])) {
+      binding.address = zeros.data();
+    }
+  }
+}
+
+Binding BoundArguments::bind(size_t index, const Argument& argument) {
+  if (const auto* array = std::get_if<Array>(&argument.value)) {
+    return bind_array(index, *array, false);
+  }
+  if (const auto* number = std::get_if<Number>(&argument.value)) {
+    return bind_numbers(index, {number, 1});
+  }
+  if (const auto* numbers = std::get_if<Numbers>(&argument.value)) {
+    return bind_numbers(index, *numbers);
+  }
+  if (const auto* view = std::get_if<Strided>(&argument.value)) {
+    return bind_array(index, view->array, true);
+  }
+  return bind_bytes(index, std::get<Bytes>(argument.value).data);
+}
+
+Binding BoundArguments::bind_array(size_t index, const Array& array,
+                                   bool as_it_is) {
+  const ArrayState& state = state_of(array);
+  ArgumentCheck(kernel_, index).array(state, as_it_is);
+  extents_[index] = state.reach;
+  return {.address = state.data, .size_bytes = state.reach.size_bytes()};
+}
+
+Binding BoundArguments::bind_numbers(size_t index,
+                                     std::span<const Number> numbers) {
+  const ArgumentCheck check(kernel_, index);
+  check.numbers(numbers.size());
+  const Parameter& parameter = kernel_.parameters[index];
+  const DType dtype = parameter.dtype.value_or(DType::uint8);
+  const uint64_t scalar_bytes = size_bytes(dtype);
+  const uint64_t size =
+      numbers.size() / parameter.components * parameter.element_size_bytes;
+  std::byte* const start = values_.add(size, parameter.alignment_bytes);
+
+  std::byte* element = start;
+  uint32_t component = 0;
+  for (const Number& number : numbers) {
+    if (!store_number(number, dtype, element + component * scalar_bytes)) {
+      check.refuse_number(number, dtype);
+    }
+    if (++component == parameter.components) {
+      component = 0;
+      element += parameter.element_size_bytes;
+    }
+  }
+  return {.address = start, .size_bytes = size, .is_host_value = true};
+}
+
+Binding BoundArguments::bind_bytes(size_t index,
+                                   std::span<const std::byte> bytes) {
+  ArgumentCheck(kernel_, index).bytes(bytes.size());
+  std::byte* start =
+      values_.add(bytes.size(), kernel_.parameters[index].alignment_bytes);
+  std::copy(bytes.begin(), bytes.end(), start);
+  return {.address = start, .size_bytes = bytes.size(), .is_host_value = true};
+}
+
+bool BoundArguments::has_overlap() {
+  const size_t count = kernel_.parameters.size();
+  for (size_t written = 0; written < count; ++written) {
+    if (!kernel_.parameters[written].is_writable) {
+      continue;
+    }
+    for (size_t other = 0; other < count; ++other) {
+      if (other != written && extents_[written].overlaps(extents_[other])) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace metalloid::detail

@@ -1,0 +1,78 @@
+#include "metalloid/kernel.h"
+
+#include "base/format.h"
+#include "runtime/bound_arguments.h"
+#include "runtime/kernel_state.h"
+
+namespace metalloid {
+namespace {
+
+void launch_on(detail::KernelState& kernel, const Plan& plan,
+               std::span<const Argument> arguments, backend::Queue& queue) {
+  kernel.planner().check(plan);
+  const detail::BoundArguments bound(kernel, plan, arguments);
+  if (plan.total_threads != 0) {
+    const backend::Launch launch = bound.launch();
+    kernel.function_for(launch).launch(launch, queue);
+  }
+}
+
+}  // namespace
+
+const std::string& Kernel::name() const { return state_->facts.name; }
+
+Device Kernel::device() const {
+  return detail::Access::handle<Device>(state_->device);
+}
+
+const std::vector<Parameter>& Kernel::parameters() const {
+  return state_->parameters;
+}
+
+uint64_t Kernel::max_group_size() const {
+  return state_->planner().max_group_size();
+}
+
+uint64_t Kernel::static_threadgroup_memory_bytes() const {
+  return state_->facts.static_memory_bytes;
+}
+
+bool Kernel::needs_group_size() const { return state_->facts.sees_groups(); }
+
+Plan Kernel::plan(Threads grid, const PlanOptions& options) const {
+  return state_->planner().plan(grid, options);
+}
+
+Plan Kernel::plan(Threads grid, AnyGroupSize any,
+                  const PlanOptions& options) const {
+  return state_->planner().plan(grid, any, options);
+}
+
+Plan Kernel::plan(Threads grid, GroupSize size,
+                  const PlanOptions& options) const {
+  return state_->planner().plan(grid, size, options);
+}
+
+Plan Kernel::plan(Groups grid, GroupSize size,
+                  const PlanOptions& options) const {
+  return state_->planner().plan(grid, size, options);
+}
+
+void Kernel::launch(const Plan& plan,
+                    std::span<const Argument> arguments) const {
+  launch_on(*state_, plan, arguments, *state_->device->default_queue);
+}
+
+void Kernel::launch(const Plan& plan, std::span<const Argument> arguments,
+                    const Stream& stream) const {
+  const detail::StreamState& on = *detail::Access::state(stream);
+  if (&on.device->backend != &state_->device->backend) {
+    throw ArgumentError(formatted(
+        "[launch] The stream is on {}, but '{}' is on {}. Use a stream of the "
+        "kernel's device.",
+        stream.device().name(), name(), device().name()));
+  }
+  launch_on(*state_, plan, arguments, *on.queue);
+}
+
+}  // namespace metalloid

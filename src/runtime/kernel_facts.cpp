@@ -1,0 +1,116 @@
+#include "runtime/kernel_facts.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "backend/entry_text.h"
+#include "base/format.h"
+#include "metalloid/error.h"
+#include "runtime/numbers.h"
+
+namespace metalloid::detail {
+namespace {
+
+using msl::BuiltIn;
+using Quantity = planner::NarrowBuiltIn::Quantity;
+
+/// Nothing for those that any integer type holds, or that another one bounds.
+std::optional<Quantity> quantity_of(BuiltIn built_in) {
+  switch (built_in) {
+    case BuiltIn::thread_position_in_grid:
+      return Quantity::thread_position;
+    case BuiltIn::threads_per_grid:
+    case BuiltIn::grid_size:
+      return Quantity::thread_count;
+    case BuiltIn::threadgroup_position_in_grid:
+      return Quantity::group_position;
+    case BuiltIn::threadgroups_per_grid:
+      return Quantity::group_count;
+    case BuiltIn::thread_position_in_threadgroup:
+      return Quantity::position_in_group;
+    case BuiltIn::threads_per_threadgroup:
+    case BuiltIn::dispatch_threads_per_threadgroup:
+      return Quantity::group_size;
+    case BuiltIn::thread_index_in_threadgroup:
+      return Quantity::index_in_group;
+    default:
+      return std::nullopt;
+  }
+}
+
+void add_built_in(const msl::EntryParameter& parameter, BuiltIn built_in,
+                  const backend::ParameterType& type,
+                  planner::KernelFacts& facts) {
+  std::string description =
+      formatted("'{}' [[{}]]", parameter.declaration, msl::name_of(built_in));
+  const uint64_t max_value = type.dtype ? largest_integer(*type.dtype) : 0;
+  const std::optional<Quantity> quantity = quantity_of(built_in);
+  if (max_value < (quantity ? 127U : 32767U) || type.components > 3) {
+    throw CompileError(
+        formatted("[compile] {}: {} has a type that a built-in cannot have. "
+                  "Use ushort, uint or ulong, or a vector of 2 or 3 of them.",
+                  parameter.place, description));
+  }
+  if (quantity && max_value != Limits::none) {
+    facts.narrow_built_ins.push_back(
+        {*quantity, std::move(description), type.components, max_value});
+  }
+}
+
+std::string group_dependence_of(const msl::Entry& entry) {
+  const msl::EntryTraits& traits = entry.traits;
+  if (traits.threadgroup_memory) {
+    return "it uses threadgroup memory";
+  }
+  if (traits.barriers) {
+    return "it uses barriers";
+  }
+  if (traits.simd_operations || traits.simdgroup_matrices) {
+    return "it uses SIMD operations";
+  }
+  for (const msl::EntryParameter& parameter : entry.parameters) {
+    if (traits.group_relative_built_ins && parameter.is_used &&
+        parameter.built_in && msl::is_group_relative(*parameter.built_in)) {
+      return formatted("it reads {}", msl::name_of(*parameter.built_in));
+    }
+  }
+  return traits.group_relative_built_ins ? "it reads its place in the group"
+                                         : "";
+}
+
+}  // namespace
+
+planner::KernelFacts facts_of(const msl::Entry& entry,
+                              const backend::FunctionInfo& info,
+                              Target target) {
+  const uint64_t declared_size = info.signature.max_group_size;
+  planner::KernelFacts facts = {
+      .name = entry.name,
+      .max_group_size = declared_size != 0 ? declared_size : Limits::none,
+      .preferred_group_size = info.preferred_block_size,
+      .group_dependence = group_dependence_of(entry),
+      .gains_from_packing = target != Target::cpu,
+      .static_memory_bytes = info.static_memory_bytes};
+
+  for (size_t index = 0; index < entry.parameters.size(); ++index) {
+    const msl::EntryParameter& parameter = entry.parameters[index];
+    const backend::ParameterType& type = info.signature.parameters[index];
+    const bool is_live = parameter.is_used && type.is_enabled;
+    if (backend::is_host_sized_memory(parameter)) {
+      facts.host_sized_memory.push_back(
+          {.index = parameter.index,
+           .declaration = parameter.declaration,
+           .needs_size = is_live && !parameter.is_reference,
+           .min_bytes =
+               is_live && parameter.is_reference ? type.size_bytes : 0});
+    } else if (parameter.built_in && is_live) {
+      add_built_in(parameter, *parameter.built_in, type, facts);
+      if (parameter.built_in == BuiltIn::threadgroup_position_in_grid) {
+        facts.works_by_group = entry.traits.cooperates();
+      }
+    }
+  }
+  return facts;
+}
+
+}  // namespace metalloid::detail

@@ -1,0 +1,79 @@
+#include "runtime/kernel_state.h"
+
+#include <algorithm>
+
+#include "backend/entry_text.h"
+#include "base/checked.h"
+#include "base/format.h"
+#include "base/numerals.h"
+#include "runtime/build.h"
+#include "runtime/kernel_facts.h"
+
+namespace metalloid::detail {
+namespace {
+
+// A GPU hands out registers to this many threads at a time.
+constexpr uint64_t launch_bound_step = 128;
+
+}  // namespace
+
+KernelState::KernelState(std::shared_ptr<DeviceState> owner,
+                         backend::KernelSource kernel_source)
+    : device(std::move(owner)), source(std::move(kernel_source)) {
+  const backend::Backend& hardware = device->backend;
+  const backend::FunctionInfo& info =
+      function_of(hardware.compiler().likeliest_variant(source.entry)).info();
+  signature = info.signature;
+  facts = facts_of(source.entry, info, hardware.info().target);
+
+  for (size_t index = 0; index < source.entry.parameters.size(); ++index) {
+    const msl::EntryParameter& declared = source.entry.parameters[index];
+    const backend::ParameterType& type = signature.parameters[index];
+    if (backend::is_buffer(declared) && type.is_enabled) {
+      positions.push_back(index);
+      parameters.push_back({.name = declared.name,
+                            .declaration = declared.declaration,
+                            .index = declared.index,
+                            .is_writable = !type.is_const,
+                            .is_reference = declared.is_reference,
+                            .dtype = type.dtype,
+                            .components = type.components,
+                            .element_size_bytes = type.size_bytes,
+                            .alignment_bytes = type.alignment_bytes});
+    }
+  }
+}
+
+const backend::Function& KernelState::function_for(
+    const backend::Launch& launch) {
+  backend::Variant variant =
+      device->backend.variant_for(source.entry, signature, launch);
+  const Size3& block = launch.plan.block_size;
+  const uint64_t threads = block.x * block.y * block.z;
+  const backend::Function& natural = function_of(variant);
+  if (threads <= natural.info().max_block_size) {
+    return natural;
+  }
+  variant.launch_bound =
+      static_cast<uint16_t>(round_up(threads, launch_bound_step));
+  const backend::Function& bounded = function_of(variant);
+  const uint64_t limit = bounded.info().max_block_size;
+  if (threads > limit) {
+    throw LaunchError(
+        formatted("[launch] The group has {}, but '{}' as compiled for {} can "
+                  "have at most {}. Use a smaller group.",
+                  count_of(threads, "thread"), facts.name,
+                  device->backend.info().name, with_commas(limit)),
+        threads, limit);
+  }
+  return bounded;
+}
+
+const backend::Function& KernelState::function_of(
+    const backend::Variant& variant) {
+  return *functions_.get(variant, [&] {
+    return build_function(device->backend, source, variant);
+  });
+}
+
+}  // namespace metalloid::detail

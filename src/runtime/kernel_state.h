@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/once_map.h"
+#include "plan/planner.h"
+#include "runtime/state.h"
+
+namespace metalloid::detail {
+
+/// A kernel on one device, with the variants compiled so far.
+struct KernelState {
+  /// Compiles the likeliest variant, which gives the signature.
+  KernelState(std::shared_ptr<DeviceState> owner,
+              backend::KernelSource kernel_source);
+
+  planner::Planner planner() const { return {facts, device->limits}; }
+
+  /// Compiles another variant if this launch needs one.
+  const backend::Function& function_for(const backend::Launch& launch);
+
+  const std::shared_ptr<DeviceState> device;
+  const backend::KernelSource source;
+  backend::Signature signature;
+  planner::KernelFacts facts;
+  std::vector<Parameter> parameters;
+
+  /// For each of `parameters`, its position among the entry's.
+  std::vector<size_t> positions;
+
+ private:
+  const backend::Function& function_of(const backend::Variant& variant);
+
+  OnceMap<backend::Variant, std::unique_ptr<backend::Function>> functions_;
+};
+
+}  // namespace metalloid::detail

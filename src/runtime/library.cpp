@@ -1,0 +1,61 @@
+#include "metalloid/library.h"
+
+#include <variant>
+
+#include "base/format.h"
+#include "base/once_map.h"
+#include "runtime/kernel_state.h"
+
+namespace metalloid {
+
+struct detail::LibraryState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const SourceState> source;
+  OnceMap<std::string, std::shared_ptr<KernelState>> kernels;
+};
+
+namespace {
+
+std::string key_of(std::string_view name, const Constants& constants) {
+  std::string key = formatted("{}:{}", name.size(), name);
+  for (const auto& [constant, numbers] : constants) {
+    key += formatted(";{}:{}", constant.size(), constant);
+    for (const Number& number : numbers) {
+      std::visit(
+          [&](auto value) {
+            key += formatted(",{}:{}", number.value.index(), value);
+          },
+          number.value);
+    }
+  }
+  return key;
+}
+
+}  // namespace
+
+Library detail::library_of(std::shared_ptr<DeviceState> device,
+                           const Source& source) {
+  auto state = std::make_shared<LibraryState>();
+  state->device = std::move(device);
+  state->source = Access::state(source);
+  return Access::handle<Library>(std::move(state));
+}
+
+Device Library::device() const {
+  return detail::Access::handle<Device>(state_->device);
+}
+
+const std::vector<std::string>& Library::names() const {
+  return state_->source->module->names();
+}
+
+Kernel Library::kernel(std::string_view name,
+                       const Constants& constants) const {
+  return detail::Access::handle<Kernel>(
+      state_->kernels.get(key_of(name, constants), [&] {
+        return std::make_shared<detail::KernelState>(
+            state_->device, state_->source->kernel(name, constants));
+      }));
+}
+
+}  // namespace metalloid

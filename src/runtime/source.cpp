@@ -1,0 +1,67 @@
+#include "metalloid/source.h"
+
+#include <cerrno>
+
+#include "backend/cpu/translation.h"
+#include "backend/cuda/compiler.h"
+#include "backend/cuda/translation.h"
+#include "backend/cuda/variants.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "runtime/build.h"
+#include "runtime/state.h"
+
+namespace metalloid {
+
+backend::KernelSource detail::SourceState::kernel(
+    std::string_view name, const Constants& overrides) const {
+  Constants merged = overrides;
+  merged.insert(constants.begin(), constants.end());
+  return {module, module->entry(name), std::move(merged), math};
+}
+
+Source Source::from_text(std::string_view text, CompileOptions options) {
+  auto module = std::make_shared<const msl::Module>(text, options);
+  return Source(std::make_shared<const detail::SourceState>(detail::SourceState{
+      std::move(module), std::move(options.constants), options.math}));
+}
+
+Source Source::from_file(const std::string& path, CompileOptions options) {
+  const auto text = read_file(path);
+  if (!text) {
+    throw ArgumentError(
+        formatted("[load] Cannot read '{}': {}. Give the path of an MSL file.",
+                  path, describe_errno(errno)));
+  }
+  options.file_name = path;
+  return from_text(*text, std::move(options));
+}
+
+const std::vector<std::string>& Source::names() const {
+  return state_->module->names();
+}
+
+std::string Source::translate(std::string_view kernel, Target target) const {
+  namespace cpu = backend::cpu;
+  namespace cuda = backend::cuda;
+  const backend::KernelSource source = state_->kernel(kernel);
+  switch (target) {
+    case Target::cpu:
+      return cpu::translate(source, cpu::likeliest_variant(source.entry));
+    case Target::cuda:
+      return cuda::translate(source, cuda::likeliest_variant(source.entry));
+    case Target::metal:
+      break;
+  }
+  return state_->module->preprocessed_text();
+}
+
+std::string Source::compile_cubin(std::string_view kernel,
+                                  int architecture) const {
+  const backend::KernelSource source = state_->kernel(kernel);
+  const backend::cuda::CubinCompiler compiler(architecture);
+  return detail::build_binary(compiler, source,
+                              compiler.likeliest_variant(source.entry));
+}
+
+}  // namespace metalloid
