@@ -26,7 +26,7 @@ include(cmake/embed.cmake)
 
 add_subdirectory(src)
 
-if(METALLOID_BUILD_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/src/runtime/device.cpp)
+if(METALLOID_BUILD_CLI)
   add_subdirectory(cli)
 endif()
 if(METALLOID_BUILD_PYTHON)

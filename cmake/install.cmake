@@ -17,6 +17,6 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/metalloid-config.cmake
   ${PROJECT_BINARY_DIR}/metalloid-config-version.cmake
   DESTINATION ${package_folder})
 
-if(TARGET metalloid_program)
+if(METALLOID_BUILD_CLI)
   install(TARGETS metalloid_program)
 endif()
