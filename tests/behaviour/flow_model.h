@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+/// A small language of divergent code. Each piece is both MSL text and what
+/// structured control flow makes of it for one SIMD group, so that one
+/// description gives a kernel and its right result.
+namespace metalloid::test::flow {
+
+/// One bit for each lane.
+using Mask = uint32_t;
+
+struct Lane {
+  /// Drives the lane's choices.
+  uint32_t random = 0;
+
+  /// A hash of every SIMD result that the lane got, in order.
+  uint32_t history = 0;
+
+  /// What its atomic and volatile loads give.
+  uint32_t turns = 0;
+};
+
+struct SimdGroup {
+  std::array<Lane, 32> lanes;
+
+  /// Raised by each compare-exchange that succeeds.
+  uint32_t counter = 0;
+  Mask broke = 0;
+  Mask continued = 0;
+};
+
+/// Given the active lanes, a statement returns those that reach its end, and a
+/// condition those for which it holds.
+struct Piece {
+  std::string text;
+  std::function<Mask(SimdGroup&, Mask)> run;
+};
+struct Condition : Piece {};
+struct Statement : Piece {};
+
+struct Block : Statement {
+  Block(std::initializer_list<Statement> statements)
+      : Block(std::vector(statements)) {}
+  explicit Block(std::vector<Statement> statements);
+};
+
+struct Function {
+  std::string name;
+  Block body;
+};
+
+/// Holds with a chance of `eighths` / 8, afresh each time.
+Condition chance(uint32_t eighths);
+Condition lane_below(uint32_t lane);
+Condition any(Condition condition);
+Condition all(Condition condition);
+
+/// Records a SIMD sum, and holds for about half the lanes.
+Condition summing();
+Condition both(Condition first, Condition second);
+Condition either(Condition first, Condition second);
+Condition choice(Condition test, Condition yes, Condition no);
+
+/// Each of these records one SIMD operation's result.
+Statement sum();
+Statement ballot();
+Statement prefix_sum();
+Statement maximum();
+Statement first();
+
+Statement when(Condition test, Block yes);
+Statement when(Condition test, Block yes, Block no);
+
+/// Each lane takes a random case, and falls through unless that breaks. The
+/// last case is `default`.
+Statement cases(std::vector<Block> bodies);
+
+/// A `for` loop of 0 to 4 turns, by lane.
+Statement repeat(Block body);
+Statement loop_while(Condition test, Block body);
+Statement do_while(Block body, Condition test);
+Statement atomic_load_loop(Block body);
+Statement volatile_load_loop(Block body);
+
+/// All lanes contend to raise the counter. Which of them succeed together is
+/// not defined, so `on_success` must have no SIMD operation.
+Statement compare_exchange_loop();
+Statement compare_exchange_loop(Block on_success);
+
+Statement break_out();
+Statement next_turn();
+Statement leave();
+Statement call(Function function);
+
+/// A kernel "shape" with the parameters (history, random, counters,
+/// atomic_turns, volatile_turns). A function comes after those that it calls.
+std::string kernel_source(const Block& body,
+                          const std::vector<Function>& functions);
+
+}  // namespace metalloid::test::flow

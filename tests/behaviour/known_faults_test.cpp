@@ -1,0 +1,151 @@
+#include <cmath>
+
+#include "behaviour/grid_model.h"
+#include "support/fixture.h"
+
+// Launches that other GPU software got wrong. Those too large for a CPU cross
+// a lowered limit there instead of the real one.
+namespace metalloid::test {
+namespace {
+
+using KnownFaults = DeviceTest;
+METALLOID_ON_EVERY_DEVICE(KnownFaults);
+
+TEST_P(KnownFaults, RmsNormWithOneRowPast2To32Threads) {
+  const DeviceOptions limits =
+      on_cpu() ? DeviceOptions{.max_threads_per_axis = 65535}
+               : DeviceOptions{.limits = Limits::hip()};
+  const Kernel kernel = compile(R"(
+    #include <metal_stdlib>
+    using namespace metal;
+    kernel void rms_norm(device float* rows, uint row [[threadgroup_position_in_grid]],
+                         uint column [[thread_position_in_threadgroup]]) {
+      if (column >= 4) return;
+      device float& x = rows[row * 4 + column];
+      x *= precise::rsqrt(simd_sum(x * x) / 4);
+    })",
+                                {}, limits)
+                            .kernel("rms_norm");
+  const uint64_t rows = (on_cpu() ? 1 << 8 : 1 << 24) + 1;
+  const Plan plan = kernel.plan(Groups{rows}, GroupSize{256});
+  EXPECT_GT(plan.slice_count(), 1U);
+  // Four equal bytes make one positive float, 0.747, so each result is 1.
+  const Array x = device().empty({rows, 4}, DType::float32);
+  device().default_stream().fill_bytes(x, 0x3f);
+  kernel.launch(plan, {x});
+  EXPECT_TRUE(all_close(x, 1.0, {.relative = 1e-6}));
+}
+
+TEST_P(KnownFaults, BatchesOnYAndZAround65535) {
+  const Kernel kernel = compile(R"(
+    #include <metal_stdlib>
+    using namespace metal;
+    kernel void matvec(device float* out, device const float4* matrices,
+                       device const float4* vectors,
+                       uint3 group [[threadgroup_position_in_grid]],
+                       uint3 groups [[threadgroups_per_grid]],
+                       uint row [[thread_index_in_threadgroup]]) {
+      const uint batch = group.z * groups.y + group.y;
+      out[batch * 2 + row] = dot(matrices[batch * 2 + row], vectors[batch]);
+    })",
+                                {}, {.limits = Limits::cuda()})
+                            .kernel("matvec");
+  Random random(1);
+  const auto matrices = random.floats(65537 * 8);
+  const auto vectors = random.floats(65537 * 4);
+  std::vector<double> products(65537 * 2);
+  for (size_t i = 0; i < matrices.size(); ++i) {
+    products[i / 4] += double{matrices[i]} * vectors[i / 8 * 4 + i % 4];
+  }
+  for (const size_t batches : {0, 65535, 65536, 65537}) {
+    for (const Groups grid : {Groups{1, batches}, Groups{1, 1, batches}}) {
+      const Array out = poisoned<float>(batches * 2);
+      const Plan plan = kernel.plan(grid, GroupSize{2});
+      EXPECT_EQ(plan.slice_count(), divided_up(batches, 65535));
+      kernel.launch(plan, {out, upload(matrices), upload(vectors)});
+      EXPECT_TRUE(all_close(out, std::span(products).first(batches * 2),
+                            {.absolute = 1e-6}))
+          << to_string(plan);
+    }
+  }
+}
+
+TEST_P(KnownFaults, SumOverTheRowsOfABroadcastView) {
+  const Kernel kernel = compile(R"(
+    #include <metal_stdlib>
+    using namespace metal;
+    kernel void column_sum(device float* out, device const float* in,
+                           constant long2& strides,
+                           ulong id [[thread_position_in_grid]]) {
+      // Eight threads share a column, so 2^29 columns take 2^32 threads.
+      float sum = 0;
+      for (long row = id % 8; row < 32; row += 8)
+        sum += in[row * strides.x + long(id / 8) * strides.y];
+      for (ushort step = 1; step < 8; step *= 2) sum += simd_shuffle_xor(sum, step);
+      if (id % 8 == 0) out[id / 8] = sum;
+    })",
+                                {},
+                                {.max_threads_per_axis =
+                                     (on_cpu() ? 1ULL << 15 : 1ULL << 32) - 1})
+                            .kernel("column_sum");
+  const uint64_t columns = on_cpu() ? 1 << 12 : 1 << 29;
+  const Array ones = upload<float>({1}).view({32, columns}, {0, 0});
+  const Array out = poisoned<float>(columns);
+  const Plan plan = kernel.plan(Threads{columns * 8}, GroupSize{256});
+  EXPECT_EQ(plan.slice_count(), 2U);
+  kernel.launch(plan, {out, strided(ones), Numbers{0, 0}});
+  EXPECT_TRUE(all_close(out, 32.0, {}));
+}
+
+TEST_P(KnownFaults, OneFloatTooMuchThreadgroupMemoryForMetal) {
+  const Library library = compile(R"(
+    #include <metal_stdlib>
+    using namespace metal;
+    template <uint N>
+    kernel void reverse(device float* values, uint index [[thread_index_in_threadgroup]]) {
+      threadgroup float s[N];
+      for (uint i = index; i < N; i += 256) s[i] = values[i];
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      for (uint i = index; i < N; i += 256) values[i] = s[N - 1 - i];
+    }
+    template [[host_name("fits")]] kernel decltype(reverse<8192>) reverse<8192>;
+    template [[host_name("over")]] kernel decltype(reverse<8193>) reverse<8193>;
+    )",
+                                  {}, {.limits = Limits::metal()});
+  EXPECT_TRUE(throws<LaunchError>(
+      [&] { library.kernel("over").plan(Groups{1}, GroupSize{256}); },
+      {{"32,772", "32,768"}, 32772, 32768}));
+
+  const Kernel fits = library.kernel("fits");
+  EXPECT_EQ(fits.static_threadgroup_memory_bytes(), 32768U);
+  const auto in = Random(2).floats(8192);
+  const Array values = upload(in);
+  fits.launch(fits.plan(Groups{1}, GroupSize{256}), {values});
+  EXPECT_TRUE(all_equal(values, std::vector(in.rbegin(), in.rend())));
+}
+
+TEST_P(KnownFaults, CompareExchangeOnAFloatEndsWithNan) {
+  const Kernel kernel = compile(R"(
+    #include <metal_stdlib>
+    using namespace metal;
+    kernel void product(device atomic_float* total, device const float* factors,
+                        uint id [[thread_position_in_grid]]) {
+      float seen = atomic_load_explicit(total, memory_order_relaxed);
+      while (!atomic_compare_exchange_weak_explicit(
+          total, &seen, seen * factors[id], memory_order_relaxed,
+          memory_order_relaxed)) {}
+    })")
+                            .kernel("product");
+  const auto product_of = [&](const std::vector<float>& factors) {
+    const Array total = upload<float>({1});
+    kernel.launch(kernel.plan(Threads{64}), {total, upload(factors)});
+    return total.to_vector<float>()[0];
+  };
+  std::vector<float> factors(64, 2);
+  EXPECT_EQ(product_of(factors), 0x1p64F);
+  factors[17] = NAN;
+  EXPECT_TRUE(std::isnan(product_of(factors)));
+}
+
+}  // namespace
+}  // namespace metalloid::test
