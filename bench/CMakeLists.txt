@@ -1,0 +1,12 @@
+# The workloads, our side of them and the timing, which any peer can be run against.
+add_library(metalloid_bench STATIC workloads.cpp runner.cpp timing.cpp)
+target_include_directories(metalloid_bench
+  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(metalloid_bench PUBLIC metalloid metalloid_fmt Threads::Threads)
+target_compile_options(metalloid_bench PRIVATE -O2)
+metalloid_embed(metalloid_bench bench_kernel_files ${CMAKE_CURRENT_SOURCE_DIR}/kernels)
+
+add_executable(bench_kernels main.cpp comparison.cpp cuda_peer.cpp)
+target_link_libraries(bench_kernels PRIVATE metalloid_bench metalloid_cli11)
+metalloid_embed(bench_kernels bench_cuda_files ${CMAKE_CURRENT_SOURCE_DIR}/cuda)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
