@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "stdlib/evaluate.h"
+
+namespace metalloid::test {
+namespace {
+
+__extension__ using Wide = __int128;
+
+const std::vector<std::string> calls = {"abs(x)",
+                                        "absdiff(x, y)",
+                                        "addsat(x, y)",
+                                        "subsat(x, y)",
+                                        "hadd(x, y)",
+                                        "rhadd(x, y)",
+                                        "mulhi(x, y)",
+                                        "madhi(x, y, z)",
+                                        "madsat(x, y, z)",
+                                        "median3(x, y, z)",
+                                        "clamp(x, y, z)",
+                                        "clz(x)",
+                                        "ctz(x)",
+                                        "popcount(x)",
+                                        "reverse_bits(x)",
+                                        "rotate(x, y)",
+                                        "extract_bits(x, 2, 5)",
+                                        "insert_bits(x, y, 2, 5)",
+                                        "(V(x) << V(y)).x",
+                                        "(V(x) >> V(y)).y"};
+
+/// The value of each of `calls`, in arithmetic that cannot overflow.
+template <class T>
+std::vector<Wide> expected_for(Wide x, Wide y, Wide z) {
+  constexpr int width = sizeof(T) * 8;
+  const auto saturated = [](Wide value) {
+    return std::clamp<Wide>(value, std::numeric_limits<T>::min(),
+                            std::numeric_limits<T>::max());
+  };
+  const auto bits = std::make_unsigned_t<T>(x);
+  const int count = int(y & (width - 1));
+  Wide reversed = 0;
+  for (int i = 0; i < width; ++i) {
+    reversed = reversed * 2 + (bits >> i & 1);
+  }
+  const Wide field = x >> 2 & 31;
+  return {x < 0 ? -x : x,
+          x < y ? y - x : x - y,
+          saturated(x + y),
+          saturated(x - y),
+          (x + y) >> 1,
+          (x + y + 1) >> 1,
+          x * y >> width,
+          (x * y >> width) + z,
+          saturated(x * y + z),
+          x + y + z - std::min({x, y, z}) - std::max({x, y, z}),
+          std::min(std::max(x, y), z),
+          std::countl_zero(bits),
+          std::countr_zero(bits),
+          std::popcount(bits),
+          reversed,
+          std::rotl(bits, count),
+          std::is_signed_v<T> && field >= 16 ? field - 32 : field,
+          (x & ~124) | (y & 31) << 2,
+          x << count,
+          x >> count};
+}
+
+class Integers : public StdlibTest {
+ protected:
+  template <class T>
+  void check_all(const std::string& type) {
+    std::string body =
+        "using V = vec<Value, 2>;\nconst Value x = in[0], y = in[1], z = "
+        "in[2];\n";
+    for (const std::string& call : calls) {
+      body += "*out++ = " + call + ";\n";
+    }
+    const T edges[] = {0, 1, T(-1), std::numeric_limits<T>::min(),
+                       std::numeric_limits<T>::max()};
+    Random random(3);
+    std::vector<T> in(3 * 4096);
+    for (T& value : in) {
+      value = random.bits() % 2 ? edges[random.bits() % 5] : T(random.bits());
+    }
+    const std::vector<T> out = evaluate(type, body, in, calls.size());
+    for (size_t i = 0; i < in.size() / 3; ++i) {
+      const T* a = &in[i * 3];
+      const std::vector<Wide> expected = expected_for<T>(a[0], a[1], a[2]);
+      for (size_t f = 0; f < calls.size(); ++f) {
+        ASSERT_EQ(+out[i * calls.size() + f], +T(expected[f]))
+            << calls[f] << " of " << +a[0] << ", " << +a[1] << ", " << +a[2];
+      }
+    }
+  }
+};
+METALLOID_ON_EVERY_DEVICE(Integers);
+
+TEST_P(Integers, Char) { check_all<int8_t>("char"); }
+TEST_P(Integers, Ushort) { check_all<uint16_t>("ushort"); }
+TEST_P(Integers, Int) { check_all<int32_t>("int"); }
+TEST_P(Integers, Uint) { check_all<uint32_t>("uint"); }
+TEST_P(Integers, Long) { check_all<int64_t>("long"); }
+
+}  // namespace
+}  // namespace metalloid::test
