@@ -38,6 +38,12 @@ class OnceMap {
     return *node.value.load();
   }
 
+  /// Null if it has not been made yet.
+  Value* find(const Key& key) const {
+    const Node* node = find_node(key);
+    return node != nullptr ? node->value.load() : nullptr;
+  }
+
  private:
   struct Node {
     Key key;
@@ -46,7 +52,7 @@ class OnceMap {
     ForkSafeMutex mutex;
   };
 
-  Node* find(const Key& key) const {
+  Node* find_node(const Key& key) const {
     Node* node = head_.load(std::memory_order_acquire);
     while (node != nullptr && !(node->key == key)) {
       node = node->next;
@@ -55,11 +61,11 @@ class OnceMap {
   }
 
   Node& node_for(const Key& key) {
-    if (Node* node = find(key)) {
+    if (Node* node = find_node(key)) {
       return *node;
     }
     const std::lock_guard lock(mutex_);
-    if (Node* node = find(key)) {
+    if (Node* node = find_node(key)) {
       return *node;
     }
     head_.store(new Node{key, head_.load()});

@@ -1,9 +1,7 @@
 #include "metalloid/library.h"
 
-#include <variant>
-
-#include "base/format.h"
 #include "base/once_map.h"
+#include "runtime/build.h"
 #include "runtime/kernel_state.h"
 
 namespace metalloid {
@@ -13,25 +11,6 @@ struct detail::LibraryState {
   std::shared_ptr<const SourceState> source;
   OnceMap<std::string, std::shared_ptr<KernelState>> kernels;
 };
-
-namespace {
-
-std::string key_of(std::string_view name, const Constants& constants) {
-  std::string key = formatted("{}:{}", name.size(), name);
-  for (const auto& [constant, numbers] : constants) {
-    key += formatted(";{}:{}", constant.size(), constant);
-    for (const Number& number : numbers) {
-      std::visit(
-          [&](auto value) {
-            key += formatted(",{}:{}", number.value.index(), value);
-          },
-          number.value);
-    }
-  }
-  return key;
-}
-
-}  // namespace
 
 Library detail::library_of(std::shared_ptr<DeviceState> device,
                            const Source& source) {
@@ -52,7 +31,7 @@ const std::vector<std::string>& Library::names() const {
 Kernel Library::kernel(std::string_view name,
                        const Constants& constants) const {
   return detail::Access::handle<Kernel>(
-      state_->kernels.get(key_of(name, constants), [&] {
+      state_->kernels.get(detail::kernel_key(name, constants), [&] {
         return std::make_shared<detail::KernelState>(
             state_->device, state_->source->kernel(name, constants));
       }));

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "backend/cuda/driver.h"
+
+namespace metalloid::test {
+
+/// Stands in for NVIDIA's driver, with an H100's limits. It records launches,
+/// and runs nothing. Its device memory is host memory.
+struct FakeGpu {
+  struct Dispatch {
+    std::array<unsigned, 3> grid;
+    std::array<unsigned, 3> block;
+    unsigned shared_bytes;
+
+    /// The first bytes of each parameter; as many as `parameter_bytes` says.
+    std::vector<std::vector<std::byte>> parameters;
+  };
+
+  std::vector<size_t> parameter_bytes;
+  std::vector<Dispatch> dispatches;
+
+  /// Reported for the next module only; later ones take 1,024.
+  int next_block_limit = 1024;
+  int modules = 0;
+  int uploads = 0;
+  backend::cuda::Status wait_status = 0;
+
+  static FakeGpu& state();
+
+  /// Also resets the state.
+  static const backend::cuda::Driver& driver();
+};
+
+}  // namespace metalloid::test
