@@ -3,16 +3,22 @@
 
 namespace __ml {
 
+// Concepts, since NVRTC stores every instance of a variable template in the
+// module.
 template <class A, class B>
-constexpr bool same = false;
+struct sameness {};
 template <class A>
-constexpr bool same<A, A> = true;
+struct sameness<A, A> {
+  using holds = void;
+};
+template <class A, class B>
+concept same = requires { typename sameness<A, B>::holds; };
 
 template <class A, class B>
-constexpr bool differs = !same<A, B>;
+concept differs = !same<A, B>;
 
 template <class T, class... Choices>
-constexpr bool one_of = (same<T, Choices> || ...);
+concept one_of = (same<T, Choices> || ...);
 
 template <bool Condition>
 struct chooser {
