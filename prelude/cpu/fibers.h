@@ -9,10 +9,15 @@ struct Running {
   const Work* work;
 };
 
-static __thread Running running;
+// In a shared library, finding a thread-local variable is a call. Declared
+// const, it is made once in a function and not at every switch.
+__attribute__((const, noinline)) inline Running& running() {
+  static __thread Running state;
+  return state;
+}
 
 __attribute__((always_inline)) inline void pass_on(Lane* lane) {
-  Running& now = running;
+  Running& now = running();
   Lane* next = lane->next;
   if (__builtin_expect(next == nullptr, false)) {
     next = now.work->team->next_batch(now.work->team);
@@ -21,15 +26,15 @@ __attribute__((always_inline)) inline void pass_on(Lane* lane) {
   switch_fiber(lane, next);
 }
 
-inline unsigned lane() { return running.lane->index % 32; }
+inline unsigned lane() { return running().lane->index % 32; }
 
 __attribute__((always_inline)) inline void threadgroup_barrier(int) {
-  pass_on(running.lane);
+  pass_on(running().lane);
 }
 
 __attribute__((always_inline)) inline void simd_collective(void* mine,
                                                            Combine combine) {
-  Lane* lane = running.lane;
+  Lane* lane = running().lane;
   SimdGroup& simd = *lane->simd;
   const u32 index = lane->index % 32;
   simd.keys[index] = lane->link->hash() ^ u64(combine);
@@ -44,8 +49,8 @@ inline void simdgroup_barrier(int) { simd_collective(nullptr, nullptr); }
 // A lane that ends is resumed as the same lane of a later group.
 template <void (*body)(void* const* arguments, const Place& place)>
 [[noreturn]] void lane_main() {
-  Lane* lane = running.lane;
-  const Work& work = *running.work;
+  Lane* lane = running().lane;
+  const Work& work = *running().work;
   for (;;) {
     const GroupPlace& group = work.team->group;
     const SmallTriple local = lane->local;
@@ -68,7 +73,7 @@ template <void (*body)(void* const* arguments, const Place& place)>
 
 inline void run_fibers(const Work& work, void (*main)()) {
   Lane* first = work.team->first_batch(work.team, main);
-  running = {first, &work};
+  running() = {first, &work};
   switch_fiber(&work.team->home, first);
 }
 

@@ -26,7 +26,7 @@ class Flow {
 
  private:
   void open() {
-    lane_ = running.lane;
+    lane_ = running().lane;
     link_.parent = lane_->link;
     link_.index = ++link_.parent->children;
     const u64 mixed = (link_.parent->hash() + link_.index) * 0xd6e8feb86659fd93;

@@ -5,17 +5,23 @@ namespace __rt {
 
 // CUDA has no partial blocks, so this is false for a surplus thread. Groups may
 // be partial on the first `edge_axes` axes. With `computes_numbering` the block
-// is flat, and its threads are numbered over the group's reduced size.
-template <int edge_axes, bool is_sliced, bool computes_numbering>
+// is flat, and its threads are numbered over the group's reduced size. `Index`
+// holds every position, those of surplus threads too.
+template <class Index, int edge_axes, bool is_sliced, bool computes_numbering>
 inline bool locate(const Geometry& geometry, Place& place) {
-  const Triple threads = geometry.threads;
+  struct Indices {
+    Index x, y, z;
+  };
   const Triple first = is_sliced ? geometry.first_block : Triple{0, 0, 0};
-  const Triple group = {first.x + blockIdx.x, first.y + blockIdx.y,
-                        first.z + blockIdx.z};
+  const Indices threads = {Index(geometry.threads.x), Index(geometry.threads.y),
+                           Index(geometry.threads.z)};
+  const Indices group = {Index(first.x) + blockIdx.x,
+                         Index(first.y) + blockIdx.y,
+                         Index(first.z) + blockIdx.z};
   const SmallTriple full =
       computes_numbering ? geometry.block_size
                          : SmallTriple{blockDim.x, blockDim.y, blockDim.z};
-  const Triple origin = {group.x * full.x, group.y * full.y, group.z * full.z};
+  const Indices origin = {group.x * full.x, group.y * full.y, group.z * full.z};
   const SmallTriple size = {
       edge_axes > 0 ? size_at(origin.x, full.x, threads.x) : full.x,
       edge_axes > 1 ? size_at(origin.y, full.y, threads.y) : full.y,
@@ -28,15 +34,22 @@ inline bool locate(const Geometry& geometry, Place& place) {
     const u32 row = index / size.x;
     local = {index % size.x, row % size.y, row / size.y};
   }
-  const Triple position = {origin.x + local.x, origin.y + local.y,
-                           origin.z + local.z};
-  place = {position, threads, group, geometry.groups, local, size, full, index};
+  const Indices position = {origin.x + local.x, origin.y + local.y,
+                            origin.z + local.z};
+  place = {{position.x, position.y, position.z},
+           geometry.threads,
+           {group.x, group.y, group.z},
+           geometry.groups,
+           local,
+           size,
+           full,
+           index};
 
   if (computes_numbering) {
     return local.z < size.z;
   }
-  return (edge_axes < 1 || position.x < threads.x) &
-         (edge_axes < 2 || position.y < threads.y) &
+  return (edge_axes < 1 || position.x < threads.x) &&
+         (edge_axes < 2 || position.y < threads.y) &&
          (edge_axes < 3 || position.z < threads.z);
 }
 

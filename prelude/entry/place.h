@@ -49,7 +49,8 @@ struct Place {
 };
 
 // The threads that a group has on one axis.
-inline u32 size_at(u64 origin, u32 full_size, u64 threads) {
+template <class Index>
+inline u32 size_at(Index origin, u32 full_size, Index threads) {
   return threads - origin < full_size ? u32(threads - origin) : full_size;
 }
 

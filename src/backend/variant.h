@@ -33,7 +33,7 @@ struct Variant {
   /// No writable buffer overlaps another buffer.
   bool is_distinct = false;
 
-  /// The grid's x axis needs more than 32 bits.
+  /// Positions need more than 32 bits.
   bool is_wide = false;
 
   /// No `constant T&` is bound to more than its one value.

@@ -54,10 +54,11 @@ std::string entry_point(const msl::Entry& entry, const Variant& variant) {
       "extern \"C\" __global__ void __launch_bounds__(__rt::launch_bound({})) "
       "{}(\n    const __rt::Geometry geometry{}) {{\n"
       "  __rt::Place place;\n"
-      "  if (!__rt::locate<{}, {}, {}>(geometry, place)) return;\n{}  {}}}\n",
-      variant.launch_bound, symbol_for(entry), parameters, variant.edge_axes,
-      variant.is_sliced, variant.computes_numbering, locals,
-      kernel_call(entry));
+      "  if (!__rt::locate<__rt::{}, {}, {}, {}>(geometry, place)) return;\n{} "
+      " {}}}\n",
+      variant.launch_bound, symbol_for(entry), parameters,
+      variant.is_wide ? "u64" : "u32", variant.edge_axes, variant.is_sliced,
+      variant.computes_numbering, locals, kernel_call(entry));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "backend/entry_text.h"
 #include "backend/geometry.h"
+#include "base/checked.h"
 
 namespace metalloid::backend::cuda {
 namespace {
@@ -13,6 +14,14 @@ constexpr uint64_t max_block_depth = 64;
 
 bool has_edge(const Plan& plan, size_t axis) {
   return plan.blocks[axis] * plan.block_size[axis] != plan.threads[axis];
+}
+
+/// Edge blocks count as whole, since surplus threads work out a position too.
+bool is_wide(const Plan& plan) {
+  const auto end_of = [&](size_t axis) {
+    return saturating_multiply(plan.blocks[axis], plan.block_size[axis]);
+  };
+  return std::max({end_of(0), end_of(1), end_of(2)}) > 0xffffffff;
 }
 
 /// A kernel that cannot see groups mostly runs on grids of any length. One test
@@ -89,7 +98,8 @@ Variant variant_for(const msl::Entry& entry, const Signature& signature,
                     const Launch& launch, uint64_t max_parameter_bytes) {
   const Plan& plan = launch.plan;
   Variant variant = {.is_sliced = plan.blocks != plan.blocks_per_slice,
-                     .is_distinct = launch.is_distinct};
+                     .is_distinct = launch.is_distinct,
+                     .is_wide = is_wide(plan)};
   choose_numbering(entry.traits, plan, variant);
   const uint64_t taken =
       sizeof(__rt::Geometry) + sizeof(void*) * entry.parameters.size();

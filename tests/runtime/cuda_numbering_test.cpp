@@ -1,0 +1,153 @@
+#include <gtest/gtest.h>
+
+#include <array>
+#include <random>
+#include <set>
+
+#include "backend/cuda/variants.h"
+#include "backend/geometry.h"
+#include "plan/planner.h"
+
+namespace {
+
+// NOLINTBEGIN(readability-identifier-naming): CUDA's registers.
+__rt::SmallTriple blockIdx;
+__rt::SmallTriple blockDim;
+__rt::SmallTriple threadIdx;
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+#include "prelude/entry/place.h"
+
+#include "prelude/cuda/locate.h"
+
+namespace metalloid::backend::cuda {
+namespace {
+
+using Locate = bool (*)(const __rt::Geometry&, __rt::Place&);
+using Position = std::array<uint64_t, 3>;
+
+template <class Index, bool is_sliced>
+Locate locate_for(const Variant& variant) {
+  if (variant.computes_numbering) {
+    return __rt::locate<Index, 3, is_sliced, true>;
+  }
+  const std::array<Locate, 4> by_edges = {
+      __rt::locate<Index, 0, is_sliced, false>,
+      __rt::locate<Index, 1, is_sliced, false>,
+      __rt::locate<Index, 2, is_sliced, false>,
+      __rt::locate<Index, 3, is_sliced, false>};
+  return by_edges.at(variant.edge_axes);
+}
+
+Locate locate_for(const Variant& variant) {
+  if (variant.is_wide) {
+    return variant.is_sliced ? locate_for<__rt::u64, true>(variant)
+                             : locate_for<__rt::u64, false>(variant);
+  }
+  return variant.is_sliced ? locate_for<__rt::u32, true>(variant)
+                           : locate_for<__rt::u32, false>(variant);
+}
+
+__rt::SmallTriple unravel(uint64_t index, const Size3& size) {
+  return {static_cast<unsigned>(index % size.x),
+          static_cast<unsigned>(index / size.x % size.y),
+          static_cast<unsigned>(index / size.x / size.y)};
+}
+
+void expect_metals_built_ins(const Plan& plan, const __rt::Place& place,
+                             uint64_t hardware_index) {
+  const Position position = {place.position.x, place.position.y,
+                             place.position.z};
+  Position group;
+  Position local;
+  Position size;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    const uint64_t full = plan.group_size[axis];
+    group[axis] = position[axis] / full;
+    local[axis] = position[axis] % full;
+    size[axis] = std::min(full, plan.threads[axis] - group[axis] * full);
+  }
+  ASSERT_EQ(group, (Position{place.group.x, place.group.y, place.group.z}));
+  ASSERT_EQ(local, (Position{place.local.x, place.local.y, place.local.z}));
+  ASSERT_EQ(size, (Position{place.size.x, place.size.y, place.size.z}));
+  ASSERT_EQ(place.index, local[0] + size[0] * (local[1] + size[1] * local[2]));
+  ASSERT_EQ(place.index, hardware_index) << "its lane would be another";
+}
+
+/// Runs the entry point's own numbering on the host, as the GPU would.
+void run_block(const Plan& plan, bool sees_groups, const Slice& slice,
+               uint64_t block, std::multiset<Position>& seen) {
+  const msl::Entry entry = {.traits = {.barriers = sees_groups}};
+  const Variant variant = variant_for(entry, {}, {plan}, 4096);
+  const uint64_t count =
+      plan.block_size.x * plan.block_size.y * plan.block_size.z;
+  const Size3 shape =
+      variant.computes_numbering ? Size3{count} : plan.block_size;
+  ASSERT_LE(shape.z, 64U);
+  blockDim = {static_cast<unsigned>(shape.x), static_cast<unsigned>(shape.y),
+              static_cast<unsigned>(shape.z)};
+  blockIdx = unravel(block, slice.blocks);
+  for (uint64_t thread = 0; thread < count; ++thread) {
+    threadIdx = unravel(thread, shape);
+    __rt::Place place;
+    if (locate_for(variant)(geometry_of(plan, slice), place)) {
+      seen.insert({place.position.x, place.position.y, place.position.z});
+      ASSERT_TRUE(place.position.x < plan.threads.x &&
+                  place.position.y < plan.threads.y &&
+                  place.position.z < plan.threads.z);
+      if (sees_groups) {
+        expect_metals_built_ins(plan, place, thread);
+      }
+    }
+  }
+}
+
+TEST(CudaNumbering, EveryVariantRunsEachThreadOnceInItsPlace) {
+  std::mt19937_64 random(2);
+  const auto sizes = [&](uint64_t most) {
+    return Size3{1 + random() % most, 1 + random() % most, 1 + random() % most};
+  };
+  for (int round = 0; round < 400 && !HasFailure(); ++round) {
+    const bool sees_groups = round % 3 != 0;
+    const planner::KernelFacts kernel = {
+        .group_dependence = sees_groups ? "barriers" : "",
+        .gains_from_packing = true};
+    const Limits limits = {.max_groups_per_axis =
+                               sizes(round % 2 == 0 ? 3 : 1000)};
+    const bool is_deep = round % 20 == 1;
+    const Plan plan =
+        planner::Planner(kernel, limits)
+            .plan(Threads(is_deep ? Size3{3, 1, 150} : sizes(9)),
+                  GroupSize(is_deep ? Size3{2, 1, 70} : sizes(3)));
+    SCOPED_TRACE(to_string(plan));
+    std::multiset<Position> seen;
+    for (uint64_t index = 0; index < plan.slice_count(); ++index) {
+      const Slice slice = plan.slice(index);
+      for (uint64_t block = 0;
+           block < slice.blocks.x * slice.blocks.y * slice.blocks.z; ++block) {
+        run_block(plan, sees_groups, slice, block, seen);
+      }
+    }
+    EXPECT_EQ(seen.size(), plan.total_threads);
+    EXPECT_EQ(std::set(seen.begin(), seen.end()).size(), plan.total_threads);
+  }
+}
+
+TEST(CudaNumbering, SurplusThreadsDoNotWrapAt32Bits) {
+  const planner::KernelFacts kernel;
+  const Limits limits = Limits::cuda();
+  for (const uint64_t threads :
+       {0xffffff00ULL, 0xffffffffULL, 0x100000005ULL}) {
+    const Plan plan = planner::Planner(kernel, limits)
+                          .plan(Threads{threads}, GroupSize{1000});
+    std::multiset<Position> seen;
+    run_block(plan, true, plan.slice(0), plan.blocks.x - 1, seen);
+    EXPECT_EQ(seen.size(), threads % 1000);
+    EXPECT_EQ(*seen.rbegin(), (Position{threads - 1, 0, 0}));
+  }
+}
+
+}  // namespace
+}  // namespace metalloid::backend::cuda
