@@ -22,6 +22,9 @@ __attribute__((always_inline)) inline void pass_on(Lane* lane) {
   if (__builtin_expect(next == nullptr, false)) {
     next = now.work->team->next_batch(now.work->team);
   }
+  // Each stack is on a page of its own. The lanes ahead are next in memory.
+  __builtin_prefetch(next[lookahead].stack);
+  __builtin_prefetch(static_cast<char*>(next[lookahead].stack) + 64);
   now.lane = next;
   switch_fiber(lane, next);
 }

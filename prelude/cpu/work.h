@@ -45,6 +45,9 @@ struct alignas(64) Lane {
   u32 index;
 };
 
+// A switch prefetches the stack this many lanes on, so that many must follow.
+inline constexpr u32 lookahead = 4;
+
 struct GroupPlace {
   Triple position;
   Triple origin;
@@ -55,6 +58,7 @@ struct GroupPlace {
 struct Team {
   // Where the CPU thread itself waits until its groups are done.
   Lane home;
+  Lane after_home[lookahead];
   GroupPlace group;
   Lane* (*first_batch)(Team* team, void (*lane_main)());
   Lane* (*next_batch)(Team* team);

@@ -36,7 +36,7 @@ class FiberTeam : public __rt::Team {
   uint32_t earliest_waiting_lane() const;
   __rt::Lane* batch_of(uint32_t mask);
 
-  std::array<__rt::Lane, max_lanes> lanes_{};
+  std::array<__rt::Lane, max_lanes + __rt::lookahead> lanes_{};
   std::array<__rt::SimdGroup, max_lanes / simd_width> simd_groups_{};
 
   /// For each SIMD group, the lanes that `next` now strings together.
