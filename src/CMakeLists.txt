@@ -30,6 +30,8 @@ metalloid_layer(msl base)
 metalloid_layer(plan base json)
 metalloid_layer(cache base json)
 metalloid_layer(backend msl plan cache)
+metalloid_build_identity(metalloid_backend
+  prelude src/base src/msl src/backend src/check)
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
 metalloid_layer(runtime backend)

@@ -7,6 +7,8 @@ target_include_directories(metalloid_test_helpers
 target_link_libraries(metalloid_test_helpers PUBLIC
   metalloid metalloid_fmt metalloid_json GTest::gtest)
 target_compile_options(metalloid_test_helpers PRIVATE -O2)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS
+  METALLOID_TEST_CACHE_DIR="${PROJECT_BINARY_DIR}/kernel-cache")
 
 # Test code is not what is being timed, and builds much faster unoptimised.
 add_compile_options(-O0)

@@ -8,6 +8,16 @@ def pytest_addoption(parser):
     parser.addoption("--build-dir", help="the CMake build to test (default: build)")
 
 
+def build_dir_of(config):
+    given = config.getoption("--build-dir")
+    return Path(given).resolve() if given else config.rootpath / "build"
+
+
+def pytest_configure(config):
+    # Tests leave the user's own cache and tuning results alone.
+    os.environ["METALLOID_CACHE_DIR"] = str(build_dir_of(config) / "kernel-cache")
+
+
 def pytest_runtest_setup(item):
     is_full_run = os.environ.get("METALLOID_TEST_FULL") == "1"
     if item.get_closest_marker("slow") and not is_full_run:
@@ -16,5 +26,4 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def build_dir(pytestconfig):
-    given = pytestconfig.getoption("--build-dir")
-    return Path(given).resolve() if given else pytestconfig.rootpath / "build"
+    return build_dir_of(pytestconfig)

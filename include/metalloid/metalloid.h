@@ -2,6 +2,7 @@
 
 #include "metalloid/argument.h"
 #include "metalloid/array.h"
+#include "metalloid/cache.h"
 #include "metalloid/compile_options.h"
 #include "metalloid/device.h"
 #include "metalloid/dtype.h"

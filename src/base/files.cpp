@@ -23,18 +23,6 @@ namespace {
 // macOS refuses a single transfer of 2 GB or more.
 constexpr size_t max_transfer_bytes = size_t{1} << 30;
 
-bool write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        ::write(file, bytes.data(), std::min(bytes.size(), max_transfer_bytes));
-    if (count < 0 && errno != EINTR) {
-      return false;
-    }
-    bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(count, 0)));
-  }
-  return true;
-}
-
 Descriptor create_beside(const std::string& path, std::string& new_path) {
   static std::atomic<uint64_t> counter = 0;
   for (;;) {
@@ -59,8 +47,12 @@ std::optional<std::string> read_file(const std::string& path) {
     return std::nullopt;
   }
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? read_all(file.get()) : std::nullopt;
+}
+
+std::optional<std::string> read_all(int file) {
   struct stat status = {};
-  if (!file || fstat(file.get(), &status) != 0) {
+  if (fstat(file, &status) != 0) {
     return std::nullopt;
   }
   // The size is only a hint: pipes and /proc report none.
@@ -71,7 +63,7 @@ std::optional<std::string> read_file(const std::string& path) {
       contents.resize(2 * length);
     }
     const ssize_t count =
-        ::read(file.get(), contents.data() + length,
+        ::read(file, contents.data() + length,
                std::min(contents.size() - length, max_transfer_bytes));
     if (count == 0) {
       contents.resize(length);
@@ -83,6 +75,18 @@ std::optional<std::string> read_file(const std::string& path) {
       return std::nullopt;
     }
   }
+}
+
+bool write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        ::write(file, bytes.data(), std::min(bytes.size(), max_transfer_bytes));
+    if (count < 0 && errno != EINTR) {
+      return false;
+    }
+    bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  }
+  return true;
 }
 
 std::string file_identity(const std::string& path) {

@@ -12,6 +12,10 @@ std::string describe_errno(int number);
 /// A whole file. With none, errno says why.
 std::optional<std::string> read_file(const std::string& path);
 
+/// The same for a descriptor: the rest of its file, or all of these bytes.
+std::optional<std::string> read_all(int file);
+bool write_all(int file, std::string_view bytes);
+
 /// The real path, size and time of change, which differ once it is replaced.
 std::string file_identity(const std::string& path);
 

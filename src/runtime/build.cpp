@@ -2,11 +2,17 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
+#include <optional>
 #include <variant>
 
+#include "backend/build_identity.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/once_map.h"
+#include "cache/binary_store.h"
+#include "cache/location.h"
+#include "metalloid/error.h"
 
 namespace metalloid::detail {
 namespace {
@@ -14,29 +20,72 @@ namespace {
 // Thousands of kernels. Past it, further binaries are not kept.
 constexpr uint64_t max_kept_bytes = uint64_t{64} << 20;
 
-std::string binary_key(const backend::Compiler& compiler,
-                       const backend::KernelSource& source,
-                       const backend::Variant& variant) {
-  return Hasher()
-      .add(compiler.identity())
-      .add(source.module->fingerprint())
-      .add(kernel_key(source.entry.name, source.constants))
-      .add(static_cast<uint64_t>(source.math))
-      .add(to_string(variant))
-      .hex();
-}
+/// Throws an Error for a binary that is of no use.
+using Trial = std::function<void(const backend::Binary&)>;
 
-backend::Binary compile(const backend::Compiler& compiler,
-                        const backend::KernelSource& source,
-                        const backend::Variant& variant) {
+struct Build {
+  const backend::Compiler& compiler;
+  const backend::KernelSource& source;
+  const backend::Variant& variant;
+  Trial trial;
+  std::string key = Hasher()
+                        .add(backend::build_identity())
+                        .add(compiler.identity())
+                        .add(source_key(source))
+                        .add(to_string(variant))
+                        .hex();
+};
+
+backend::Binary compile(const Build& build) {
   const auto start = std::chrono::steady_clock::now();
-  backend::Binary binary = compiler.compile(source, variant);
+  backend::Binary binary = build.compiler.compile(build.source, build.variant);
   const std::chrono::duration<double, std::milli> time =
       std::chrono::steady_clock::now() - start;
-  log_line("compiled '{}' ({}) in {:.0f} ms", source.entry.name,
-           to_string(variant), time.count());
+  log_line("compiled '{}' ({}) in {:.0f} ms", build.source.entry.name,
+           to_string(build.variant), time.count());
+  build.trial(binary);
   return binary;
 }
+
+backend::Binary from_disk_or_compiler(const Build& build) {
+  const std::optional<std::string> path = cache::active_folder_path();
+  if (!path) {
+    return compile(build);
+  }
+  const cache::BinaryStore store(*path);
+  if (std::optional<backend::Binary> stored = store.find(build.key)) {
+    try {
+      build.trial(*stored);
+      log_line("loaded '{}' ({}) from the cache", build.source.entry.name,
+               to_string(build.variant));
+      return std::move(*stored);
+    } catch (const Error& error) {
+      store.drop(build.key, formatted("it was rejected: {}", error.what()));
+    }
+  }
+  backend::Binary binary = compile(build);
+  store.put(build.key, binary);
+  return binary;
+}
+
+/// Binaries that have passed one kind of trial, which is not repeated.
+class KeptBinaries {
+ public:
+  backend::Binary get(const Build& build) {
+    if (size_bytes_ > max_kept_bytes && kept_.find(build.key) == nullptr) {
+      return from_disk_or_compiler(build);
+    }
+    return kept_.get(build.key, [&] {
+      backend::Binary binary = from_disk_or_compiler(build);
+      size_bytes_ += binary.size();
+      return binary;
+    });
+  }
+
+ private:
+  OnceMap<std::string, backend::Binary> kept_;
+  std::atomic<uint64_t> size_bytes_ = 0;
+};
 
 }  // namespace
 
@@ -55,28 +104,39 @@ std::string kernel_key(std::string_view name, const Constants& constants) {
   return key;
 }
 
+std::string source_key(const backend::KernelSource& source) {
+  return Hasher()
+      .add(source.module->fingerprint())
+      .add(kernel_key(source.entry.name, source.constants))
+      .add(static_cast<uint64_t>(source.math))
+      .hex();
+}
+
 backend::Binary build_binary(const backend::Compiler& compiler,
                              const backend::KernelSource& source,
                              const backend::Variant& variant) {
   // Never destroyed: another thread may still be compiling at exit.
-  static auto& kept = *new OnceMap<std::string, backend::Binary>;
-  static std::atomic<uint64_t> kept_bytes = 0;
-  const std::string key = binary_key(compiler, source, variant);
-  if (kept_bytes > max_kept_bytes && kept.find(key) == nullptr) {
-    return compile(compiler, source, variant);
-  }
-  return kept.get(key, [&] {
-    backend::Binary binary = compile(compiler, source, variant);
-    kept_bytes += binary.size();
-    return binary;
-  });
+  static auto& kept = *new KeptBinaries;
+  const auto has_signature = [&](const backend::Binary& binary) {
+    backend::read_signature(binary, source.entry.parameters.size());
+  };
+  return kept.get({compiler, source, variant, has_signature});
 }
 
 std::unique_ptr<backend::Function> build_function(
     backend::Backend& backend, const backend::KernelSource& source,
     const backend::Variant& variant) {
-  return backend.load(build_binary(backend.compiler(), source, variant),
-                      source.entry, variant);
+  static auto& kept = *new KeptBinaries;
+  std::unique_ptr<backend::Function> function;
+  const auto load = [&](const backend::Binary& binary) {
+    function = backend.load(binary, source.entry, variant);
+  };
+  const backend::Binary binary =
+      kept.get({backend.compiler(), source, variant, load});
+  if (!function) {
+    load(binary);
+  }
+  return function;
 }
 
 }  // namespace metalloid::detail

@@ -11,13 +11,17 @@ namespace metalloid::detail {
 /// Differs whenever the name or a constant does.
 std::string kernel_key(std::string_view name, const Constants& constants);
 
-/// Every compile in the library goes through here. Equal input is compiled once
-/// in a process, whichever library or device handle asks.
+/// A hash of all that decides what a kernel means, on any device.
+std::string source_key(const backend::KernelSource& source);
+
+/// Every compile in the library goes through one of these two, which look in
+/// memory and then on disk first. This one needs no device.
 backend::Binary build_binary(const backend::Compiler& compiler,
                              const backend::KernelSource& source,
                              const backend::Variant& variant);
 
-/// Builds a variant and loads it.
+/// Builds a variant and loads it. A binary is stored only once it has loaded,
+/// and a stored one that does not load is built again.
 std::unique_ptr<backend::Function> build_function(
     backend::Backend& backend, const backend::KernelSource& source,
     const backend::Variant& variant);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <string>
 
 #include "support/full_run.h"
@@ -18,6 +19,8 @@ class SkipSlowTests : public testing::EmptyTestEventListener {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // Tests leave the user's own cache and tuning results alone.
+  setenv("METALLOID_CACHE_DIR", METALLOID_TEST_CACHE_DIR, /*replace=*/1);
   testing::InitGoogleTest(&argc, argv);
   if (!metalloid::test::is_full_run()) {
     testing::UnitTest::GetInstance()->listeners().Append(new SkipSlowTests);
