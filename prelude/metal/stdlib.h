@@ -13,6 +13,7 @@
 
 // clang-format off
 #include "concepts.h"
+#include "lowering.h"
 #include "conversions.h"
 #include "half.h"
 #include "integer_operators.h"

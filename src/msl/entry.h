@@ -75,6 +75,9 @@ struct EntryTraits {
   bool atomics = false;
   bool volatile_accesses = false;
 
+  /// It runs here, but Apple's compiler has no `double`.
+  bool uses_double = false;
+
   /// Set by `#pragma METAL fp contract(off)` and `math_mode(safe)`.
   bool forbids_contraction = false;
   bool demands_safe_math = false;

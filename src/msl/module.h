@@ -11,8 +11,6 @@
 
 namespace metalloid::msl {
 
-struct Program;
-
 /// One source, preprocessed and scanned. It is immutable, so threads share it.
 class Module {
  public:
@@ -33,7 +31,7 @@ class Module {
   /// C++20 for one entry on the CPU or CUDA: the parts of the standard library
   /// and of the source that it reaches, inside `namespace __msl`, ending with
   ///
-  ///     constexpr auto __entry = &kernel;         // A plain function.
+  ///     constexpr auto __entry() { return &kernel; }
   ///     constexpr bool __enabled[] = {..., true}; // For each parameter.
   ///     constexpr unsigned __max_group_size = N;  // 0 with no attribute.
   ///
@@ -46,7 +44,8 @@ class Module {
   std::string preprocessed_text() const;
 
  private:
-  std::unique_ptr<const Program> program_;
+  struct State;
+  std::unique_ptr<const State> state_;
 };
 
 }  // namespace metalloid::msl

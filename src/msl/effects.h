@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "msl/reach.h"
+
+namespace metalloid::msl {
+
+/// What running some code may do, through the functions that it calls too.
+struct Effects {
+  bool simd = false;
+  bool barrier = false;
+
+  /// An atomic or volatile access.
+  bool shared_access = false;
+
+  /// A loop around one of those, which may wait for another thread.
+  bool spin = false;
+
+  /// A call that may change its caller's variables.
+  bool mutation = false;
+
+  Effects& operator|=(const Effects& other);
+  bool operator==(const Effects&) const = default;
+};
+
+class EffectTable {
+ public:
+  EffectTable(const Reach& reach, const Program& library);
+
+  Effects of(NodeSpan nodes) const;
+
+  /// For the code of a whole loop.
+  Effects of_loop(NodeSpan nodes) const;
+
+  /// Of all the reached code.
+  const Effects& overall() const { return overall_; }
+  bool uses_atomics() const { return uses_atomics_; }
+
+ private:
+  Effects of_call(std::string_view name) const;
+  Effects of_named_calls(NodeSpan nodes) const;
+  void update(const Declaration& function, const NameSet& records);
+
+  const Program& library_;
+  std::unordered_map<std::string_view, Effects> functions_;
+
+  /// Of operators, constructors, lambdas and functions passed as values: any
+  /// code may be calling them.
+  Effects unnamed_;
+  Effects overall_;
+  bool uses_atomics_ = false;
+  bool has_changed_ = false;
+};
+
+/// Whether the braces at `index` are the body of a lambda.
+bool is_lambda_body(NodeSpan nodes, size_t index);
+
+}  // namespace metalloid::msl

@@ -1,0 +1,97 @@
+#include "msl/lower/bodies.h"
+
+#include "msl/lower/expressions.h"
+#include "msl/lower/flow.h"
+#include "msl/lower/threadgroup.h"
+#include "msl/syntax/statements.h"
+
+namespace metalloid::msl {
+namespace {
+
+using Kind = Statement::Kind;
+
+/// `T a[N] = {[0 ... N - 1] = v};` is Clang's alone.
+std::optional<Nodes> lower_range_initialiser(NodeSpan nodes) {
+  const size_t equals = find_word(nodes, "=");
+  const NodeSpan values = at(nodes, equals + 1).children;
+  const NodeSpan range = at(values, 0).children;
+  const size_t dots = find_word(range, "...");
+  if (!at(nodes, equals + 1).is(Group::braces) || !at(values, 0).is(Group::brackets) ||
+      !at(values, 1).is("=") || dots == range.size()) {
+    return std::nullopt;
+  }
+  Nodes declaration = copy_of(nodes.first(equals));
+  std::erase_if(declaration, [](const Node& node) { return node.is_any({"const", "constexpr"}); });
+  return code("$ = {}; for (int __i = $; __i <= $; ++__i) { $[__i] = $; }",
+              {declaration, range.first(dots), range.subspan(dots + 1),
+               only(at(declaration, declared_name_at(declaration))), values.subspan(2)});
+}
+
+bool is_vector_type(const Node& name, const Scope& scope) {
+  const char width = name.text.empty() ? '\0' : name.text.back();
+  return width >= '2' && width <= '4' && name.text.find('x') == std::string::npos &&
+         scope.context().library.has_type(name.text);
+}
+
+/// `float4 v = {1};` sets one component on Metal, and all four of a class.
+void refuse_lone_component(NodeSpan nodes, const Scope& scope) {
+  const size_t equals = find_word(nodes, "=");
+  const Node& braces = at(nodes, equals + 1);
+  const Node& value = at(braces.children, 0);
+  if (braces.is(Group::braces) && braces.children.size() == 1 && value.kind == TokenKind::number &&
+      value.text.find_first_of("123456789") != std::string::npos &&
+      at(nodes, equals - 1).is_name() && is_vector_type(at(nodes, equals - 2), scope)) {
+    throw Fault{braces.location,
+                "a vector set from one number in braces is ambiguous. Give every "
+                "component, or write a constructor such as float4(1)"};
+  }
+}
+
+Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
+  const Node& first = at(nodes, 0);
+  refuse_threadgroup_alias(nodes);
+  if (first.is_any({"using", "typedef", "static_assert"}) ||
+      (first.is_any({"struct", "class", "union", "enum"}) && !has_word(nodes, "="))) {
+    return copy_of(nodes);
+  }
+  if (declares_threadgroup_storage(nodes)) {
+    return lower_threadgroup_storage(nodes, is_outermost);
+  }
+  refuse_lone_component(nodes, scope);
+  if (has_word(nodes, "constexpr") && !scope.context().has_narrow_floats) {
+    return lower_constant_expressions(nodes, scope);
+  }
+  return lower_expressions(lower_range_initialiser(nodes).value_or(copy_of(nodes)), scope);
+}
+
+void lower_statement(Statement& statement, const Scope& scope, bool is_outermost) {
+  if (statement.kind == Kind::simple) {
+    statement.head = lower_simple(statement.head, scope, is_outermost);
+  } else if (statement.kind != Kind::label) {
+    const bool is_constant = has_word(statement.head, "constexpr");
+    for (Nodes* part : {&statement.head, &statement.tail}) {
+      for (Node& node : *part) {
+        node.children = is_constant ? lower_constant_expressions(node.children, scope)
+                                    : lower_expressions(node.children, scope);
+      }
+    }
+  }
+  for (Statement& child : statement.children) {
+    lower_statement(child, scope, false);
+  }
+}
+
+}  // namespace
+
+Node lower_body(const Node& body, const Scope& scope) {
+  Statement block = parse_block(body.children);
+  for (Statement& statement : block.children) {
+    lower_statement(statement, scope, true);
+  }
+  mark_flow(block, scope.context());
+  Node result = std::move(flatten(std::move(block))[0]);
+  result.location = body.location;
+  return result;
+}
+
+}  // namespace metalloid::msl

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "msl/lower/context.h"
+
+namespace metalloid::msl {
+
+/// Gives casts, division, shifts, swizzles, `?:` and the order of arguments
+/// their meaning in MSL. It takes expressions, declarations or a mix, and
+/// leaves alone what it does not recognise.
+Nodes lower_expressions(NodeSpan nodes, const Scope& scope);
+
+/// The same for the initialiser of a variable outside any function, which the
+/// compiler evaluates: only casts and swizzles change.
+Nodes lower_constant_expressions(NodeSpan nodes, const Scope& scope);
+
+}  // namespace metalloid::msl

@@ -1,0 +1,119 @@
+#include "msl/lower/threadgroup.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "msl/syntax/declarations.h"
+
+namespace metalloid::msl {
+namespace {
+
+bool is_indirection(const Node& node) {
+  return node.is_any({"*", "&", "&&"}) ||
+         (node.is(Group::parens) && at(node.children, 0).is_any({"*", "&"}));
+}
+
+/// A declaration of variables, cut into its shared type and each declarator.
+struct Variables {
+  explicit Variables(NodeSpan statement)
+      : declarators(split_at_commas(statement.first(find_word(statement, ";")))) {
+    if (declarators.empty()) {
+      return;
+    }
+    const NodeSpan first = declarators[0];
+    const size_t start = std::min<size_t>(
+        declared_name_at(first), std::ranges::find_if(first, is_indirection) - first.begin());
+    specifiers = first.first(start);
+    declarators[0] = first.subspan(start);
+  }
+
+  /// The last `threadgroup` must come after the last `*`.
+  bool is_storage(NodeSpan declarator) const {
+    bool storage = has_word(specifiers, "threadgroup");
+    for (const Node& node : declarator.first(find_word(declarator, "="))) {
+      storage = node.is("threadgroup") || (storage && !is_indirection(node));
+    }
+    return storage && !declarator.empty();
+  }
+
+  NodeSpan specifiers;
+  std::vector<NodeSpan> declarators;
+};
+
+// The storage is always aligned for any vector.
+Nodes without_storage_words(NodeSpan nodes) {
+  Nodes result;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].is_any({"alignas", "__attribute__"})) {
+      ++i;
+    } else if (!nodes[i].is_any({"static", "const"})) {
+      result.push_back(nodes[i]);
+    }
+  }
+  return result;
+}
+
+Nodes lower_variable(NodeSpan specifiers, NodeSpan declarator, bool is_outermost) {
+  const size_t name_at = std::ranges::find_if(declarator, &Node::is_name) - declarator.begin();
+  const size_t end = std::ranges::find_if(declarator, [](const Node& node) {
+                       return node.is("=") || node.is(Group::braces);
+                     }) - declarator.begin();
+  if (name_at >= end) {
+    throw Fault{declarator[0].location, "this threadgroup variable has no name"};
+  }
+  const NodeSpan name = only(declarator[name_at]);
+  const Nodes type = without_storage_words(
+      code("$ $ $", {specifiers, declarator.first(name_at),
+                     declarator.subspan(name_at + 1, end - name_at - 1)}));
+  Nodes result = code(formatted("struct __tag_{0}; auto& $ = ::__rt::threadgroup_variable<$, "
+                                "__tag_{0}>(\"{0}\");", name[0].text),
+                      {name, type});
+  if (end == declarator.size()) {
+    return result;
+  }
+  if (!is_outermost) {
+    throw Fault{name[0].location,
+                formatted("threadgroup variable '{}' has an initialiser inside a block, where "
+                          "not every thread need pass. Move it to the top of the kernel, or "
+                          "assign to it and add a barrier", name[0].text)};
+  }
+  // Every thread stores the same bytes, and none goes on before all have.
+  append(result, code("{ __type<$> __initial $; __assign_bytes($, __initial);"
+                      " ::__rt::threadgroup_barrier(3); }",
+                      {type, declarator.subspan(end), name}));
+  return result;
+}
+
+}  // namespace
+
+bool declares_threadgroup_storage(NodeSpan statement) {
+  if (!has_word(statement, "threadgroup")) {
+    return false;
+  }
+  const Variables variables(statement);
+  return std::ranges::any_of(variables.declarators, [&](NodeSpan declarator) {
+    return variables.is_storage(declarator);
+  });
+}
+
+Nodes lower_threadgroup_storage(NodeSpan statement, bool is_outermost) {
+  const Variables variables(statement);
+  Nodes result;
+  for (const NodeSpan declarator : variables.declarators) {
+    append(result, variables.is_storage(declarator)
+                       ? lower_variable(variables.specifiers, declarator, is_outermost)
+                       : code("$ $;", {variables.specifiers, declarator}));
+  }
+  return result;
+}
+
+void refuse_threadgroup_alias(NodeSpan statement) {
+  if ((has_word(statement, "typedef") || has_word(statement, "using")) &&
+      has_word(statement, "threadgroup") && std::ranges::none_of(statement, is_indirection)) {
+    throw Fault{statement[0].location,
+                "Metalloid does not support threadgroup storage through an alias. "
+                "Write 'threadgroup' on the variable itself"};
+  }
+}
+
+}  // namespace metalloid::msl

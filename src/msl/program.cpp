@@ -1,0 +1,116 @@
+#include "msl/program.h"
+
+#include <algorithm>
+
+#include "base/embedded.h"
+#include "base/format.h"
+#include "msl/preprocessor.h"
+
+namespace metalloid::msl {
+namespace {
+
+void collect_items(const Declarations& declarations, const std::string& scope,
+                   std::vector<Item>& items) {
+  for (const Declaration& declaration : declarations) {
+    if (declaration.kind != Declaration::Kind::scope) {
+      items.push_back({&declaration, scope});
+      continue;
+    }
+    std::string inner = scope;
+    for (const Node& node : declaration.head()) {
+      inner += node.is_name() ? node.text + "::" : "";
+    }
+    collect_items(declaration.members, inner, items);
+  }
+}
+
+TokenStream preprocess_library(Target target, bool is_fast) {
+  PreprocessOptions options{.file_name = "<metalloid>/stdlib.h"};
+  options.defines[target == Target::cuda ? "__METALLOID_CUDA__" : "__METALLOID_CPU__"] = "1";
+  if (is_fast) {
+    options.defines["__FAST_MATH__"] = "1";
+  }
+  options.built_in = [](std::string_view name) {
+    return find_embedded(prelude_files(), formatted("metal/{}", name));
+  };
+  TokenStream stream = preprocess("#include <stdlib.h>\n", options);
+  for (std::string& file : stream.files) {
+    std::erase_if(file, [](char c) { return c == '<' || c == '>'; });
+    file = formatted("<metalloid>/metal/{}", file.substr(file.rfind('/') + 1));
+  }
+  return stream;
+}
+
+template <Target target, bool is_fast>
+const Program& library_for() {
+  // Never destroyed: freeing it would only slow the process's exit.
+  static const Program& library = *new Program(preprocess_library(target, is_fast), {});
+  return library;
+}
+
+}  // namespace
+
+Program::Program(const TokenStream& stream, TemplateNames known_templates)
+    : files(stream.files), templates(std::move(known_templates)) {
+  Nodes nodes = build_tree(stream.tokens);
+  group_angles(nodes, templates);
+  declarations = scan_declarations(std::move(nodes));
+  collect_items(declarations, "", items);
+  for (const Item& item : items) {
+    for (const std::string& name : item.declaration->names) {
+      by_name_[name].push_back(&item);
+    }
+  }
+}
+
+const std::vector<const Item*>& Program::named(std::string_view name) const {
+  static const std::vector<const Item*> nothing;
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nothing : found->second;
+}
+
+bool Program::has_function(std::string_view name) const {
+  return std::ranges::any_of(named(name), [](const Item* item) {
+    return !item->is_internal() &&
+           (item->declaration->kind == Declaration::Kind::function ||
+            item->declaration->kind == Declaration::Kind::import);
+  });
+}
+
+bool Program::has_type(std::string_view name) const {
+  return std::ranges::any_of(named(name), [&](const Item* item) {
+    const Declaration& declaration = *item->declaration;
+    return !item->is_internal() && declaration.declares_type() &&
+           (declaration.kind != Declaration::Kind::enumeration ||
+            at(declaration.nodes, declaration.name_at).is(name));
+  });
+}
+
+std::string place_of(Location location, const std::vector<std::string>& files) {
+  return formatted("{}:{}", files[location.file], location.line);
+}
+
+const Program& standard_library(Target target, Math math) {
+  if (target == Target::cuda) {
+    return math == Math::fast ? library_for<Target::cuda, true>()
+                              : library_for<Target::cuda, false>();
+  }
+  return math == Math::fast ? library_for<Target::cpu, true>()
+                            : library_for<Target::cpu, false>();
+}
+
+const TemplateNames& public_templates() {
+  static const TemplateNames names = [] {
+    const Program& library = standard_library(Target::cpu, Math::safe);
+    TemplateNames result;
+    for (const Item& item : library.items) {
+      if (item.declaration->is_template() && !item.is_internal()) {
+        result[std::string(item.declaration->name())] |= item.declaration->declares_type();
+      }
+    }
+    return result;
+  }();
+  return names;
+}
+
+}  // namespace metalloid::msl

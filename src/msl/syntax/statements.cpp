@@ -1,0 +1,126 @@
+#include "msl/syntax/statements.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/format.h"
+
+namespace metalloid::msl {
+namespace {
+
+using Kind = Statement::Kind;
+
+// An `else if` counts as a level.
+constexpr int max_statement_depth = 500;
+
+class StatementParser {
+ public:
+  StatementParser(NodeSpan nodes, int depth) : nodes_(nodes), depth_(depth) {}
+
+  Statement whole_block() {
+    Statement block{Kind::block};
+    while (next_ < nodes_.size()) {
+      block.children.push_back(statement());
+    }
+    return block;
+  }
+
+ private:
+  const Node& peek(size_t ahead = 0) const { return at(nodes_, next_ + ahead); }
+
+  Nodes take(size_t count) {
+    count = std::min(count, nodes_.size() - next_);
+    next_ += count;
+    return copy_of(nodes_.subspan(next_ - count, count));
+  }
+
+  Nodes take_through(std::string_view word) {
+    return take(find_word(nodes_, word, next_) + 1 - next_);
+  }
+
+  Statement body() {
+    if (++depth_ > max_statement_depth) {
+      throw Fault{peek().location,
+                  formatted("statements are nested more than {} deep. Move the "
+                            "inner ones into a function, or use a switch",
+                            max_statement_depth)};
+    }
+    Statement block{Kind::block};
+    do {
+      block.children.push_back(statement());
+    } while (block.children.back().kind == Kind::label);
+    --depth_;
+    const bool is_braced =
+        block.children.size() == 1 && block.children[0].kind == Kind::block;
+    return is_braced ? std::move(block.children[0]) : std::move(block);
+  }
+
+  Statement loop(Nodes pragmas) {
+    const bool is_do = peek().is("do");
+    Statement result{Kind::loop, std::move(pragmas)};
+    append(result.head, take(is_do ? 1 : 2));
+    result.children.push_back(body());
+    if (is_do) {
+      result.tail = take_through(";");
+    }
+    return result;
+  }
+
+  Statement statement() {
+    Nodes pragmas;
+    for (; peek().kind == TokenKind::pragma || peek().is(Group::attribute); ++next_) {
+      if (peek().kind == TokenKind::pragma) {
+        pragmas.push_back(peek());
+      }
+    }
+    if (peek().is(Group::braces)) {
+      return StatementParser(nodes_[next_++].children, depth_).whole_block();
+    }
+    if (peek().is_any({"for", "while", "do"})) {
+      return loop(std::move(pragmas));
+    }
+    if (peek().is_any({"case", "default"})) {
+      return {Kind::label, take_through(":")};
+    }
+    if (!peek().is_any({"if", "switch"})) {
+      return {Kind::simple, take_through(";")};
+    }
+    Statement result{peek().is("if") ? Kind::branch : Kind::selection};
+    result.head = take(peek(1).is("constexpr") ? 3 : 2);
+    result.children.push_back(body());
+    if (result.kind == Kind::branch && peek().is("else")) {
+      ++next_;
+      result.children.push_back(body());
+    }
+    return result;
+  }
+
+  NodeSpan nodes_;
+  size_t next_ = 0;
+  int depth_;
+};
+
+}  // namespace
+
+Statement parse_block(NodeSpan nodes) {
+  return StatementParser(nodes, 0).whole_block();
+}
+
+Nodes flatten(Statement statement) {
+  Nodes nodes = std::move(statement.head);
+  for (Statement& child : statement.children) {
+    if (statement.kind == Kind::branch && &child != statement.children.data()) {
+      append(nodes, code("else"));
+    }
+    std::ranges::move(flatten(std::move(child)), std::back_inserter(nodes));
+  }
+  append(nodes, statement.tail);
+  if (statement.kind != Kind::block) {
+    return nodes;
+  }
+  Nodes block;
+  block.push_back(group_of(Group::braces, std::move(nodes)));
+  return block;
+}
+
+}  // namespace metalloid::msl

@@ -1,0 +1,167 @@
+#include "msl/syntax/tree.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/format.h"
+#include "msl/lexer.h"
+
+namespace metalloid::msl {
+namespace {
+
+// Clang's limit, and so Metal's.
+constexpr size_t max_bracket_depth = 256;
+
+constexpr std::string_view openers = "([{";
+constexpr std::string_view closers = ")]}";
+
+size_t bracket_index(const Token& token, std::string_view brackets) {
+  return token.kind == TokenKind::punctuator ? brackets.find(token.text[0])
+                                             : std::string_view::npos;
+}
+
+Node closed(Node group) {
+  if (group.is(Group::brackets) && group.children.size() == 1 &&
+      group.children[0].is(Group::brackets)) {
+    Nodes inner = std::move(group.children[0].children);
+    group.children = std::move(inner);
+    group.group = Group::attribute;
+  }
+  return group;
+}
+
+void substitute(Nodes& nodes, const NodeSpan*& next_part) {
+  Nodes result;
+  for (Node& node : nodes) {
+    if (node.is("$")) {
+      append(result, *next_part++);
+    } else {
+      substitute(node.children, next_part);
+      result.push_back(std::move(node));
+    }
+  }
+  nodes = std::move(result);
+}
+
+}  // namespace
+
+bool Node::is_any(std::initializer_list<std::string_view> words) const {
+  return std::find(words.begin(), words.end(), text) != words.end();
+}
+
+bool Node::is_name() const {
+  static const std::unordered_set<std::string_view> keywords = {
+      "__attribute__", "__extension__", "__restrict", "__restrict__",
+      "alignas", "alignof", "and", "asm", "auto", "bool", "break", "case",
+      "char", "class", "const", "const_cast", "constant", "constexpr",
+      "continue", "decltype", "default", "delete", "device", "do", "double",
+      "else", "enum", "explicit", "extern", "false", "float", "for", "friend",
+      "if", "inline", "int", "kernel", "long", "mutable", "namespace",
+      "noexcept", "not", "nullptr", "operator", "or", "private", "protected",
+      "public", "reinterpret_cast", "return", "short", "signed", "sizeof",
+      "static", "static_assert", "static_cast", "struct", "switch", "template",
+      "this", "thread", "threadgroup", "true", "typedef", "typename", "union",
+      "unsigned", "using", "void", "volatile", "while"};
+  return is_identifier() && !keywords.contains(text);
+}
+
+bool Node::is_address_space() const {
+  return is_any({"device", "constant", "thread", "threadgroup"});
+}
+
+Nodes build_tree(std::span<const Token> tokens) {
+  Nodes open(1);
+  for (const Token& token : tokens) {
+    const size_t opener = bracket_index(token, openers);
+    const size_t closer = bracket_index(token, closers);
+    if (opener != std::string_view::npos) {
+      if (open.size() > max_bracket_depth) {
+        throw Fault{token.location,
+                    formatted("brackets are nested more than {} deep. Move "
+                              "the inner part into a variable or a function",
+                              max_bracket_depth)};
+      }
+      open.push_back({.location = token.location,
+                      .group = static_cast<Group>(opener + 1),
+                      .follows_space = token.follows_space});
+    } else if (closer != std::string_view::npos) {
+      if (!open.back().is(static_cast<Group>(closer + 1))) {
+        throw Fault{token.location,
+                    formatted("this '{}' has no '{}' to match it", token.text,
+                              openers[closer])};
+      }
+      Node group = closed(std::move(open.back()));
+      open.pop_back();
+      open.back().children.push_back(std::move(group));
+    } else {
+      open.back().children.push_back({.text = std::string(token.text),
+                                      .location = token.location,
+                                      .kind = token.kind,
+                                      .follows_space = token.follows_space});
+    }
+  }
+  if (open.size() > 1) {
+    throw Fault{open.back().location,
+                formatted("this '{}' is never closed",
+                          openers[static_cast<size_t>(open.back().group) - 1])};
+  }
+  return std::move(open[0].children);
+}
+
+Nodes code(std::string_view pattern, std::initializer_list<NodeSpan> parts) {
+  Nodes nodes = build_tree(tokenize(pattern, Location{}));
+  if (!nodes.empty()) {
+    nodes[0].follows_space = true;
+  }
+  const NodeSpan* next_part = parts.begin();
+  substitute(nodes, next_part);
+  return nodes;
+}
+
+Node group_of(Group group, Nodes children) {
+  return {.children = std::move(children), .group = group};
+}
+
+void append(Nodes& nodes, NodeSpan more) {
+  nodes.insert(nodes.end(), more.begin(), more.end());
+}
+
+const Node& at(NodeSpan nodes, size_t index) {
+  static const Node nothing;
+  return index < nodes.size() ? nodes[index] : nothing;
+}
+
+size_t find_word(NodeSpan nodes, std::string_view word, size_t from) {
+  while (from < nodes.size() && !nodes[from].is(word)) {
+    ++from;
+  }
+  return std::min(from, nodes.size());
+}
+
+std::vector<NodeSpan> split_at_commas(NodeSpan nodes) {
+  std::vector<NodeSpan> parts;
+  for (size_t start = 0; start < nodes.size();) {
+    const size_t end = find_word(nodes, ",", start);
+    parts.push_back(nodes.subspan(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
+
+void for_each_node(NodeSpan nodes,
+                   const std::function<void(NodeSpan, size_t)>& visit) {
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    visit(nodes, i);
+    if (!nodes[i].children.empty()) {
+      for_each_node(nodes[i].children, visit);
+    }
+  }
+}
+
+bool mentions(NodeSpan nodes, std::string_view word) {
+  return std::ranges::any_of(nodes, [&](const Node& node) {
+    return node.is(word) || mentions(node.children, word);
+  });
+}
+
+}  // namespace metalloid::msl
