@@ -52,7 +52,7 @@ IndexedList<0, Types...>* parameters_of(void (*)(Types...));
 template <int index, class T>
 Passing<T> passing_at(Indexed<index, T>*);
 
-using Parameters = decltype(parameters_of(__msl::__entry));
+using Parameters = decltype(parameters_of(__msl::__entry()));
 
 template <int index>
 using Parameter = decltype(passing_at<index>(Parameters()));

@@ -19,7 +19,7 @@ std::string prelude_text(std::initializer_list<std::string_view> paths) {
 }
 
 std::string kernel_call(const msl::Entry& entry) {
-  std::string text = "__msl::__entry(";
+  std::string text = "__msl::__entry()(";
   for (size_t index = 0; index < entry.parameters.size(); ++index) {
     const msl::EntryParameter& parameter = entry.parameters[index];
     text += index == 0 ? "\n      " : ",\n      ";

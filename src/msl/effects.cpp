@@ -37,7 +37,8 @@ bool has_spinning_loop(const Statement& statement, const EffectTable& table) {
   }
   // A loop in a lambda is inside a simple statement.
   const NodeSpan head = statement.head;
-  if ((mentions(head, "for") || mentions(head, "while")) && table.of_loop(head).spin) {
+  if ((mentions(head, "for") || mentions(head, "while")) &&
+      table.of_loop(head).spin) {
     return true;
   }
   return std::ranges::any_of(statement.children, [&](const Statement& child) {
@@ -62,7 +63,8 @@ bool is_lambda_body(NodeSpan nodes, size_t index) {
   }
   size_t before = index - 1;
   while (before < index && !nodes[before].is(Group::brackets) &&
-         !nodes[before].is(Group::braces) && !nodes[before].is_any({";", "=", ","})) {
+         !nodes[before].is(Group::braces) &&
+         !nodes[before].is_any({";", "=", ","})) {
     --before;
   }
   const Node& subject = at(nodes, before - 1);
@@ -82,13 +84,14 @@ EffectTable::EffectTable(const Reach& reach, const Program& library)
       }
     }
     for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) {
-      uses_atomics_ = uses_atomics_ ||
-                      (is_called(nodes, i) && library.has_function(nodes[i].text) &&
-                       of_call(nodes[i].text).shared_access);
+      uses_atomics_ = uses_atomics_ || (is_called(nodes, i) &&
+                                        library.has_function(nodes[i].text) &&
+                                        of_call(nodes[i].text).shared_access);
     });
   }
   for (const Declaration* declaration : reach.all()) {
-    if (declaration->kind == Kind::function && !records.contains(declaration->name())) {
+    if (declaration->kind == Kind::function &&
+        !records.contains(declaration->name())) {
       functions_[declaration->name()].mutation |=
           can_change_arguments(*declaration, methods.contains(declaration));
     }
@@ -111,7 +114,8 @@ void EffectTable::update(const Declaration& function, const NameSet& records) {
   };
   Effects effects = of(function.nodes);
   const bool is_function = function.kind == Kind::function;
-  if (is_function && function.has_body() && effects.shared_access && !effects.spin) {
+  if (is_function && function.has_body() && effects.shared_access &&
+      !effects.spin) {
     effects.spin = has_spinning_loop(
         parse_block(function.nodes[function.body_at].children), *this);
   }
@@ -126,8 +130,9 @@ void EffectTable::update(const Declaration& function, const NameSet& records) {
       Effects lambda = of(nodes[i].children);
       lambda.spin = effects.spin && lambda.shared_access;
       merge(unnamed_, lambda);
-    } else if (is_function && nodes[i].is_identifier() && !is_called(nodes, i) &&
-               functions_.contains(nodes[i].text) && nodes[i].text != function.name()) {
+    } else if (is_function && nodes[i].is_identifier() &&
+               !is_called(nodes, i) && functions_.contains(nodes[i].text) &&
+               nodes[i].text != function.name()) {
       merge(unnamed_, functions_[nodes[i].text]);
     }
   });
@@ -143,8 +148,10 @@ Effects EffectTable::of_call(std::string_view name) const {
   const bool is_atomic = stem.starts_with("atomic_");
   const bool is_barrier = stem == "threadgroup_barrier";
   if ((is_simd || is_atomic || is_barrier) && library_.has_function(name)) {
-    effects |= {.simd = is_simd, .barrier = is_barrier,
-                .shared_access = is_atomic, .mutation = is_atomic};
+    effects |= {.simd = is_simd,
+                .barrier = is_barrier,
+                .shared_access = is_atomic,
+                .mutation = is_atomic};
   }
   return effects;
 }

@@ -8,15 +8,26 @@ namespace {
 
 // In the order of BuiltIn.
 constexpr std::array<std::string_view, 20> built_in_names = {
-    "thread_position_in_grid", "threads_per_grid", "grid_origin", "grid_size",
-    "threadgroup_position_in_grid", "threadgroups_per_grid",
-    "thread_position_in_threadgroup", "thread_index_in_threadgroup",
-    "threads_per_threadgroup", "dispatch_threads_per_threadgroup",
-    "thread_index_in_simdgroup", "simdgroup_index_in_threadgroup",
-    "simdgroups_per_threadgroup", "dispatch_simdgroups_per_threadgroup",
-    "thread_index_in_quadgroup", "quadgroup_index_in_threadgroup",
-    "quadgroups_per_threadgroup", "dispatch_quadgroups_per_threadgroup",
-    "threads_per_simdgroup", "thread_execution_width"};
+    "thread_position_in_grid",
+    "threads_per_grid",
+    "grid_origin",
+    "grid_size",
+    "threadgroup_position_in_grid",
+    "threadgroups_per_grid",
+    "thread_position_in_threadgroup",
+    "thread_index_in_threadgroup",
+    "threads_per_threadgroup",
+    "dispatch_threads_per_threadgroup",
+    "thread_index_in_simdgroup",
+    "simdgroup_index_in_threadgroup",
+    "simdgroups_per_threadgroup",
+    "dispatch_simdgroups_per_threadgroup",
+    "thread_index_in_quadgroup",
+    "quadgroup_index_in_threadgroup",
+    "quadgroups_per_threadgroup",
+    "dispatch_quadgroups_per_threadgroup",
+    "threads_per_simdgroup",
+    "thread_execution_width"};
 
 }  // namespace
 

@@ -30,8 +30,10 @@ class Evaluator {
     }
     for (const std::string_view operators : {"+-", "*"}) {
       for (size_t i = nodes.size() - 1; i > 0; --i) {
-        if (nodes[i].text.size() == 1 && operators.find(nodes[i].text) != std::string_view::npos) {
-          return combine(nodes.first(i), nodes[i].text[0], nodes.subspan(i + 1));
+        if (nodes[i].text.size() == 1 &&
+            operators.find(nodes[i].text) != std::string_view::npos) {
+          return combine(nodes.first(i), nodes[i].text[0],
+                         nodes.subspan(i + 1));
         }
       }
     }
@@ -75,11 +77,13 @@ class Evaluator {
       const NodeSpan nodes = item->declaration->nodes;
       const size_t start = find_word(nodes, name) + 2;
       if (at(nodes, start - 1).is("=")) {
-        const size_t end = std::min(find_word(nodes, ",", start), find_word(nodes, ";", start));
+        const size_t end = std::min(find_word(nodes, ",", start),
+                                    find_word(nodes, ";", start));
         return expression(nodes.subspan(start, end - start));
       }
       for (const Node& node : nodes) {
-        if (node.is(Group::braces) && item->declaration->kind == Declaration::Kind::enumeration) {
+        if (node.is(Group::braces) &&
+            item->declaration->kind == Declaration::Kind::enumeration) {
           return enumerator(node.children, name);
         }
       }
@@ -93,7 +97,8 @@ class Evaluator {
 
 }  // namespace
 
-std::optional<uint32_t> evaluate_index(NodeSpan expression, const Program& program) {
+std::optional<uint32_t> evaluate_index(NodeSpan expression,
+                                       const Program& program) {
   const Value value = Evaluator(program).expression(expression);
   if (!value || *value > std::numeric_limits<uint32_t>::max()) {
     return std::nullopt;

@@ -9,6 +9,7 @@ namespace metalloid::msl {
 
 /// The value of an attribute's index: sums and products of literals, constants
 /// and enumerators. Nothing for any other expression.
-std::optional<uint32_t> evaluate_index(NodeSpan expression, const Program& program);
+std::optional<uint32_t> evaluate_index(NodeSpan expression,
+                                       const Program& program);
 
 }  // namespace metalloid::msl

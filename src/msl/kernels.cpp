@@ -13,7 +13,8 @@ namespace {
 using Kind = Declaration::Kind;
 
 std::optional<std::string> host_name_of(const Declaration& declaration) {
-  const std::optional<NodeSpan> pieces = find_attribute(declaration.head(), "host_name");
+  const std::optional<NodeSpan> pieces =
+      find_attribute(declaration.head(), "host_name");
   if (!pieces) {
     return std::nullopt;
   }
@@ -32,7 +33,8 @@ std::optional<std::string> host_name_of(const Declaration& declaration) {
 /// The parameter's own tokens, then those of the aliases that it names.
 Nodes with_aliases(NodeSpan parameter, const Program& program) {
   Nodes nodes = copy_of(parameter);
-  for (const Node& node : parameter.first(std::min(declared_name_at(parameter), parameter.size()))) {
+  for (const Node& node : parameter.first(
+           std::min(declared_name_at(parameter), parameter.size()))) {
     for (const Item* item : program.named(node.text)) {
       if (item->declaration->kind == Kind::alias) {
         append(nodes, item->declaration->nodes);
@@ -59,23 +61,28 @@ std::optional<BuiltIn> built_in_of(NodeSpan parameter) {
     const Node& name = at(attribute, 0);
     if (const std::optional<BuiltIn> found = built_in_named(name.text)) {
       built_in = found;
-    } else if (!name.is_any({"buffer", "threadgroup", "function_constant", "maybe_unused", "clang", "gnu"})) {
-      throw Fault{name.location,
-                  formatted("[[{}]] is not supported on a kernel's parameter. Use "
-                            "buffers, threadgroup memory and the thread built-ins",
-                            name.text)};
+    } else if (!name.is_any({"buffer", "threadgroup", "function_constant",
+                             "maybe_unused", "clang", "gnu"})) {
+      throw Fault{
+          name.location,
+          formatted("[[{}]] is not supported on a kernel's parameter. Use "
+                    "buffers, threadgroup memory and the thread built-ins",
+                    name.text)};
     }
   }
   return built_in;
 }
 
 EntryParameter read_parameter(NodeSpan written, size_t position,
-                              const Declaration& definition, const Program& program) {
+                              const Declaration& definition,
+                              const Program& program) {
   Nodes nodes = copy_of(written);
-  std::erase_if(nodes, [](const Node& node) { return node.is(Group::attribute); });
+  std::erase_if(nodes,
+                [](const Node& node) { return node.is(Group::attribute); });
   const Nodes type = with_aliases(nodes, program);
   const Node& name = at(nodes, declared_name_at(nodes));
-  const Location location = nodes.empty() ? definition.location() : nodes[0].location;
+  const Location location =
+      nodes.empty() ? definition.location() : nodes[0].location;
   EntryParameter parameter{
       .name = name.is_name() ? name.text : formatted("argument{}", position),
       .declaration = to_text(nodes),
@@ -83,15 +90,19 @@ EntryParameter read_parameter(NodeSpan written, size_t position,
       .built_in = built_in_of(written),
       .space = space_of(type),
       .is_reference = has_word(type, "&"),
-      .is_used = name.is_name() && mentions(only(definition.nodes[definition.body_at]), name.text)};
+      .is_used =
+          name.is_name() &&
+          mentions(only(definition.nodes[definition.body_at]), name.text)};
   const bool is_indirect = parameter.is_reference || has_word(type, "*") ||
                            (!nodes.empty() && nodes.back().is(Group::brackets));
-  if (!parameter.built_in && (parameter.space == AddressSpace::thread || !is_indirect)) {
-    throw Fault{location,
-                formatted("a launch cannot supply '{}'. Make it a pointer or reference "
-                          "to device, constant or threadgroup memory, or give it a "
-                          "built-in's attribute such as [[thread_position_in_grid]]",
-                          parameter.declaration)};
+  if (!parameter.built_in &&
+      (parameter.space == AddressSpace::thread || !is_indirect)) {
+    throw Fault{
+        location,
+        formatted("a launch cannot supply '{}'. Make it a pointer or reference "
+                  "to device, constant or threadgroup memory, or give it a "
+                  "built-in's attribute such as [[thread_position_in_grid]]",
+                  parameter.declaration)};
   }
   return parameter;
 }
@@ -104,20 +115,23 @@ void number_slots(std::vector<EntryParameter>& parameters,
   std::vector<EntryParameter*> unnumbered;
   for (size_t i = 0; i < parameters.size(); ++i) {
     EntryParameter& parameter = parameters[i];
-    if (parameter.built_in || (parameter.space == AddressSpace::threadgroup) != of_threadgroup) {
+    if (parameter.built_in ||
+        (parameter.space == AddressSpace::threadgroup) != of_threadgroup) {
       continue;
     }
-    const auto given = find_attribute(written[i], of_threadgroup ? "threadgroup" : "buffer");
+    const auto given =
+        find_attribute(written[i], of_threadgroup ? "threadgroup" : "buffer");
     if (!given) {
       unnumbered.push_back(&parameter);
       continue;
     }
     const std::optional<uint32_t> index = evaluate_index(*given, program);
     if (!index) {
-      throw Fault{written[i][0].location,
-                  formatted("cannot work out the index '{}' of '{}'. Write it with "
-                            "literals, constants, enumerators, +, - and *",
-                            to_text(*given), parameter.name)};
+      throw Fault{
+          written[i][0].location,
+          formatted("cannot work out the index '{}' of '{}'. Write it with "
+                    "literals, constants, enumerators, +, - and *",
+                    to_text(*given), parameter.name)};
     }
     parameter.index = *index;
     taken.insert(*index);
@@ -148,35 +162,44 @@ std::vector<KernelSite> find_kernels(const Program& program) {
   std::unordered_map<std::string, const Declaration*> first_named;
   for (const Item& item : program.items) {
     const Declaration& declaration = *item.declaration;
-    const bool is_plain = declaration.kind == Kind::function && declaration.has_body() &&
+    const bool is_plain = declaration.kind == Kind::function &&
+                          declaration.has_body() &&
                           declaration.template_parameters().empty();
     if ((!is_plain && declaration.kind != Kind::instantiation) ||
         declaration.name_at >= declaration.nodes.size()) {
       continue;
     }
     const std::optional<std::string> host_name = host_name_of(declaration);
-    if (!host_name && (!declaration.is_kernel() || !is_plain || declaration.is_template())) {
+    if (!host_name &&
+        (!declaration.is_kernel() || !is_plain || declaration.is_template())) {
       continue;
     }
-    sites.push_back({host_name.value_or(item.scope + std::string(declaration.name())), &item});
-    const auto [first, is_new] = first_named.emplace(sites.back().name, &declaration);
+    sites.push_back(
+        {host_name.value_or(item.scope + std::string(declaration.name())),
+         &item});
+    const auto [first, is_new] =
+        first_named.emplace(sites.back().name, &declaration);
     if (!is_new) {
-      throw Fault{declaration.location(),
-                  formatted("two kernels are named '{}'. Rename this one, or the one at",
-                            first->first),
-                  first->second->location()};
+      throw Fault{
+          declaration.location(),
+          formatted(
+              "two kernels are named '{}'. Rename this one, or the one at",
+              first->first),
+          first->second->location()};
     }
   }
   return sites;
 }
 
-const Declaration& definition_of(const KernelSite& site, const Program& program) {
+const Declaration& definition_of(const KernelSite& site,
+                                 const Program& program) {
   const Declaration& named = *site.item->declaration;
   if (named.has_body()) {
     return named;
   }
   const std::string& function = named.nodes[named.name_at].text;
-  const size_t given = split_at_commas(at(named.nodes, named.name_at + 1).children).size();
+  const size_t given =
+      split_at_commas(at(named.nodes, named.name_at + 1).children).size();
   std::vector<const Item*> candidates;
   for (const Item* item : program.named(function)) {
     const Declaration& candidate = *item->declaration;
@@ -192,13 +215,19 @@ const Declaration& definition_of(const KernelSite& site, const Program& program)
   };
   prefer([](const Item* item) { return item->declaration->is_kernel(); });
   prefer([&](const Item* item) { return item->scope == site.item->scope; });
-  prefer([&](const Item* item) { return item->declaration->parameters().size() == named.parameters().size(); });
-  prefer([&](const Item* item) { return item->declaration->template_parameters().size() == given; });
+  prefer([&](const Item* item) {
+    return item->declaration->parameters().size() == named.parameters().size();
+  });
+  prefer([&](const Item* item) {
+    return item->declaration->template_parameters().size() == given;
+  });
   if (candidates.size() != 1) {
-    throw Fault{named.location(),
-                formatted("'{}' instantiates '{}', which has {} template definitions. It "
-                          "needs exactly one: define it, or rename its overloads",
-                          site.name, function, candidates.size())};
+    throw Fault{
+        named.location(),
+        formatted(
+            "'{}' instantiates '{}', which has {} template definitions. It "
+            "needs exactly one: define it, or rename its overloads",
+            site.name, function, candidates.size())};
   }
   return *candidates[0]->declaration;
 }
@@ -209,7 +238,8 @@ std::vector<EntryParameter> parameters_of(const Declaration& definition,
   std::vector<EntryParameter> parameters;
   parameters.reserve(written.size());
   for (const NodeSpan parameter : written) {
-    parameters.push_back(read_parameter(parameter, parameters.size(), definition, program));
+    parameters.push_back(
+        read_parameter(parameter, parameters.size(), definition, program));
   }
   number_slots(parameters, written, false, program);
   number_slots(parameters, written, true, program);

@@ -23,7 +23,8 @@ struct KernelSite {
 std::vector<KernelSite> find_kernels(const Program& program);
 
 /// The function whose body the kernel runs.
-const Declaration& definition_of(const KernelSite& site, const Program& program);
+const Declaration& definition_of(const KernelSite& site,
+                                 const Program& program);
 
 /// Throws Fault for a parameter that no launch could supply.
 std::vector<EntryParameter> parameters_of(const Declaration& definition,

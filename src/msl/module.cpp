@@ -17,11 +17,13 @@ namespace {
 
 constexpr size_t max_suggestions = 8;
 
-TokenStream preprocess_source(std::string_view text, const CompileOptions& options) {
+TokenStream preprocess_source(std::string_view text,
+                              const CompileOptions& options) {
   const auto built_in = [](std::string_view name) {
     return find_embedded(prelude_files(), formatted("include/{}", name));
   };
-  PreprocessOptions settings{options.file_name, options.include_dirs, options.defines,
+  PreprocessOptions settings{options.file_name, options.include_dirs,
+                             options.defines,
                              built_in("predefined.h").value_or(""), built_in};
   if (options.math == Math::fast) {
     settings.defines.try_emplace("__FAST_MATH__", "1");
@@ -32,8 +34,11 @@ TokenStream preprocess_source(std::string_view text, const CompileOptions& optio
 std::string fingerprint_of(const TokenStream& stream) {
   std::string text;
   for (const Token& token : stream.tokens) {
-    text.append(token.text).append(1, '\0').append(1, static_cast<char>(token.kind));
-    text.append(reinterpret_cast<const char*>(&token.location), sizeof token.location);
+    text.append(token.text)
+        .append(1, '\0')
+        .append(1, static_cast<char>(token.kind));
+    text.append(reinterpret_cast<const char*>(&token.location),
+                sizeof token.location);
   }
   Hasher hasher;
   for (const std::string& file : stream.files) {
@@ -48,8 +53,9 @@ auto reporting_faults(const std::vector<std::string>& files, const Step& step) {
   try {
     return step();
   } catch (const Fault& fault) {
-    throw CompileError(formatted("{}: error: {}{}.", place_of(fault.location, files), fault.message,
-                                 fault.other.line == 0 ? "" : " " + place_of(fault.other, files)));
+    throw CompileError(formatted(
+        "{}: error: {}{}.", place_of(fault.location, files), fault.message,
+        fault.other.line == 0 ? "" : " " + place_of(fault.other, files)));
   }
 }
 
@@ -59,7 +65,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j < row.size(); ++j) {
-      const size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      const size_t best = std::min({row[j] + 1, row[j - 1] + 1,
+                                    diagonal + (letter == b[j - 1] ? 0 : 1)});
       diagonal = row[j];
       row[j] = best;
     }
@@ -67,9 +74,11 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string advice_for(std::string_view wanted, const std::vector<std::string>& names) {
+std::string advice_for(std::string_view wanted,
+                       const std::vector<std::string>& names) {
   if (names.empty()) {
-    return "It has none: mark a function `kernel`, or instantiate a template with [[host_name]]";
+    return "It has none: mark a function `kernel`, or instantiate a template "
+           "with [[host_name]]";
   }
   std::vector<std::pair<size_t, std::string_view>> ranked;
   ranked.reserve(names.size());
@@ -77,7 +86,10 @@ std::string advice_for(std::string_view wanted, const std::vector<std::string>& 
     ranked.emplace_back(edit_distance(wanted.substr(0, 256), name), name);
   }
   std::ranges::sort(ranked);
-  std::string advice = names.size() > max_suggestions ? formatted("The nearest of its {} are", names.size()) : "It has";
+  std::string advice =
+      names.size() > max_suggestions
+          ? formatted("The nearest of its {} are", names.size())
+          : "It has";
   for (size_t i = 0; i < std::min(ranked.size(), max_suggestions); ++i) {
     advice += formatted("{} '{}'", i == 0 ? "" : ",", ranked[i].second);
   }
@@ -88,8 +100,10 @@ std::string advice_for(std::string_view wanted, const std::vector<std::string>& 
 
 struct Module::State {
   State(const TokenStream& stream, Math math)
-      : program(stream, public_templates()), kernels(find_kernels(program)),
-        fingerprint(fingerprint_of(stream)), math(math) {
+      : program(stream, public_templates()),
+        kernels(find_kernels(program)),
+        fingerprint(fingerprint_of(stream)),
+        math(math) {
     for (const KernelSite& kernel : kernels) {
       names.push_back(kernel.name);
     }
@@ -98,7 +112,8 @@ struct Module::State {
   Translation translation(std::string_view name) const {
     const auto found = std::ranges::find(kernels, name, &KernelSite::name);
     if (found == kernels.end()) {
-      throw ArgumentError(formatted("[kernel] {} has no kernel named '{}'. {}.", program.files[0], name,
+      throw ArgumentError(formatted("[kernel] {} has no kernel named '{}'. {}.",
+                                    program.files[0], name,
                                     advice_for(name, names)));
     }
     return {program, *found};
@@ -113,7 +128,9 @@ struct Module::State {
 
 Module::Module(std::string_view text, const CompileOptions& options) {
   const TokenStream stream = preprocess_source(text, options);
-  state_ = reporting_faults(stream.files, [&] { return std::make_unique<const State>(stream, options.math); });
+  state_ = reporting_faults(stream.files, [&] {
+    return std::make_unique<const State>(stream, options.math);
+  });
 }
 
 Module::~Module() = default;
@@ -123,10 +140,12 @@ const std::vector<std::string>& Module::names() const { return state_->names; }
 const std::string& Module::fingerprint() const { return state_->fingerprint; }
 
 Entry Module::entry(std::string_view name) const {
-  return reporting_faults(state_->program.files, [&] { return state_->translation(name).entry(); });
+  return reporting_faults(state_->program.files,
+                          [&] { return state_->translation(name).entry(); });
 }
 
-std::string Module::lower(std::string_view name, const Constants& constants, Target target) const {
+std::string Module::lower(std::string_view name, const Constants& constants,
+                          Target target) const {
   return reporting_faults(state_->program.files, [&] {
     return state_->translation(name).text(constants, target, state_->math);
   });
@@ -134,7 +153,9 @@ std::string Module::lower(std::string_view name, const Constants& constants, Tar
 
 std::string Module::preprocessed_text() const {
   const Program& program = state_->program;
-  return write_source(flatten(program.declarations, [](const Declaration&) { return true; }), program.files);
+  return write_source(
+      flatten(program.declarations, [](const Declaration&) { return true; }),
+      program.files);
 }
 
 }  // namespace metalloid::msl

@@ -26,7 +26,8 @@ void collect_items(const Declarations& declarations, const std::string& scope,
 
 TokenStream preprocess_library(Target target, bool is_fast) {
   PreprocessOptions options{.file_name = "<metalloid>/stdlib.h"};
-  options.defines[target == Target::cuda ? "__METALLOID_CUDA__" : "__METALLOID_CPU__"] = "1";
+  options.defines[target == Target::cuda ? "__METALLOID_CUDA__"
+                                         : "__METALLOID_CPU__"] = "1";
   if (is_fast) {
     options.defines["__FAST_MATH__"] = "1";
   }
@@ -44,7 +45,8 @@ TokenStream preprocess_library(Target target, bool is_fast) {
 template <Target target, bool is_fast>
 const Program& library_for() {
   // Never destroyed: freeing it would only slow the process's exit.
-  static const Program& library = *new Program(preprocess_library(target, is_fast), {});
+  static const Program& library =
+      *new Program(preprocess_library(target, is_fast), {});
   return library;
 }
 
@@ -105,7 +107,8 @@ const TemplateNames& public_templates() {
     TemplateNames result;
     for (const Item& item : library.items) {
       if (item.declaration->is_template() && !item.is_internal()) {
-        result[std::string(item.declaration->name())] |= item.declaration->declares_type();
+        result[std::string(item.declaration->name())] |=
+            item.declaration->declares_type();
       }
     }
     return result;

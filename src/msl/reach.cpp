@@ -9,14 +9,17 @@ using Kind = Declaration::Kind;
 
 constexpr int max_alias_depth = 8;
 
-bool is_template_parameter(const Declaration& declaration, std::string_view name) {
-  return std::ranges::any_of(declaration.template_parameters(), [&](NodeSpan parameter) {
-    return at(parameter, find_word(parameter, "=") - 1).is(name);
-  });
+bool is_template_parameter(const Declaration& declaration,
+                           std::string_view name) {
+  return std::ranges::any_of(
+      declaration.template_parameters(), [&](NodeSpan parameter) {
+        return at(parameter, find_word(parameter, "=") - 1).is(name);
+      });
 }
 
 /// Whether the language can call it without the code naming it.
-bool is_called_implicitly(const Declaration& method, const Declaration& record) {
+bool is_called_implicitly(const Declaration& method,
+                          const Declaration& record) {
   const std::string_view name = method.name();
   return name == "operator" || name == record.name() || name == "begin" ||
          name == "end" || name == "get";
@@ -67,7 +70,8 @@ void Reach::follow(NodeSpan nodes, size_t index, bool sees_internals) {
   const std::string& name = nodes[index].text;
   if (mentioned_.insert(name).second) {
     const auto [first, last] = waiting_methods_.equal_range(name);
-    std::for_each(first, last, [&](const auto& method) { add(*method.second); });
+    std::for_each(first, last,
+                  [&](const auto& method) { add(*method.second); });
   }
   if (name == "operator") {
     return;
@@ -76,18 +80,22 @@ void Reach::follow(NodeSpan nodes, size_t index, bool sees_internals) {
   const Node& after = at(nodes, index + 1);
   const bool is_member = before.is_any({".", "->"});
   const bool is_call = after.is(Group::parens) || after.is(Group::angles);
-  sees_internals = sees_internals || subject_ == Of::source ||
-                   (before.is("::") && at(nodes, index - 2).text.starts_with("__"));
+  sees_internals =
+      sees_internals || subject_ == Of::source ||
+      (before.is("::") && at(nodes, index - 2).text.starts_with("__"));
   for (const Item* item : program_.named(name)) {
     const Declaration& declaration = *item->declaration;
     if (holds(declaration) || (item->is_internal() && !sees_internals)) {
       continue;
     }
     // `-> T` is also a return type.
-    const bool is_method = at(declaration.nodes, declaration.name_at - 1).is("::");
-    const bool is_hidden = is_member && !is_method &&
-                           (before.is(".") || declaration.kind == Kind::function);
-    const bool is_variable = !is_call && nodes.size() > 1 && declaration.is_kernel();
+    const bool is_method =
+        at(declaration.nodes, declaration.name_at - 1).is("::");
+    const bool is_hidden =
+        is_member && !is_method &&
+        (before.is(".") || declaration.kind == Kind::function);
+    const bool is_variable =
+        !is_call && nodes.size() > 1 && declaration.is_kernel();
     if ((!is_hidden || (is_call && before.is("->"))) && !is_variable) {
       add(declaration);
     }
@@ -111,14 +119,16 @@ bool Reach::could_be_called(const Declaration& operator_function) const {
   bool names_one_in_use = false;
   const NodeSpan head = operator_function.head();
   const bool is_method = at(head, operator_function.name_at - 1).is("::");
-  for_each_node(is_method ? head : head[operator_function.parameters_at].children,
-                [&](NodeSpan nodes, size_t i) {
-    const std::string& name = nodes[i].text;
-    if (program_.has_type(name) && !is_template_parameter(operator_function, name)) {
-      names_a_type = true;
-      names_one_in_use = names_one_in_use || is_type_in_use(name, 0);
-    }
-  });
+  for_each_node(
+      is_method ? head : head[operator_function.parameters_at].children,
+      [&](NodeSpan nodes, size_t i) {
+        const std::string& name = nodes[i].text;
+        if (program_.has_type(name) &&
+            !is_template_parameter(operator_function, name)) {
+          names_a_type = true;
+          names_one_in_use = names_one_in_use || is_type_in_use(name, 0);
+        }
+      });
   return names_one_in_use || !names_a_type;
 }
 

@@ -53,7 +53,8 @@ class Reach {
   std::vector<const Declaration*> order_;
   size_t expanded_ = 0;
   NameSet mentioned_;
-  std::unordered_multimap<std::string_view, const Declaration*> waiting_methods_;
+  std::unordered_multimap<std::string_view, const Declaration*>
+      waiting_methods_;
 };
 
 }  // namespace metalloid::msl

@@ -27,14 +27,19 @@ constexpr std::array unsupported_types = {
     Unsupported{"imageblock", "imageblocks", use_buffers},
     Unsupported{"raytracing", "ray tracing", use_buffers},
     Unsupported{"intersector", "ray tracing", use_buffers},
-    Unsupported{"visible_function_table", "function tables", "Call the functions by name"},
+    Unsupported{"visible_function_table", "function tables",
+                "Call the functions by name"},
     Unsupported{"tensor", "Metal 4 tensors", "Use simdgroup_matrix"},
-    Unsupported{"cooperative_tensor", "Metal 4 tensors", "Use simdgroup_matrix"},
+    Unsupported{"cooperative_tensor", "Metal 4 tensors",
+                "Use simdgroup_matrix"},
     Unsupported{"mpp", "Metal 4 tensors", "Use simdgroup_matrix"},
 };
 
-[[noreturn]] void refuse(const Node& node, std::string_view feature, std::string_view remedy) {
-  throw Fault{node.location, formatted("'{}': Metalloid does not support {}. {}", node.text, feature, remedy)};
+[[noreturn]] void refuse(const Node& node, std::string_view feature,
+                         std::string_view remedy) {
+  throw Fault{node.location,
+              formatted("'{}': Metalloid does not support {}. {}", node.text,
+                        feature, remedy)};
 }
 
 /// Whether the name is used as a template or namespace, and so is no variable.
@@ -42,8 +47,9 @@ bool is_used_as_type(NodeSpan nodes, size_t i) {
   const Node& next = at(nodes, i + 1);
   const Node& argument = at(nodes, i + 2);
   return next.is("::") || at(nodes, i - 1).is("namespace") ||
-         (next.is("<") && (argument.is_address_space() || at(nodes, i + 3).is(">") ||
-                           (at(nodes, i + 3).is(",") && argument.is_identifier())));
+         (next.is("<") &&
+          (argument.is_address_space() || at(nodes, i + 3).is(">") ||
+           (at(nodes, i + 3).is(",") && argument.is_identifier())));
 }
 
 void check_word(NodeSpan nodes, size_t i, const Program& program) {
@@ -62,7 +68,8 @@ void check_word(NodeSpan nodes, size_t i, const Program& program) {
     return;
   }
   for (const Unsupported& type : unsupported_types) {
-    if (node.text.starts_with(type.prefix) && (type.prefix.size() > 6 || node.is(type.prefix))) {
+    if (node.text.starts_with(type.prefix) &&
+        (type.prefix.size() > 6 || node.is(type.prefix))) {
       refuse(node, type.feature, type.remedy);
     }
   }
@@ -74,12 +81,16 @@ void check_storage(const Declaration& declaration) {
   const size_t space = find_word(nodes, "threadgroup");
   if ((is_variable || declaration.kind == Declaration::Kind::alias) &&
       space < nodes.size() && !has_word(nodes, "*") && !has_word(nodes, "&")) {
-    refuse(nodes[space], "threadgroup storage outside a function or through an alias",
-           "Declare the variable in the kernel, with 'threadgroup' written out");
+    refuse(
+        nodes[space],
+        "threadgroup storage outside a function or through an alias",
+        "Declare the variable in the kernel, with 'threadgroup' written out");
   }
   for (const NodeSpan attribute : attributes_of(nodes)) {
-    if (is_variable && (built_in_named(at(attribute, 0).text) || at(attribute, 0).is("buffer"))) {
-      refuse(attribute[0], "built-ins and buffers at program scope or in a struct",
+    if (is_variable && (built_in_named(at(attribute, 0).text) ||
+                        at(attribute, 0).is("buffer"))) {
+      refuse(attribute[0],
+             "built-ins and buffers at program scope or in a struct",
              "Make it a parameter of the kernel");
     }
   }
@@ -89,7 +100,8 @@ void check_storage(const Declaration& declaration) {
 
 void refuse_unsupported(const Reach& reach, const Program& program) {
   for (const Declaration* declaration : reach.all()) {
-    if (at(declaration->nodes, 0).is("using") && declaration->kind == Declaration::Kind::other) {
+    if (at(declaration->nodes, 0).is("using") &&
+        declaration->kind == Declaration::Kind::other) {
       continue;
     }
     check_storage(*declaration);

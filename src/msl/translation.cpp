@@ -17,7 +17,8 @@ namespace {
 
 using Kind = Declaration::Kind;
 
-Reach reach_of(const Program& source, const KernelSite& site, const Declaration& definition) {
+Reach reach_of(const Program& source, const KernelSite& site,
+               const Declaration& definition) {
   Reach reach(source, Reach::Of::source);
   reach.add(definition);
   reach.add_mentions(site.item->declaration->nodes);
@@ -27,10 +28,12 @@ Reach reach_of(const Program& source, const KernelSite& site, const Declaration&
 }
 
 void note_threadgroup_storage(const Statement& statement, EntryTraits& traits) {
-  if (statement.kind == Statement::Kind::simple && declares_threadgroup_storage(statement.head)) {
+  if (statement.kind == Statement::Kind::simple &&
+      declares_threadgroup_storage(statement.head)) {
     traits.threadgroup_memory = true;
     traits.barriers = traits.barriers ||
-                      mentions(lower_threadgroup_storage(statement.head, true), "threadgroup_barrier");
+                      mentions(lower_threadgroup_storage(statement.head, true),
+                               "threadgroup_barrier");
   }
   for (const Statement& child : statement.children) {
     note_threadgroup_storage(child, traits);
@@ -40,10 +43,13 @@ void note_threadgroup_storage(const Statement& statement, EntryTraits& traits) {
 void note_token(const Node& node, EntryTraits& traits) {
   if (node.kind == TokenKind::pragma) {
     const std::string words = pragma_words(node);
-    traits.forbids_contraction = traits.forbids_contraction || words.ends_with("fpcontract(off)") ||
+    traits.forbids_contraction = traits.forbids_contraction ||
+                                 words.ends_with("fpcontract(off)") ||
                                  words == "STDCFP_CONTRACTOFF";
-    traits.demands_safe_math = traits.demands_safe_math || words == "METALfpmath_mode(safe)";
-  } else if (node.text.starts_with("simdgroup_") && (node.text.ends_with("8x8") || node.is("simdgroup_matrix"))) {
+    traits.demands_safe_math =
+        traits.demands_safe_math || words == "METALfpmath_mode(safe)";
+  } else if (node.text.starts_with("simdgroup_") &&
+             (node.text.ends_with("8x8") || node.is("simdgroup_matrix"))) {
     traits.simdgroup_matrices = traits.simd_operations = true;
   }
 }
@@ -53,11 +59,16 @@ bool has_narrow_floats(const Reach& reach) {
   for (const Declaration* declaration : reach.all()) {
     for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) {
       const std::string& text = nodes[i].text;
-      found = found || (nodes[i].kind == TokenKind::number && (text.ends_with('h') || text.ends_with('H') || text.ends_with("bf"))) ||
-              text.find("half") != std::string::npos || text.find("bfloat") != std::string::npos;
+      found = found ||
+              (nodes[i].kind == TokenKind::number &&
+               (text.ends_with('h') || text.ends_with('H') ||
+                text.ends_with("bf"))) ||
+              text.find("half") != std::string::npos ||
+              text.find("bfloat") != std::string::npos;
     });
   }
-  return found || reach.names("half") || reach.names("bfloat") || reach.names("half2") || reach.names("half4");
+  return found || reach.names("half") || reach.names("bfloat") ||
+         reach.names("half2") || reach.names("half4");
 }
 
 NameSet fields_of(const Reach& reach) {
@@ -68,7 +79,8 @@ NameSet fields_of(const Reach& reach) {
     }
     // A class inside a function is not scanned, so any name in it may be one.
     for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) {
-      if (at(nodes, i - 1).is_any({"struct", "union"}) || at(nodes, i - 2).is_any({"struct", "union"})) {
+      if (at(nodes, i - 1).is_any({"struct", "union"}) ||
+          at(nodes, i - 2).is_any({"struct", "union"})) {
         for (const Node& node : nodes[i].children) {
           fields.insert(node.text);
         }
@@ -85,7 +97,10 @@ std::string library_text(const Program& library, NodeSpan lowered) {
   reach.add_mentions(lowered);
   reach.add_mentions(entry_needs);
   reach.close();
-  return write_source(flatten(library.declarations, [&](const Declaration& declaration) { return reach.holds(declaration); }),
+  return write_source(flatten(library.declarations,
+                              [&](const Declaration& declaration) {
+                                return reach.holds(declaration);
+                              }),
                       library.files);
 }
 
@@ -107,14 +122,21 @@ Entry Translation::entry() const {
   traits.volatile_accesses = reach_.names("volatile");
   traits.uses_double = reach_.names("double");
   for (const EntryParameter& parameter : entry.parameters) {
-    traits.threadgroup_memory = traits.threadgroup_memory || parameter.space == AddressSpace::threadgroup;
-    traits.group_relative_built_ins = traits.group_relative_built_ins ||
-        (parameter.is_used && parameter.built_in && is_group_relative(*parameter.built_in));
+    traits.threadgroup_memory = traits.threadgroup_memory ||
+                                parameter.space == AddressSpace::threadgroup;
+    traits.group_relative_built_ins =
+        traits.group_relative_built_ins ||
+        (parameter.is_used && parameter.built_in &&
+         is_group_relative(*parameter.built_in));
   }
   for (const Declaration* declaration : reach_.all()) {
-    for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) { note_token(nodes[i], traits); });
+    for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) {
+      note_token(nodes[i], traits);
+    });
     if (declaration->kind == Kind::function && declaration->has_body()) {
-      note_threadgroup_storage(parse_block(declaration->nodes[declaration->body_at].children), traits);
+      note_threadgroup_storage(
+          parse_block(declaration->nodes[declaration->body_at].children),
+          traits);
     }
   }
   return entry;
@@ -122,54 +144,79 @@ Entry Translation::entry() const {
 
 Nodes Translation::group_limit() const {
   constexpr std::string_view attribute = "max_total_threads_per_threadgroup";
-  if (const auto limit = find_attribute(site_.item->declaration->head(), attribute)) {
+  if (const auto limit =
+          find_attribute(site_.item->declaration->head(), attribute)) {
     return code("constexpr unsigned __group_limit = $;", {*limit});
   }
   const auto limit = find_attribute(definition_.head(), attribute);
   const NodeSpan reference = site_.reference();
-  if (!limit || (limit->size() == 1 && (*limit)[0].kind == TokenKind::number) || !reference.back().is(Group::angles)) {
-    return code("constexpr unsigned __group_limit = $;", {limit.value_or(code("0"))});
+  if (!limit || (limit->size() == 1 && (*limit)[0].kind == TokenKind::number) ||
+      !reference.back().is(Group::angles)) {
+    return code("constexpr unsigned __group_limit = $;",
+                {limit.value_or(code("0"))});
   }
-  return code("$ constexpr unsigned __limit_of() { return $; }"
-              " constexpr unsigned __group_limit = __limit_of $();",
-              {NodeSpan(definition_.nodes).first(2), *limit, reference.last(1)});
+  return code(
+      "$ constexpr unsigned __limit_of() { return $; }"
+      " constexpr unsigned __group_limit = __limit_of $();",
+      {NodeSpan(definition_.nodes).first(2), *limit, reference.last(1)});
 }
 
 Nodes Translation::entry_declarations() const {
   const Declaration& named = *site_.item->declaration;
   const NodeSpan reference = site_.reference();
   // An instantiation's type may be all that gives some template arguments.
-  Nodes type = copy_of(NodeSpan(named.nodes).first(reference.data() - named.nodes.data()));
-  std::erase_if(type, [](const Node& node) { return node.is_any({"template", "kernel", "inline", "static"}); });
+  Nodes type = copy_of(
+      NodeSpan(named.nodes).first(reference.data() - named.nodes.data()));
+  std::erase_if(type, [](const Node& node) {
+    return node.is_any({"template", "kernel", "inline", "static"});
+  });
   if (named.parameters_at != Declaration::none) {
     type = code("void $", {only(named.nodes[named.parameters_at])});
   }
   Nodes flags;
   for (const NodeSpan parameter : definition_.parameters()) {
-    append(flags, code("bool($),", {find_attribute(parameter, "function_constant").value_or(code("true"))}));
+    append(flags,
+           code("bool($),", {find_attribute(parameter, "function_constant")
+                                 .value_or(code("true"))}));
   }
   const Nodes inner = code(
-      "constexpr auto __kernel() { return $; } $ constexpr bool __flags[] = {$ true};",
-      {named.has_body() ? code("&$", {reference}) : code("static_cast<__type<$>*>(&$)", {type, reference}), group_limit(), flags});
+      "constexpr auto __kernel() { return $; } $ constexpr bool __flags[] = {$ "
+      "true};",
+      {named.has_body()
+           ? code("&$", {reference})
+           : code("static_cast<__type<$>*>(&$)", {type, reference}),
+       group_limit(), flags});
   const std::string scope = site_.item->scope + "__here";
-  return code(formatted("namespace {0} {{ $ }} constexpr auto __entry() {{ return {0}::__kernel(); }}"
-                        " constexpr auto& __enabled = {0}::__flags;"
-                        " constexpr unsigned __max_group_size = {0}::__group_limit;", scope),
-              {inner});
+  return code(
+      formatted("namespace {0} {{ $ }} constexpr auto __entry() {{ return "
+                "{0}::__kernel(); }}"
+                " constexpr auto& __enabled = {0}::__flags;"
+                " constexpr unsigned __max_group_size = {0}::__group_limit;",
+                scope),
+      {inner});
 }
 
-std::string Translation::text(const Constants& constants, Target target, Math math) const {
+std::string Translation::text(const Constants& constants, Target target,
+                              Math math) const {
   const Program& library = standard_library(target, math);
-  const Context context{source_, library, reach_, effects_, constants, target,
-                        has_narrow_floats(reach_), fields_of(reach_)};
+  const Context context{source_,
+                        library,
+                        reach_,
+                        effects_,
+                        constants,
+                        target,
+                        has_narrow_floats(reach_),
+                        fields_of(reach_)};
   check_function_constants(context);
   Nodes lowered = lower_declarations(context);
   Nodes entry = entry_declarations();
   answer_constant_queries(entry, context);
   append(lowered, lower_tokens(std::move(entry), target));
-  const std::string_view raw = target == Target::cuda ? "metal/raw_cuda.h" : "metal/raw_cpu.h";
-  return formatted("#line 1 \"<metalloid>/{}\"\n{}\nnamespace __msl {{{}{}}}\n", raw,
-                   find_embedded(prelude_files(), raw).value_or(""), library_text(library, lowered),
+  const std::string_view raw =
+      target == Target::cuda ? "metal/raw_cuda.h" : "metal/raw_cpu.h";
+  return formatted("#line 1 \"<metalloid>/{}\"\n{}\nnamespace __msl {{{}{}}}\n",
+                   raw, find_embedded(prelude_files(), raw).value_or(""),
+                   library_text(library, lowered),
                    write_source(lowered, source_.files));
 }
 

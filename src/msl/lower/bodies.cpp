@@ -16,20 +16,25 @@ std::optional<Nodes> lower_range_initialiser(NodeSpan nodes) {
   const NodeSpan values = at(nodes, equals + 1).children;
   const NodeSpan range = at(values, 0).children;
   const size_t dots = find_word(range, "...");
-  if (!at(nodes, equals + 1).is(Group::braces) || !at(values, 0).is(Group::brackets) ||
-      !at(values, 1).is("=") || dots == range.size()) {
+  if (!at(nodes, equals + 1).is(Group::braces) ||
+      !at(values, 0).is(Group::brackets) || !at(values, 1).is("=") ||
+      dots == range.size()) {
     return std::nullopt;
   }
   Nodes declaration = copy_of(nodes.first(equals));
-  std::erase_if(declaration, [](const Node& node) { return node.is_any({"const", "constexpr"}); });
+  std::erase_if(declaration, [](const Node& node) {
+    return node.is_any({"const", "constexpr"});
+  });
   return code("$ = {}; for (int __i = $; __i <= $; ++__i) { $[__i] = $; }",
               {declaration, range.first(dots), range.subspan(dots + 1),
-               only(at(declaration, declared_name_at(declaration))), values.subspan(2)});
+               only(at(declaration, declared_name_at(declaration))),
+               values.subspan(2)});
 }
 
 bool is_vector_type(const Node& name, const Scope& scope) {
   const char width = name.text.empty() ? '\0' : name.text.back();
-  return width >= '2' && width <= '4' && name.text.find('x') == std::string::npos &&
+  return width >= '2' && width <= '4' &&
+         name.text.find('x') == std::string::npos &&
          scope.context().library.has_type(name.text);
 }
 
@@ -38,12 +43,15 @@ void refuse_lone_component(NodeSpan nodes, const Scope& scope) {
   const size_t equals = find_word(nodes, "=");
   const Node& braces = at(nodes, equals + 1);
   const Node& value = at(braces.children, 0);
-  if (braces.is(Group::braces) && braces.children.size() == 1 && value.kind == TokenKind::number &&
+  if (braces.is(Group::braces) && braces.children.size() == 1 &&
+      value.kind == TokenKind::number &&
       value.text.find_first_of("123456789") != std::string::npos &&
-      at(nodes, equals - 1).is_name() && is_vector_type(at(nodes, equals - 2), scope)) {
-    throw Fault{braces.location,
-                "a vector set from one number in braces is ambiguous. Give every "
-                "component, or write a constructor such as float4(1)"};
+      at(nodes, equals - 1).is_name() &&
+      is_vector_type(at(nodes, equals - 2), scope)) {
+    throw Fault{
+        braces.location,
+        "a vector set from one number in braces is ambiguous. Give every "
+        "component, or write a constructor such as float4(1)"};
   }
 }
 
@@ -51,7 +59,8 @@ Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
   const Node& first = at(nodes, 0);
   refuse_threadgroup_alias(nodes);
   if (first.is_any({"using", "typedef", "static_assert"}) ||
-      (first.is_any({"struct", "class", "union", "enum"}) && !has_word(nodes, "="))) {
+      (first.is_any({"struct", "class", "union", "enum"}) &&
+       !has_word(nodes, "="))) {
     return copy_of(nodes);
   }
   if (declares_threadgroup_storage(nodes)) {
@@ -61,18 +70,21 @@ Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
   if (has_word(nodes, "constexpr") && !scope.context().has_narrow_floats) {
     return lower_constant_expressions(nodes, scope);
   }
-  return lower_expressions(lower_range_initialiser(nodes).value_or(copy_of(nodes)), scope);
+  return lower_expressions(
+      lower_range_initialiser(nodes).value_or(copy_of(nodes)), scope);
 }
 
-void lower_statement(Statement& statement, const Scope& scope, bool is_outermost) {
+void lower_statement(Statement& statement, const Scope& scope,
+                     bool is_outermost) {
   if (statement.kind == Kind::simple) {
     statement.head = lower_simple(statement.head, scope, is_outermost);
   } else if (statement.kind != Kind::label) {
     const bool is_constant = has_word(statement.head, "constexpr");
     for (Nodes* part : {&statement.head, &statement.tail}) {
       for (Node& node : *part) {
-        node.children = is_constant ? lower_constant_expressions(node.children, scope)
-                                    : lower_expressions(node.children, scope);
+        node.children = is_constant
+                            ? lower_constant_expressions(node.children, scope)
+                            : lower_expressions(node.children, scope);
       }
     }
   }

@@ -6,10 +6,11 @@ namespace metalloid::msl {
 namespace {
 
 bool is_integer_name(const Node& name) {
-  return name.is_any({"char", "short", "int", "long", "signed", "unsigned", "uchar",
-                      "ushort", "uint", "ulong", "int8_t", "uint8_t", "int16_t",
-                      "uint16_t", "int32_t", "uint32_t", "int64_t", "uint64_t",
-                      "size_t", "ptrdiff_t"});
+  return name.is_any({"char",    "short",    "int",     "long",
+                      "signed",  "unsigned", "uchar",   "ushort",
+                      "uint",    "ulong",    "int8_t",  "uint8_t",
+                      "int16_t", "uint16_t", "int32_t", "uint32_t",
+                      "int64_t", "uint64_t", "size_t",  "ptrdiff_t"});
 }
 
 }  // namespace
@@ -26,13 +27,15 @@ Scope Scope::inside(const Declaration& declaration) const {
   }
   for (const Declaration& member : declaration.members) {
     for (const std::string& name : member.names) {
-      if (member.kind == Declaration::Kind::alias || member.kind == Declaration::Kind::variable) {
+      if (member.kind == Declaration::Kind::alias ||
+          member.kind == Declaration::Kind::variable) {
         inner.locals_[name] = member.kind == Declaration::Kind::alias;
       }
     }
   }
   if (declaration.kind == Declaration::Kind::function) {
-    inner.add_locals(NodeSpan(declaration.nodes).subspan(declaration.parameters_at));
+    inner.add_locals(
+        NodeSpan(declaration.nodes).subspan(declaration.parameters_at));
   }
   return inner;
 }
@@ -56,7 +59,8 @@ void Scope::add_locals(NodeSpan nodes) {
     if (type.is("using")) {
       locals_[node.text] = true;
     } else if (is_type(type) || type.is("auto") ||
-               (before == i - 1 && (type.is_name() || type.is(Group::angles)))) {
+               (before == i - 1 &&
+                (type.is_name() || type.is(Group::angles)))) {
       locals_[node.text] = in_typedef;
     }
   }
@@ -69,8 +73,10 @@ bool Scope::is_type(const Node& name) const {
   if (const auto local = locals_.find(name.text); local != locals_.end()) {
     return local->second;
   }
-  return is_integer_name(name) || name.is_any({"bool", "float", "double", "void"}) ||
-         context_->source.has_type(name.text) || context_->library.has_type(name.text);
+  return is_integer_name(name) ||
+         name.is_any({"bool", "float", "double", "void"}) ||
+         context_->source.has_type(name.text) ||
+         context_->library.has_type(name.text);
 }
 
 bool Scope::may_be_integer(const Node& name) const {
@@ -78,9 +84,10 @@ bool Scope::may_be_integer(const Node& name) const {
     return local->second;
   }
   return is_integer_name(name) ||
-         std::ranges::any_of(context_->source.named(name.text), [](const Item* item) {
-           return item->declaration->kind == Declaration::Kind::alias;
-         });
+         std::ranges::any_of(
+             context_->source.named(name.text), [](const Item* item) {
+               return item->declaration->kind == Declaration::Kind::alias;
+             });
 }
 
 bool Scope::is_local_value(std::string_view name) const {

@@ -15,7 +15,8 @@ namespace {
 constexpr int max_expression_depth = 600;
 
 bool is_assignment(const Node& node) {
-  return node.is_any({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="});
+  return node.is_any(
+      {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="});
 }
 
 bool is_prefix_operator(const Node& node) {
@@ -36,7 +37,9 @@ std::optional<uint64_t> integer_literal(NodeSpan operand) {
 
 bool has_lambda(NodeSpan all) {
   bool found = false;
-  for_each_node(all, [&](NodeSpan nodes, size_t i) { found = found || is_lambda_body(nodes, i); });
+  for_each_node(all, [&](NodeSpan nodes, size_t i) {
+    found = found || is_lambda_body(nodes, i);
+  });
   return found;
 }
 
@@ -65,8 +68,10 @@ class ExpressionLowering {
     int open_questions = 0;
     for (size_t i = 0; i <= nodes.size(); ++i) {
       const Node& node = at(nodes, i);
-      open_questions += static_cast<int>(node.is("?")) - static_cast<int>(node.is(":") && open_questions > 0);
-      if (i == nodes.size() || node.is_any({";", "return"}) || (node.is(",") && open_questions == 0)) {
+      open_questions += static_cast<int>(node.is("?")) -
+                        static_cast<int>(node.is(":") && open_questions > 0);
+      if (i == nodes.size() || node.is_any({";", "return"}) ||
+          (node.is(",") && open_questions == 0)) {
         move_into(result, assignment(nodes.subspan(start, i - start)).nodes);
         append(result, nodes.subspan(i, i < nodes.size() ? 1 : 0));
         start = i + 1;
@@ -81,9 +86,11 @@ class ExpressionLowering {
    public:
     Level(int& depth, const Node& where) : depth_(depth) {
       if (++depth_ > max_expression_depth) {
-        throw Fault{where.location,
-                    formatted("an expression is nested more than {} deep. Split it "
-                              "into several statements", max_expression_depth)};
+        throw Fault{
+            where.location,
+            formatted("an expression is nested more than {} deep. Split it "
+                      "into several statements",
+                      max_expression_depth)};
       }
     }
     ~Level() { --depth_; }
@@ -96,13 +103,14 @@ class ExpressionLowering {
 
   Lowered assignment(NodeSpan nodes) {
     const Level level(depth_, at(nodes, 0));
-    if (nodes.size() == 1 && nodes[0].is(Group::parens) && !has_word(nodes[0].children, ",") &&
-        has_word(nodes[0].children, "?")) {
+    if (nodes.size() == 1 && nodes[0].is(Group::parens) &&
+        !has_word(nodes[0].children, ",") && has_word(nodes[0].children, "?")) {
       Lowered inner = assignment(nodes[0].children);
       return {code("($)", {inner.nodes}), std::move(inner.type)};
     }
-    const auto found = std::ranges::find_if(
-        nodes, [](const Node& node) { return node.is("?") || is_assignment(node); });
+    const auto found = std::ranges::find_if(nodes, [](const Node& node) {
+      return node.is("?") || is_assignment(node);
+    });
     const size_t split = found - nodes.begin();
     if (split == nodes.size()) {
       return {logical(nodes)};
@@ -112,7 +120,8 @@ class ExpressionLowering {
     }
     Nodes result = binary(nodes.first(split), true);
     result.push_back(*found);
-    move_into(result, right_operand(*found, assignment(nodes.subspan(split + 1)).nodes));
+    move_into(result, right_operand(
+                          *found, assignment(nodes.subspan(split + 1)).nodes));
     return {std::move(result)};
   }
 
@@ -122,39 +131,53 @@ class ExpressionLowering {
       if (++colon == nodes.size()) {
         return {copy_of(nodes)};
       }
-      open += static_cast<int>(nodes[colon].is("?")) - static_cast<int>(nodes[colon].is(":"));
+      open += static_cast<int>(nodes[colon].is("?")) -
+              static_cast<int>(nodes[colon].is(":"));
     }
     const NodeSpan middle = nodes.subspan(question + 1, colon - question - 1);
     const Nodes condition = logical(nodes.first(question));
-    Lowered first = has_word(middle, ",") ? Lowered{code("($)", {list(middle)})} : assignment(middle);
+    Lowered first = has_word(middle, ",") ? Lowered{code("($)", {list(middle)})}
+                                          : assignment(middle);
     Lowered second = assignment(nodes.subspan(colon + 1));
     Nodes type;
-    if (context_.has_narrow_floats && !is_constant_ && !has_lambda(first.nodes) && !has_lambda(second.nodes)) {
+    if (context_.has_narrow_floats && !is_constant_ &&
+        !has_lambda(first.nodes) && !has_lambda(second.nodes)) {
       const Nodes a = first.type_or_decltype();
       const Nodes b = second.type_or_decltype();
-      first.nodes = code("static_cast<__ml::arm_t<$, $> >($)", {a, b, first.nodes});
-      second.nodes = code("static_cast<__ml::arm_t<$, $> >($)", {b, a, second.nodes});
+      first.nodes =
+          code("static_cast<__ml::arm_t<$, $> >($)", {a, b, first.nodes});
+      second.nodes =
+          code("static_cast<__ml::arm_t<$, $> >($)", {b, a, second.nodes});
       type = code("__ml::common_t<$, $>", {a, b});
     }
     if (!is_constant_ && needs_flow(nodes.subspan(question), context_)) {
-      return {in_flow(code("$ ? $ : $", {condition, in_arm(1, first.nodes), in_arm(2, second.nodes)}), context_)};
+      return {in_flow(code("$ ? $ : $", {condition, in_arm(1, first.nodes),
+                                         in_arm(2, second.nodes)}),
+                      context_)};
     }
-    return {code("$ ? $ : $", {condition, first.nodes, second.nodes}), std::move(type)};
+    return {code("$ ? $ : $", {condition, first.nodes, second.nodes}),
+            std::move(type)};
   }
 
   /// An operand after `&&` or `||` runs in some lanes only.
   Nodes logical(NodeSpan nodes) {
-    const auto is_logical = [](const Node& node) { return node.is_any({"&&", "||", "and", "or"}); };
-    const size_t first = std::ranges::find_if(nodes, is_logical) - nodes.begin();
-    if (first == nodes.size() || is_constant_ || scope_.is_type(at(nodes, first - 1)) ||
-        at(nodes, first - 1).is("auto") || !needs_flow(nodes.subspan(first), context_)) {
+    const auto is_logical = [](const Node& node) {
+      return node.is_any({"&&", "||", "and", "or"});
+    };
+    const size_t first =
+        std::ranges::find_if(nodes, is_logical) - nodes.begin();
+    if (first == nodes.size() || is_constant_ ||
+        scope_.is_type(at(nodes, first - 1)) ||
+        at(nodes, first - 1).is("auto") ||
+        !needs_flow(nodes.subspan(first), context_)) {
       return binary(nodes, false);
     }
     Nodes result = binary(nodes.first(first), false);
     int arm = 0;
     for (size_t start = first; start < nodes.size();) {
       const NodeSpan rest = nodes.subspan(start + 1);
-      const size_t length = std::ranges::find_if(rest, is_logical) - rest.begin();
+      const size_t length =
+          std::ranges::find_if(rest, is_logical) - rest.begin();
       result.push_back(nodes[start]);
       move_into(result, in_arm(++arm, binary(rest.first(length), false)));
       start += length + 1;
@@ -167,11 +190,15 @@ class ExpressionLowering {
     if (is_constant_) {
       return operand;
     }
-    if (operation.is_any({"<<", ">>", "<<=", ">>="}) && literal.value_or(32) >= 32) {
+    if (operation.is_any({"<<", ">>", "<<=", ">>="}) &&
+        literal.value_or(32) >= 32) {
       return code("__ml::shift_count($)", {operand});
     }
-    const bool is_safe = literal ? *literal != 0 : operand.size() == 1 && operand[0].kind == TokenKind::number;
-    if (operation.is_any({"/", "%", "/=", "%="}) && context_.target == Target::cpu && !is_safe) {
+    const bool is_safe =
+        literal ? *literal != 0
+                : operand.size() == 1 && operand[0].kind == TokenKind::number;
+    if (operation.is_any({"/", "%", "/=", "%="}) &&
+        context_.target == Target::cpu && !is_safe) {
       return code("__ml::divisor($)", {operand});
     }
     return operand;
@@ -191,17 +218,21 @@ class ExpressionLowering {
       result.push_back(nodes[i++]);
       follows_operand = false;
       const bool is_shift = node.is_any({"<<", ">>"});
-      if ((is_shift || node.is_any({"/", "%"})) && i < nodes.size() && !nodes[i].is("...")) {
+      if ((is_shift || node.is_any({"/", "%"})) && i < nodes.size() &&
+          !nodes[i].is("...")) {
         const size_t start = i;
         Nodes operand = unary(nodes, i, false, false);
         while (is_shift && at(nodes, i).is_any({"+", "-", "*", "/", "%"})) {
           const Node& tighter = nodes[i++];
           operand.push_back(tighter);
-          move_into(operand, right_operand(tighter, unary(nodes, i, false, false)));
+          move_into(operand,
+                    right_operand(tighter, unary(nodes, i, false, false)));
         }
         // After an unknown template, `>>` may be closing its arguments.
-        const bool is_operand = nodes[start].kind != TokenKind::punctuator || is_prefix_operator(nodes[start]);
-        move_into(result, is_operand ? right_operand(node, std::move(operand)) : std::move(operand));
+        const bool is_operand = nodes[start].kind != TokenKind::punctuator ||
+                                is_prefix_operator(nodes[start]);
+        move_into(result, is_operand ? right_operand(node, std::move(operand))
+                                     : std::move(operand));
         follows_operand = true;
       }
     }
@@ -212,8 +243,8 @@ class ExpressionLowering {
     bool has_type = false;
     for (size_t i = 0; i < nodes.size(); ++i) {
       const Node& node = nodes[i];
-      if (at(nodes, i + 1).is("::") || node.is_address_space() || node.is(Group::angles) ||
-          node.is_any({"const", "volatile", "::"}) ||
+      if (at(nodes, i + 1).is("::") || node.is_address_space() ||
+          node.is(Group::angles) || node.is_any({"const", "volatile", "::"}) ||
           (has_type && (node.is_any({"*", "&"}) || node.is(Group::brackets)))) {
         continue;
       }
@@ -230,22 +261,27 @@ class ExpressionLowering {
 
   bool starts_cast(NodeSpan nodes, size_t i) const {
     const Node& next = at(nodes, i + 1);
-    if (!nodes[i].is(Group::parens) || nodes[i].children.empty() || next.is_any({"and", "or"})) {
+    if (!nodes[i].is(Group::parens) || nodes[i].children.empty() ||
+        next.is_any({"and", "or"})) {
       return false;
     }
-    return next.is_identifier() || next.kind == TokenKind::number || next.kind == TokenKind::character ||
-           ((next.is(Group::parens) || is_prefix_operator(next)) && is_type_id(nodes[i].children));
+    return next.is_identifier() || next.kind == TokenKind::number ||
+           next.kind == TokenKind::character ||
+           ((next.is(Group::parens) || is_prefix_operator(next)) &&
+            is_type_id(nodes[i].children));
   }
 
   bool may_saturate(NodeSpan type, NodeSpan operand) const {
     const Node& last = at(type, type.size() - 1);
-    return !operand.empty() && !integer_literal(operand) && !operand.back().is("...") &&
-           !operand[0].is(Group::braces) &&
-           (scope_.may_be_integer(last) || (last.is_name() && has_word(type, "typename")));
+    return !operand.empty() && !integer_literal(operand) &&
+           !operand.back().is("...") && !operand[0].is(Group::braces) &&
+           (scope_.may_be_integer(last) ||
+            (last.is_name() && has_word(type, "typename")));
   }
 
   /// One operand, with its prefixes, casts and suffixes. Moves `i` past it.
-  Nodes unary(NodeSpan nodes, size_t& i, bool is_assigned, bool follows_operand) {
+  Nodes unary(NodeSpan nodes, size_t& i, bool is_assigned,
+              bool follows_operand) {
     const Level level(depth_, at(nodes, i));
     Nodes result;
     while (is_prefix_operator(at(nodes, i))) {
@@ -270,14 +306,17 @@ class ExpressionLowering {
   }
 
   Node inner(const Node& group) {
-    return {.children = list(group.children), .location = group.location,
-            .group = group.group, .follows_space = group.follows_space};
+    return {.children = list(group.children),
+            .location = group.location,
+            .group = group.group,
+            .follows_space = group.follows_space};
   }
 
   Nodes primary(NodeSpan nodes, size_t& i, bool follows_operand) {
     const Node& first = nodes[i++];
     const Node& next = at(nodes, i);
-    if (first.is(Group::parens) && next.is(Group::braces) && is_type_id(first.children)) {
+    if (first.is(Group::parens) && next.is(Group::braces) &&
+        is_type_id(first.children)) {
       ++i;  // NVRTC has no compound literals.
       return code("__type<$>$", {first.children, only(inner(next))});
     }
@@ -292,16 +331,22 @@ class ExpressionLowering {
       }
     }
     if (!first.is(Group::none)) {
-      return {first.is(Group::angles) || first.is(Group::attribute) ? first : inner(first)};
+      return {first.is(Group::angles) || first.is(Group::attribute)
+                  ? first
+                  : inner(first)};
     }
-    if (first.is_any({"sizeof", "alignof", "alignas", "static_assert", "__attribute__"}) && next.is(Group::parens)) {
+    if (first.is_any({"sizeof", "alignof", "alignas", "static_assert",
+                      "__attribute__"}) &&
+        next.is(Group::parens)) {
       return {first, nodes[i++]};
     }
     const bool is_static = first.is("static_cast") && next.is(Group::angles);
     const Node& argument = is_static ? at(nodes, i + 1) : next;
     const NodeSpan type = is_static ? NodeSpan(next.children) : only(first);
-    const bool is_declarator = !is_static && (follows_operand || at(nodes, i + 1).is(Group::brackets));
-    if (argument.is(Group::parens) && !is_declarator && !has_word(argument.children, ",") &&
+    const bool is_declarator =
+        !is_static && (follows_operand || at(nodes, i + 1).is(Group::brackets));
+    if (argument.is(Group::parens) && !is_declarator &&
+        !has_word(argument.children, ",") &&
         may_saturate(type, argument.children)) {
       i += is_static ? 2 : 1;
       return code("__ml::cast<$>$", {type, only(inner(argument))});
@@ -309,16 +354,21 @@ class ExpressionLowering {
     return {first};
   }
 
-  Nodes postfix(NodeSpan nodes, size_t& i, bool is_assigned, bool follows_operand) {
+  Nodes postfix(NodeSpan nodes, size_t& i, bool is_assigned,
+                bool follows_operand) {
     Nodes result = primary(nodes, i, follows_operand);
     while (i < nodes.size()) {
       const Node& node = nodes[i];
-      if (node.is_any({".", "->"}) && is_swizzle(at(nodes, i + 1)) && !at(nodes, i + 2).is(Group::parens)) {
+      if (node.is_any({".", "->"}) && is_swizzle(at(nodes, i + 1)) &&
+          !at(nodes, i + 2).is(Group::parens)) {
         const bool is_target = is_assigned && i + 2 == nodes.size();
         result = lower_swizzle(result, node, nodes[i + 1], is_target, context_);
         i += 2;
-      } else if (node.is_any({".", "->", "::"}) || (result.back().is_any({".", "->", "::", "template"}) && node.is_identifier()) ||
-                 node.is(Group::angles) || node.is(Group::attribute) || node.is_any({"++", "--"})) {
+      } else if (node.is_any({".", "->", "::"}) ||
+                 (result.back().is_any({".", "->", "::", "template"}) &&
+                  node.is_identifier()) ||
+                 node.is(Group::angles) || node.is(Group::attribute) ||
+                 node.is_any({"++", "--"})) {
         result.push_back(nodes[i++]);
       } else if (node.is(Group::parens) && !follows_operand) {
         result = call(std::move(result), nodes[i++]);
@@ -339,7 +389,8 @@ class ExpressionLowering {
     };
     const std::vector<NodeSpan> each = split_at_commas(arguments.children);
     if (is_constant_ || context_.target != Target::cpu || each.size() < 2 ||
-        std::ranges::count_if(each, changes_state) < 2 || has_word(arguments.children, "...")) {
+        std::ranges::count_if(each, changes_state) < 2 ||
+        has_word(arguments.children, "...")) {
       callee.push_back(inner(arguments));
       return callee;
     }

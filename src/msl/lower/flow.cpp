@@ -37,7 +37,8 @@ void mark_parts(Statement& statement) {
   }
   for (Statement& child : statement.children[0].children) {
     if (child.kind == Kind::label) {
-      append(child.head, code(formatted("::__rt::enter_case<{}>(__flow);", ++number)));
+      append(child.head,
+             code(formatted("::__rt::enter_case<{}>(__flow);", ++number)));
     }
   }
 }
@@ -64,14 +65,16 @@ Effects mark(Statement& statement, const Context& context) {
   if (effects.simd || rejoins) {
     Statement block{Kind::block};
     block.children.push_back(std::move(statement));
-    begin_with(block, formatted("{} {}", rejoins ? open_rejoin : "", effects.simd ? open_flow : ""));
+    begin_with(block, formatted("{} {}", rejoins ? open_rejoin : "",
+                                effects.simd ? open_flow : ""));
     statement = std::move(block);
   }
   return effects;
 }
 
 bool has_return(const Statement& statement) {
-  return at(statement.head, 0).is("return") || std::ranges::any_of(statement.children, has_return);
+  return at(statement.head, 0).is("return") ||
+         std::ranges::any_of(statement.children, has_return);
 }
 
 }  // namespace
@@ -81,9 +84,10 @@ void mark_flow(Statement& body, const Context& context) {
     return;
   }
   const Effects effects = mark(body, context);
-  const bool returns_early = std::ranges::any_of(body.children, [](const Statement& child) {
-    return child.kind != Kind::simple && has_return(child);
-  });
+  const bool returns_early =
+      std::ranges::any_of(body.children, [](const Statement& child) {
+        return child.kind != Kind::simple && has_return(child);
+      });
   if (returns_early && effects.simd) {
     begin_with(body, open_flow);
   }
@@ -97,15 +101,18 @@ bool needs_flow(NodeSpan conditional_part, const Context& context) {
     return false;
   }
   const Effects effects = context.effects.of(conditional_part);
-  const bool has_call = std::ranges::any_of(conditional_part, [](const Node& node) {
-    return node.is(Group::parens) || node.is(Group::brackets);
-  });
+  const bool has_call =
+      std::ranges::any_of(conditional_part, [](const Node& node) {
+        return node.is(Group::parens) || node.is(Group::brackets);
+      });
   return has_call && (effects.simd || needs_rejoin(effects, context));
 }
 
 Nodes in_flow(NodeSpan expression, const Context& context) {
   const bool rejoins = needs_rejoin(context.effects.of(expression), context);
-  return code(formatted("[&] {{ {} {} return $; }}()", rejoins ? open_rejoin : "", open_flow), {expression});
+  return code(formatted("[&] {{ {} {} return $; }}()",
+                        rejoins ? open_rejoin : "", open_flow),
+              {expression});
 }
 
 Nodes in_arm(int number, NodeSpan part) {

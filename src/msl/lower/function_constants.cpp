@@ -15,9 +15,11 @@ namespace {
 constexpr std::string_view query = "is_function_constant_defined";
 
 /// The keys that can give the constant a value: its name and its index.
-std::vector<std::string> keys_of(const Declaration& constant, const Program& source) {
+std::vector<std::string> keys_of(const Declaration& constant,
+                                 const Program& source) {
   std::vector<std::string> keys = {std::string(constant.name())};
-  const NodeSpan index = find_attribute(constant.nodes, "function_constant").value_or(NodeSpan());
+  const NodeSpan index =
+      find_attribute(constant.nodes, "function_constant").value_or(NodeSpan());
   if (const std::optional<uint32_t> value = evaluate_index(index, source)) {
     keys.push_back(std::to_string(*value));
   }
@@ -26,7 +28,8 @@ std::vector<std::string> keys_of(const Declaration& constant, const Program& sou
 
 const Numbers* value_of(const Declaration& constant, const Context& context) {
   for (const std::string& key : keys_of(constant, context.source)) {
-    if (const auto found = context.constants.find(key); found != context.constants.end()) {
+    if (const auto found = context.constants.find(key);
+        found != context.constants.end()) {
       return &found->second;
     }
   }
@@ -36,13 +39,16 @@ const Numbers* value_of(const Declaration& constant, const Context& context) {
 Nodes type_of(const Declaration& constant) {
   Nodes type = copy_of(NodeSpan(constant.nodes).first(constant.name_at));
   std::erase_if(type, [](const Node& node) {
-    return node.is_any({"constant", "const", "constexpr", "static", "inline"}) || node.is(Group::attribute);
+    return node.is_any(
+               {"constant", "const", "constexpr", "static", "inline"}) ||
+           node.is(Group::attribute);
   });
   return type;
 }
 
 /// Whether the reached code reads it, and whether it asks if it has a value.
-std::pair<bool, bool> uses_of(const Declaration& constant, const Context& context) {
+std::pair<bool, bool> uses_of(const Declaration& constant,
+                              const Context& context) {
   bool is_read = false;
   bool is_queried = false;
   for (const Declaration* user : context.reach.all()) {
@@ -51,8 +57,11 @@ std::pair<bool, bool> uses_of(const Declaration& constant, const Context& contex
       continue;
     }
     for_each_node(user->nodes, [&](NodeSpan nodes, size_t i) {
-      is_queried = is_queried || (nodes[i].is(query) && mentions(at(nodes, i + 1).children, constant.name()));
-      is_read = is_read || (nodes[i].is(constant.name()) && !at(nodes, i - 1).is_any({".", "->"}) &&
+      is_queried =
+          is_queried || (nodes[i].is(query) &&
+                         mentions(at(nodes, i + 1).children, constant.name()));
+      is_read = is_read || (nodes[i].is(constant.name()) &&
+                            !at(nodes, i - 1).is_any({".", "->"}) &&
                             user->name() != constant.name());
     });
   }
@@ -61,44 +70,56 @@ std::pair<bool, bool> uses_of(const Declaration& constant, const Context& contex
 
 std::string literal_of(const Number& number) {
   if (const auto* real = std::get_if<double>(&number.value)) {
-    return formatted("__builtin_bit_cast(double, {}ul)", std::bit_cast<uint64_t>(*real));
+    return formatted("__builtin_bit_cast(double, {}ul)",
+                     std::bit_cast<uint64_t>(*real));
   }
   if (const auto* whole = std::get_if<int64_t>(&number.value)) {
     return formatted("long({}ul)", static_cast<uint64_t>(*whole));
   }
   const auto* flag = std::get_if<bool>(&number.value);
-  return formatted("{}ul", flag != nullptr ? static_cast<uint64_t>(*flag) : std::get<uint64_t>(number.value));
+  return formatted("{}ul", flag != nullptr ? static_cast<uint64_t>(*flag)
+                                           : std::get<uint64_t>(number.value));
 }
 
 bool fits(const Number& number, DType dtype) {
   if (dtype >= DType::float16) {
     return true;
   }
-  const long double value = std::visit([](auto x) { return static_cast<long double>(x); }, number.value);
+  const long double value = std::visit(
+      [](auto x) { return static_cast<long double>(x); }, number.value);
   const bool is_signed = name_of(dtype).starts_with("int");
-  const int bits = dtype == DType::boolean ? 1 : static_cast<int>(size_bytes(dtype) * 8) - (is_signed ? 1 : 0);
+  const int bits =
+      dtype == DType::boolean
+          ? 1
+          : static_cast<int>(size_bytes(dtype) * 8) - (is_signed ? 1 : 0);
   const long double end = std::ldexp(1.0L, bits);
-  return value == std::floor(value) && value < end && value >= (is_signed ? -end : 0);
+  return value == std::floor(value) && value < end &&
+         value >= (is_signed ? -end : 0);
 }
 
 void check_value(const Declaration& constant, const Numbers& value) {
   const std::string type = to_text(type_of(constant));
-  std::optional<DType> dtype = dtype_named(type.ends_with("_t") ? type.substr(0, type.size() - 2) : type);
+  std::optional<DType> dtype = dtype_named(
+      type.ends_with("_t") ? type.substr(0, type.size() - 2) : type);
   size_t components = 1;
   if (!dtype && !type.empty() && type.back() >= '2' && type.back() <= '4') {
     dtype = dtype_named(type.substr(0, type.size() - 1));
     components = type.back() - '0';
   }
   if (value.empty() || (dtype && value.size() != components)) {
-    throw ArgumentError(formatted("[compile] Function constant '{}' is a {}, and was given {} numbers. Give it {}.",
-                                  constant.name(), type, value.size(), components),
-                        value.size(), components);
+    throw ArgumentError(
+        formatted("[compile] Function constant '{}' is a {}, and was given {} "
+                  "numbers. Give it {}.",
+                  constant.name(), type, value.size(), components),
+        value.size(), components);
   }
   for (const Number& number : value) {
     if (dtype && !fits(number, *dtype)) {
       throw ArgumentError(formatted(
-          "[compile] Function constant '{}' is a {}, which cannot hold {}. Give it a value that fits, or widen its type.",
-          constant.name(), type, std::visit([](auto x) { return formatted("{}", x); }, number.value)));
+          "[compile] Function constant '{}' is a {}, which cannot hold {}. "
+          "Give it a value that fits, or widen its type.",
+          constant.name(), type,
+          std::visit([](auto x) { return formatted("{}", x); }, number.value)));
     }
   }
 }
@@ -119,39 +140,50 @@ void check_function_constants(const Context& context) {
     if (!is_function_constant(constant)) {
       continue;
     }
-    std::ranges::copy(keys_of(constant, context.source), std::back_inserter(keys));
-    declared += formatted("{}'{}'", declared.empty() ? "" : ", ", constant.name());
-    if (context.reach.holds(constant) && value_of(constant, context) == nullptr &&
+    std::ranges::copy(keys_of(constant, context.source),
+                      std::back_inserter(keys));
+    declared +=
+        formatted("{}'{}'", declared.empty() ? "" : ", ", constant.name());
+    if (context.reach.holds(constant) &&
+        value_of(constant, context) == nullptr &&
         uses_of(constant, context) == std::pair(true, false)) {
-      missing += formatted("{}'{}' ({})", missing.empty() ? "" : ", ", constant.name(),
-                           place_of(constant.location(), context.source.files));
+      missing +=
+          formatted("{}'{}' ({})", missing.empty() ? "" : ", ", constant.name(),
+                    place_of(constant.location(), context.source.files));
     }
   }
   for (const auto& [key, value] : context.constants) {
     if (std::ranges::find(keys, key) == keys.end()) {
-      throw ArgumentError(formatted("[compile] The source has no function constant '{}'. It declares {}.",
-                                    key, declared.empty() ? "none" : declared));
+      throw ArgumentError(formatted(
+          "[compile] The source has no function constant '{}'. It declares {}.",
+          key, declared.empty() ? "none" : declared));
     }
   }
   if (!missing.empty()) {
-    throw ArgumentError(formatted("[compile] The kernel needs a value for function constant {}. "
-                                  "Give one in the constants, by name or by index.", missing));
+    throw ArgumentError(formatted(
+        "[compile] The kernel needs a value for function constant {}. "
+        "Give one in the constants, by name or by index.",
+        missing));
   }
 }
 
-Nodes lower_function_constant(const Declaration& constant, const Context& context) {
+Nodes lower_function_constant(const Declaration& constant,
+                              const Context& context) {
   const Numbers* value = value_of(constant, context);
   const Nodes type = type_of(constant);
   const NodeSpan name = only(constant.nodes[constant.name_at]);
   if (value == nullptr) {
-    return uses_of(constant, context).second ? code("constexpr $ $ = {};", {type, name}) : Nodes();
+    return uses_of(constant, context).second
+               ? code("constexpr $ $ = {};", {type, name})
+               : Nodes();
   }
   check_value(constant, *value);
   std::string components;
   for (const Number& number : *value) {
     components += (components.empty() ? "" : ", ") + literal_of(number);
   }
-  return code("constexpr $ $ = __type<$>($);", {type, name, type, code(components)});
+  return code("constexpr $ $ = __type<$>($);",
+              {type, name, type, code(components)});
 }
 
 void answer_constant_queries(Nodes& nodes, const Context& context) {
@@ -161,9 +193,11 @@ void answer_constant_queries(Nodes& nodes, const Context& context) {
       continue;
     }
     const NodeSpan argument = nodes[i + 1].children;
-    const auto& named = context.source.named(at(argument, argument.size() - 1).text);
+    const auto& named =
+        context.source.named(at(argument, argument.size() - 1).text);
     const bool is_defined = std::ranges::any_of(named, [&](const Item* item) {
-      return is_function_constant(*item->declaration) && value_of(*item->declaration, context) != nullptr;
+      return is_function_constant(*item->declaration) &&
+             value_of(*item->declaration, context) != nullptr;
     });
     nodes[i].text = "bool";
     nodes[i + 1].children = code(is_defined ? "true" : "false");

@@ -12,7 +12,8 @@ void check_function_constants(const Context& context);
 
 /// The constant as a constexpr variable. Nothing if it has no value and so no
 /// use. Throws ArgumentError for a value that its type cannot hold.
-Nodes lower_function_constant(const Declaration& constant, const Context& context);
+Nodes lower_function_constant(const Declaration& constant,
+                              const Context& context);
 
 /// Answers each `is_function_constant_defined(name)`.
 void answer_constant_queries(Nodes& nodes, const Context& context);

@@ -12,7 +12,8 @@ class Collisions {
  public:
   /// Whether an equal definition came before, so that this one must be left
   /// out. Throws Fault if the earlier one has another body.
-  bool repeats(const Declaration& written, const Nodes& lowered, const std::string& scope);
+  bool repeats(const Declaration& written, const Nodes& lowered,
+               const std::string& scope);
 
  private:
   struct Seen {
@@ -27,6 +28,7 @@ class Collisions {
 /// both need a constructor or conversion, so this gives an overload for half
 /// that forwards to `function`, if its `overloads` need one.
 Nodes half_overload(const Declaration& function,
-                    const std::vector<const Declaration*>& overloads, const Context& context);
+                    const std::vector<const Declaration*>& overloads,
+                    const Context& context);
 
 }  // namespace metalloid::msl

@@ -12,7 +12,8 @@ std::string component_list(std::string_view name) {
         name.find_first_not_of(letters) == std::string_view::npos) {
       std::string list;
       for (const char letter : name) {
-        list += formatted("{}{}", list.empty() ? "" : ", ", letters.find(letter));
+        list +=
+            formatted("{}{}", list.empty() ? "" : ", ", letters.find(letter));
       }
       return list;
     }
@@ -28,8 +29,9 @@ bool is_swizzle(const Node& member) {
 
 Nodes lower_swizzle(NodeSpan object, const Node& access, const Node& member,
                     bool is_target, const Context& context) {
-  const Nodes call = code(formatted("template __swizzle{}<{}>()", is_target ? "_target" : "",
-                                    component_list(member.text)));
+  const Nodes call =
+      code(formatted("template __swizzle{}<{}>()", is_target ? "_target" : "",
+                     component_list(member.text)));
   if (!context.fields.contains(member.text)) {
     return code("$ $ $", {object, only(access), call});
   }
@@ -38,7 +40,8 @@ Nodes lower_swizzle(NodeSpan object, const Node& access, const Node& member,
       "[](auto&& __object) -> decltype(auto) {"
       " if constexpr (requires { __object $ $; }) { return (__object $ $); }"
       " else { return __object $ $; } }($)",
-      {only(access), only(member), only(access), only(member), only(access), call, object});
+      {only(access), only(member), only(access), only(member), only(access),
+       call, object});
 }
 
 }  // namespace metalloid::msl

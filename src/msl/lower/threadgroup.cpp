@@ -16,13 +16,15 @@ bool is_indirection(const Node& node) {
 /// A declaration of variables, cut into its shared type and each declarator.
 struct Variables {
   explicit Variables(NodeSpan statement)
-      : declarators(split_at_commas(statement.first(find_word(statement, ";")))) {
+      : declarators(
+            split_at_commas(statement.first(find_word(statement, ";")))) {
     if (declarators.empty()) {
       return;
     }
     const NodeSpan first = declarators[0];
     const size_t start = std::min<size_t>(
-        declared_name_at(first), std::ranges::find_if(first, is_indirection) - first.begin());
+        declared_name_at(first),
+        std::ranges::find_if(first, is_indirection) - first.begin());
     specifiers = first.first(start);
     declarators[0] = first.subspan(start);
   }
@@ -53,29 +55,41 @@ Nodes without_storage_words(NodeSpan nodes) {
   return result;
 }
 
-Nodes lower_variable(NodeSpan specifiers, NodeSpan declarator, bool is_outermost) {
-  const size_t name_at = std::ranges::find_if(declarator, &Node::is_name) - declarator.begin();
-  const size_t end = std::ranges::find_if(declarator, [](const Node& node) {
-                       return node.is("=") || node.is(Group::braces);
-                     }) - declarator.begin();
+Nodes lower_variable(NodeSpan specifiers, NodeSpan declarator,
+                     bool is_outermost) {
+  const size_t name_at =
+      std::ranges::find_if(declarator, &Node::is_name) - declarator.begin();
+  const size_t end =
+      std::ranges::find_if(declarator,
+                           [](const Node& node) {
+                             return node.is("=") || node.is(Group::braces);
+                           }) -
+      declarator.begin();
   if (name_at >= end) {
-    throw Fault{declarator[0].location, "this threadgroup variable has no name"};
+    throw Fault{declarator[0].location,
+                "this threadgroup variable has no name"};
   }
   const NodeSpan name = only(declarator[name_at]);
   const Nodes type = without_storage_words(
       code("$ $ $", {specifiers, declarator.first(name_at),
                      declarator.subspan(name_at + 1, end - name_at - 1)}));
-  Nodes result = code(formatted("struct __tag_{0}; auto& $ = ::__rt::threadgroup_variable<$, "
-                                "__tag_{0}>(\"{0}\");", name[0].text),
-                      {name, type});
+  Nodes result = code(
+      formatted("struct __tag_{0}; auto& $ = ::__rt::threadgroup_variable<$, "
+                "__tag_{0}>(\"{0}\");",
+                name[0].text),
+      {name, type});
   if (end == declarator.size()) {
     return result;
   }
   if (!is_outermost) {
-    throw Fault{name[0].location,
-                formatted("threadgroup variable '{}' has an initialiser inside a block, where "
-                          "not every thread need pass. Move it to the top of the kernel, or "
-                          "assign to it and add a barrier", name[0].text)};
+    throw Fault{
+        name[0].location,
+        formatted(
+            "threadgroup variable '{}' has an initialiser inside a block, "
+            "where "
+            "not every thread need pass. Move it to the top of the kernel, or "
+            "assign to it and add a barrier",
+            name[0].text)};
   }
   // Every thread stores the same bytes, and none goes on before all have.
   append(result, code("{ __type<$> __initial $; __assign_bytes($, __initial);"
@@ -100,19 +114,22 @@ Nodes lower_threadgroup_storage(NodeSpan statement, bool is_outermost) {
   const Variables variables(statement);
   Nodes result;
   for (const NodeSpan declarator : variables.declarators) {
-    append(result, variables.is_storage(declarator)
-                       ? lower_variable(variables.specifiers, declarator, is_outermost)
-                       : code("$ $;", {variables.specifiers, declarator}));
+    append(result,
+           variables.is_storage(declarator)
+               ? lower_variable(variables.specifiers, declarator, is_outermost)
+               : code("$ $;", {variables.specifiers, declarator}));
   }
   return result;
 }
 
 void refuse_threadgroup_alias(NodeSpan statement) {
   if ((has_word(statement, "typedef") || has_word(statement, "using")) &&
-      has_word(statement, "threadgroup") && std::ranges::none_of(statement, is_indirection)) {
-    throw Fault{statement[0].location,
-                "Metalloid does not support threadgroup storage through an alias. "
-                "Write 'threadgroup' on the variable itself"};
+      has_word(statement, "threadgroup") &&
+      std::ranges::none_of(statement, is_indirection)) {
+    throw Fault{
+        statement[0].location,
+        "Metalloid does not support threadgroup storage through an alias. "
+        "Write 'threadgroup' on the variable itself"};
   }
 }
 

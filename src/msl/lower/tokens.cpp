@@ -11,13 +11,17 @@ namespace {
 Nodes lower_number(Node number) {
   std::string& text = number.text;
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
-  const bool is_floating = text.find_first_of(is_hex ? "pP" : ".eE") != std::string::npos;
-  const bool is_bfloat = (is_floating || !is_hex) && (text.ends_with("bf") || text.ends_with("BF"));
+  const bool is_floating =
+      text.find_first_of(is_hex ? "pP" : ".eE") != std::string::npos;
+  const bool is_bfloat = (is_floating || !is_hex) &&
+                         (text.ends_with("bf") || text.ends_with("BF"));
   if (is_bfloat || text.ends_with('h') || text.ends_with('H')) {
     text.resize(text.size() - (is_bfloat ? 2 : 1));
-    return code(is_bfloat ? "__ml::bfloat_literal($)" : "__ml::half_literal($)", {only(number)});
+    return code(is_bfloat ? "__ml::bfloat_literal($)" : "__ml::half_literal($)",
+                {only(number)});
   }
-  if (is_floating && std::string_view("fFlL").find(text.back()) == std::string_view::npos) {
+  if (is_floating &&
+      std::string_view("fFlL").find(text.back()) == std::string_view::npos) {
     text += 'f';
   }
   return {std::move(number)};
@@ -38,10 +42,12 @@ std::optional<std::string> lower_pragma(const Node& pragma, Target target) {
   if (words.starts_with("nounroll") || rest.starts_with("(disable)")) {
     return "unroll 1";
   }
-  if (rest.empty() || rest.starts_with("(full)") || rest.starts_with("(enable)")) {
+  if (rest.empty() || rest.starts_with("(full)") ||
+      rest.starts_with("(enable)")) {
     return "unroll";
   }
-  return formatted("unroll {}", rest.starts_with("_count") ? rest.substr(6) : rest);
+  return formatted("unroll {}",
+                   rest.starts_with("_count") ? rest.substr(6) : rest);
 }
 
 bool is_specifier(const Node& node) {
@@ -81,21 +87,26 @@ Nodes lower_tokens(Nodes nodes, Target target) {
     if (node.kind == TokenKind::pragma) {
       // Of several hints for one loop, the first counts.
       const std::optional<std::string> text = lower_pragma(node, target);
-      if (text && !(before.kind == TokenKind::pragma && text->starts_with("unroll"))) {
+      if (text &&
+          !(before.kind == TokenKind::pragma && text->starts_with("unroll"))) {
         node.text = *text;
         result.push_back(std::move(node));
       }
     } else if (node.kind == TokenKind::number && !node.is_generated()) {
       append(result, lower_number(std::move(node)));
-    } else if (node.is("constant") && !is_beside_const(result, NodeSpan(nodes).subspan(i))) {
+    } else if (node.is("constant") &&
+               !is_beside_const(result, NodeSpan(nodes).subspan(i))) {
       node.text = "const";
       result.push_back(std::move(node));
-    } else if (is_leading_scope(node, before) && !at(result, result.size() - 2).is("decltype")) {
+    } else if (is_leading_scope(node, before) &&
+               !at(result, result.size() - 2).is("decltype")) {
       append(result, code("::__msl::"));
     } else if (!node.is_address_space() && !node.is("__extension__") &&
-               !(node.is(Group::attribute) && !at(node.children, 0).is("gnu"))) {
+               !(node.is(Group::attribute) &&
+                 !at(node.children, 0).is("gnu"))) {
       // These became keywords after the C++ that MSL is built on.
-      if (node.is_any({"requires", "concept", "consteval", "constinit"}) && !node.is_generated()) {
+      if (node.is_any({"requires", "concept", "consteval", "constinit"}) &&
+          !node.is_generated()) {
         node.text += "__";
       }
       node.children = lower_tokens(std::move(node.children), target);

@@ -9,8 +9,9 @@ namespace {
 constexpr size_t max_argument_nodes = 512;
 
 bool always_takes_angles(NodeSpan nodes, size_t index) {
-  return at(nodes, index).is_any({"template", "static_cast", "const_cast",
-                                  "reinterpret_cast"}) ||
+  return at(nodes, index)
+             .is_any({"template", "static_cast", "const_cast",
+                      "reinterpret_cast"}) ||
          (at(nodes, index - 1).is("template") && at(nodes, index).is_name());
 }
 

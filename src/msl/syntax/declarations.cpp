@@ -12,7 +12,8 @@ constexpr size_t none = Declaration::none;
 
 /// Whether the group at `index` follows something that could be a function.
 bool is_parameter_list(NodeSpan nodes, size_t index) {
-  const size_t name = at(nodes, index - 1).is(Group::angles) ? index - 2 : index - 1;
+  const size_t name =
+      at(nodes, index - 1).is(Group::angles) ? index - 2 : index - 1;
   return nodes[index].is(Group::parens) && at(nodes, name).is_name() &&
          !nodes[name].is("requires");
 }
@@ -85,7 +86,8 @@ bool scan_tagged_type(Declaration& declaration) {
   });
   const size_t body = find_group(nodes, Group::braces);
   const size_t start = tag - nodes.begin();
-  if (tag == nodes.end() || find_word(nodes, "=") < std::min(body, nodes.size())) {
+  if (tag == nodes.end() ||
+      find_word(nodes, "=") < std::min(body, nodes.size())) {
     return false;
   }
   size_t name = start;
@@ -109,7 +111,8 @@ bool scan_tagged_type(Declaration& declaration) {
   add_declarators(declaration, body + 1);
   if (declaration.kind == Kind::record) {
     declaration.body_at = body;
-    declaration.members = scan_declarations(std::exchange(nodes[body].children, {}));
+    declaration.members =
+        scan_declarations(std::exchange(nodes[body].children, {}));
     return true;
   }
   for (const NodeSpan enumerator : split_at_commas(nodes[body].children)) {
@@ -134,8 +137,10 @@ void scan_typedef(Declaration& declaration) {
 
 /// `constant float2 a(1, 2);` has the shape of a function.
 bool is_constructed_variable(const Declaration& declaration) {
-  const NodeSpan specifiers = NodeSpan(declaration.nodes).first(declaration.name_at);
-  const Node& first = at(declaration.nodes[declaration.parameters_at].children, 0);
+  const NodeSpan specifiers =
+      NodeSpan(declaration.nodes).first(declaration.name_at);
+  const Node& first =
+      at(declaration.nodes[declaration.parameters_at].children, 0);
   return !declaration.has_body() &&
          (first.kind == TokenKind::number ||
           (has_word(specifiers, "constant") && !has_word(specifiers, "*") &&
@@ -166,7 +171,8 @@ void classify(Declaration& declaration) {
       declaration.name_at = at(nodes, last).is(Group::angles) ? last - 1 : last;
     }
   } else if (declaration.parameters_at != none) {
-    declaration.kind = is_constructed_variable(declaration) ? Kind::variable : Kind::function;
+    declaration.kind =
+        is_constructed_variable(declaration) ? Kind::variable : Kind::function;
     declaration.names = {nodes[declaration.name_at].text};
   } else if (scan_tagged_type(declaration)) {
     return;
@@ -188,7 +194,8 @@ Declaration take_declaration(std::span<Node> nodes) {
     if (body < find_word(nodes.first(std::min(body, nodes.size())), ";") + 1) {
       declaration.kind = Kind::scope;
       declaration.body_at = body;
-      declaration.members = scan_declarations(std::exchange(nodes[body].children, {}));
+      declaration.members =
+          scan_declarations(std::exchange(nodes[body].children, {}));
       length = body + 1;
     }
   } else if (nodes[0].kind == TokenKind::pragma) {
@@ -210,14 +217,16 @@ Declaration take_declaration(std::span<Node> nodes) {
 }  // namespace
 
 bool Declaration::is_kernel() const {
-  const NodeSpan specifiers = NodeSpan(nodes).first(std::min(name_at, nodes.size()));
+  const NodeSpan specifiers =
+      NodeSpan(nodes).first(std::min(name_at, nodes.size()));
   return (kind == Kind::function || kind == Kind::instantiation) &&
          (has_word(specifiers, "kernel") || find_attribute(head(), "kernel"));
 }
 
 std::vector<NodeSpan> Declaration::parameters() const {
   const NodeSpan list = at(nodes, parameters_at).children;
-  return split_at_commas(list.size() == 1 && list[0].is("void") ? NodeSpan() : list);
+  return split_at_commas(list.size() == 1 && list[0].is("void") ? NodeSpan()
+                                                                : list);
 }
 
 std::vector<NodeSpan> Declaration::template_parameters() const {
@@ -270,9 +279,9 @@ size_t declared_name_at(NodeSpan declarator) {
         name = i;
       }
       has_type = true;
-    } else if (node.is_any({"*", "&", "auto", "bool", "char", "class", "decltype",
-                            "double", "float", "int", "long", "short", "signed",
-                            "unsigned", "void"})) {
+    } else if (node.is_any({"*", "&", "auto", "bool", "char", "class",
+                            "decltype", "double", "float", "int", "long",
+                            "short", "signed", "unsigned", "void"})) {
       has_type = true;
     } else if (node.is("::")) {
       name = none;

@@ -50,9 +50,13 @@ struct Declaration {
   Location location() const {
     return at(nodes, name_at == none ? 0 : name_at).location;
   }
-  NodeSpan head() const { return NodeSpan(nodes).first(std::min(body_at, nodes.size())); }
+  NodeSpan head() const {
+    return NodeSpan(nodes).first(std::min(body_at, nodes.size()));
+  }
   bool has_body() const { return body_at != none; }
-  bool is_template() const { return at(nodes, 1).is(Group::angles) && nodes[0].is("template"); }
+  bool is_template() const {
+    return at(nodes, 1).is(Group::angles) && nodes[0].is("template");
+  }
   bool declares_type() const {
     return kind == Kind::record || kind == Kind::enumeration ||
            kind == Kind::alias;

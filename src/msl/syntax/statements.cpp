@@ -68,7 +68,8 @@ class StatementParser {
 
   Statement statement() {
     Nodes pragmas;
-    for (; peek().kind == TokenKind::pragma || peek().is(Group::attribute); ++next_) {
+    for (; peek().kind == TokenKind::pragma || peek().is(Group::attribute);
+         ++next_) {
       if (peek().kind == TokenKind::pragma) {
         pragmas.push_back(peek());
       }

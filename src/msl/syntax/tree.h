@@ -12,7 +12,14 @@
 
 namespace metalloid::msl {
 
-enum class Group : uint8_t { none, parens, brackets, braces, angles, attribute };
+enum class Group : uint8_t {
+  none,
+  parens,
+  brackets,
+  braces,
+  angles,
+  attribute
+};
 
 struct Node;
 using Nodes = std::vector<Node>;
@@ -53,14 +60,16 @@ struct Fault {
 Nodes build_tree(std::span<const Token> tokens);
 
 /// Generated code. Each `$` in the pattern stands for the next part.
-Nodes code(std::string_view pattern, std::initializer_list<NodeSpan> parts = {});
+Nodes code(std::string_view pattern,
+           std::initializer_list<NodeSpan> parts = {});
 
 Node group_of(Group group, Nodes children);
 void append(Nodes& nodes, NodeSpan more);
 inline Nodes copy_of(NodeSpan nodes) { return {nodes.begin(), nodes.end()}; }
 inline NodeSpan only(const Node& node) { return {&node, 1}; }
 
-/// The node at an index, or an empty one outside the list. `i - 1` is safe at 0.
+/// The node at an index, or an empty one outside the list. `i - 1` is safe at
+/// 0.
 const Node& at(NodeSpan nodes, size_t index);
 
 /// The first index from `from` on that holds the word, or the list's size.

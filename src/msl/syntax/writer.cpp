@@ -11,8 +11,10 @@ namespace {
 // Up to this many blank lines are shorter than a #line.
 constexpr uint32_t max_blank_lines = 6;
 
-constexpr std::array<std::string_view, 6> openers = {"", "(", "[", "{", "<", "[["};
-constexpr std::array<std::string_view, 6> closers = {"", ")", "]", "}", ">", "]]"};
+constexpr std::array<std::string_view, 6> openers = {"",  "(", "[",
+                                                     "{", "<", "[["};
+constexpr std::array<std::string_view, 6> closers = {"",  ")", "]",
+                                                     "}", ">", "]]"};
 
 bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' ||
@@ -72,7 +74,8 @@ class Writer {
   }
 
   void write_line_directive() {
-    text_ += formatted("\n#line {} {}\n", place_.line, quoted(files_[place_.file]));
+    text_ +=
+        formatted("\n#line {} {}\n", place_.line, quoted(files_[place_.file]));
   }
 
   void move_to(Location location) {
