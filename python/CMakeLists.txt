@@ -1,0 +1,36 @@
+# The package is importable from <build>/python, with no install.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "nanobind is not installed. "
+    "Run: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+if(NOT TARGET metalloid_cli)
+  message(FATAL_ERROR "The Python package includes the command line. "
+    "Set METALLOID_BUILD_CLI=ON.")
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/metalloid)
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(metalloid_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(metalloid_python PRIVATE metalloid_cli)
+set_target_properties(metalloid_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  # Frameworks in the same process bring their own copies of fmt and others.
+  target_link_options(metalloid_python PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+if(SKBUILD)
+  install(TARGETS metalloid_python LIBRARY DESTINATION metalloid)
+else()
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/metalloid
+    metalloid/*.py metalloid/*.pyi metalloid/*.metal metalloid/py.typed)
+  file(MAKE_DIRECTORY ${package})
+  foreach(file IN LISTS files)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/metalloid/${file}
+      ${package}/${file} SYMBOLIC)
+  endforeach()
+endif()

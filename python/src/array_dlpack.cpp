@@ -1,0 +1,156 @@
+// Arrays that describe themselves through DLPack.
+#include "array_formats.h"
+
+namespace metalloid::python {
+namespace {
+
+using namespace nb::literals;
+
+std::optional<DType> dtype_of(const dlpack::Tensor& tensor) {
+  const auto by_size = [&](DType of8, DType of16, DType of32, DType of64) {
+    return tensor.bits == 8    ? std::optional(of8)
+           : tensor.bits == 16 ? std::optional(of16)
+           : tensor.bits == 32 ? std::optional(of32)
+           : tensor.bits == 64 ? std::optional(of64)
+                               : std::nullopt;
+  };
+  const auto only = [&](int bits, DType dtype) {
+    return tensor.bits == bits ? std::optional(dtype) : std::nullopt;
+  };
+  using enum DType;
+  switch (tensor.type_code) {
+    case dlpack::signed_integer:
+      return by_size(int8, int16, int32, int64);
+    case dlpack::unsigned_integer:
+      return by_size(uint8, uint16, uint32, uint64);
+    case dlpack::floating:
+      return by_size(uint8, float16, float32, float64);
+    case dlpack::bfloat:
+      return only(16, bfloat16);
+    case dlpack::complex:
+      return only(64, complex64);
+    case dlpack::boolean:
+      return only(8, boolean);
+    default:
+      // The 8-bit floats, which kernels take as bytes.
+      return only(8, uint8);
+  }
+}
+
+bool is_on_gpu(int32_t device_type, const Subject& subject) {
+  if (device_type == dlpack::cpu || device_type == dlpack::pinned) {
+    return false;
+  }
+  if (device_type != dlpack::cuda && device_type != dlpack::managed) {
+    subject.refuse("is on a device of DLPack type " +
+                   std::to_string(device_type) +
+                   ". Copy it to the host or to a CUDA device.");
+  }
+  return true;
+}
+
+void read_tensor(const dlpack::Tensor& tensor, ImportedArray& array) {
+  const std::optional<DType> dtype = dtype_of(tensor);
+  if (!dtype || tensor.lanes != 1) {
+    array.subject.refuse(
+        "has " + std::to_string(tensor.bits * tensor.lanes) +
+        "-bit elements of a type that a kernel cannot use. Convert it, or view "
+        "it as a type such as uint8.");
+  }
+  if (is_on_gpu(tensor.device_type, array.subject)) {
+    array.gpu = tensor.device_index;
+  }
+  ForeignMemory& memory = array.memory;
+  memory.dtype = *dtype;
+  memory.data = static_cast<std::byte*>(tensor.data) + tensor.offset_bytes;
+  memory.shape.assign(tensor.shape, tensor.shape + tensor.rank);
+  if (tensor.strides != nullptr) {
+    memory.strides.assign(tensor.strides, tensor.strides + tensor.rank);
+  }
+}
+
+nb::object export_capsule(nb::handle object, const Subject& subject) {
+  const nb::object place = object.attr("__dlpack_device__")();
+  const auto type = nb::cast<int32_t>(nb::int_(nb::object(place[0])));
+  // Stream 1 is CUDA's default one.
+  const nb::object stream = is_on_gpu(type, subject) ? nb::cast(1) : nb::none();
+  try {
+    return object.attr("__dlpack__")("stream"_a = stream,
+                                     "max_version"_a = nb::make_tuple(1, 0));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) {
+      throw;
+    }
+  }
+  return object.attr("__dlpack__")("stream"_a = stream);
+}
+
+/// The capsule is never marked as used, so it frees the tensor itself.
+void read_capsule(nb::object capsule, ImportedArray& array) {
+  constexpr const char* name = "dltensor_versioned";
+  const bool is_versioned = PyCapsule_IsValid(capsule.ptr(), name) != 0;
+  const void* contents =
+      PyCapsule_GetPointer(capsule.ptr(), is_versioned ? name : "dltensor");
+  if (contents == nullptr) {
+    throw nb::python_error();
+  }
+  array.keeper = std::move(capsule);
+  if (!is_versioned) {
+    read_tensor(*static_cast<const dlpack::Tensor*>(contents), array);
+    return;
+  }
+  using Versioned = dlpack::VersionedTensor;
+  const auto& versioned = *static_cast<const Versioned*>(contents);
+  if (versioned.major != 1) {
+    array.subject.refuse("uses version " + std::to_string(versioned.major) +
+                         " of DLPack. Give an array that can use version 1.");
+  }
+  read_tensor(versioned.tensor, array);
+  // What is written to a copy would be lost.
+  array.memory.is_writable =
+      (versioned.flags & (Versioned::is_read_only | Versioned::is_copy)) == 0;
+}
+
+void check(int status) {
+  if (status != 0) {
+    throw nb::python_error();
+  }
+}
+
+}  // namespace
+
+void read_dlpack(nb::handle object, ImportedArray& array) {
+  read_capsule(export_capsule(object, array.subject), array);
+}
+
+void read_torch(nb::handle object, const dlpack::Exchange* exchange,
+                ImportedArray& array) {
+  static const nb::handle is_negated = interned("is_neg");
+  if (exchange != nullptr) {
+    dlpack::Tensor tensor{};
+    check(exchange->view(object.ptr(), &tensor));
+    read_tensor(tensor, array);
+    array.keeper = nb::borrow(object);
+    if (array.gpu != ImportedArray::host) {
+      check(exchange->current_stream(dlpack::cuda, array.gpu,
+                                     &array.stream.emplace()));
+    }
+  } else {
+    const nb::object torch = nb::module_::import_("torch");
+    read_capsule(torch.attr("to_dlpack")(object), array);
+    if (array.gpu != ImportedArray::host) {
+      array.stream = reinterpret_cast<void*>(nb::cast<uintptr_t>(
+          torch.attr("cuda").attr("current_stream")(array.gpu).attr("cuda_stream")));
+    }
+  }
+  // PyTorch keeps these two as flags, and leaves the memory as it was.
+  if (object.attr(is_negated)().is(Py_True) ||
+      (array.memory.dtype == DType::complex64 &&
+       object.attr("is_conj")().is(Py_True))) {
+    array.subject.refuse(
+        "is a negated or conjugated view. Give "
+        "x.resolve_conj().resolve_neg().");
+  }
+}
+
+}  // namespace metalloid::python

@@ -1,0 +1,157 @@
+#include "array_import.h"
+
+#include <array>
+#include <vector>
+
+#include "array_formats.h"
+
+namespace metalloid::python {
+namespace {
+
+enum class Format : uint8_t { none, numpy, cupy, torch, buffer, dlpack };
+
+/// How the arrays of one type are read.
+struct ArrayType {
+  nb::handle type;
+  Format format = Format::none;
+  Framework framework = Framework::other;
+  const dlpack::Exchange* exchange = nullptr;
+};
+
+/// A framework that has not been imported has no instances.
+bool is_instance(nb::handle object, const char* module_name, const char* name) {
+  const nb::handle module =
+      PyDict_GetItemString(PyImport_GetModuleDict(), module_name);
+  return module.is_valid() && nb::hasattr(module, name) &&
+         nb::isinstance(object, module.attr(name));
+}
+
+const dlpack::Exchange* exchange_of(nb::handle type) {
+  constexpr const char* name = "dlpack_exchange_api";
+  const nb::object capsule =
+      nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) {
+    return nullptr;
+  }
+  const auto* exchange =
+      static_cast<dlpack::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  return exchange->major == 1 && exchange->view != nullptr ? exchange : nullptr;
+}
+
+ArrayType classify(nb::handle object) {
+  const nb::handle type = object.type();
+  if (is_instance(object, "numpy", "ndarray") ||
+      is_instance(object, "numpy", "void")) {
+    return {type, Format::numpy, Framework::numpy};
+  }
+  if (is_instance(object, "numpy", "generic")) {
+    return {type};
+  }
+  if (is_instance(object, "torch", "Tensor")) {
+    return {type, Format::torch, Framework::torch, exchange_of(type)};
+  }
+  if (is_instance(object, "cupy", "ndarray")) {
+    return {type, Format::cupy, Framework::cupy};
+  }
+  if (is_instance(object, "mlx.core", "array")) {
+    return {type, Format::buffer, Framework::mlx};
+  }
+  if (is_instance(object, "jax", "Array")) {
+    return {type, Format::dlpack, Framework::jax};
+  }
+  if (nb::hasattr(type, "__dlpack__")) {
+    return {type, Format::dlpack};
+  }
+  return {type, PyObject_CheckBuffer(object.ptr()) != 0 ? Format::buffer
+                                                        : Format::none};
+}
+
+ArrayType array_type_of(nb::handle object) {
+  constexpr size_t most_kept = 64;
+  static auto& known = *new std::vector<ArrayType>;
+  for (const ArrayType& entry : known) {
+    if (entry.type.is(object.type())) {
+      return entry;
+    }
+  }
+  const ArrayType found = classify(object);
+  if (known.size() < most_kept) {
+    found.type.inc_ref();
+    known.push_back(found);
+  }
+  return found;
+}
+
+void read(nb::handle object, const ArrayType& type, ImportedArray& array) {
+  switch (type.format) {
+    case Format::numpy:
+      return read_numpy(object, array);
+    case Format::cupy:
+      return read_cupy(object, array);
+    case Format::torch:
+      return read_torch(object, type.exchange, array);
+    case Format::buffer:
+      return read_buffer(object, array);
+    default:
+      return read_dlpack(object, array);
+  }
+}
+
+}  // namespace
+
+const char* name_of(Framework framework) {
+  constexpr std::array names = {"numpy", "torch", "cupy",
+                                "mlx",   "jax",   "other"};
+  return names.at(static_cast<size_t>(framework));
+}
+
+std::optional<ImportedArray> import_array(nb::handle object,
+                                          const Subject& subject) {
+  const ArrayType type = array_type_of(object);
+  if (type.format == Format::none) {
+    return std::nullopt;
+  }
+  ImportedArray array = {.subject = subject, .framework = type.framework};
+  try {
+    read(object, type, array);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError)) {
+      throw;
+    }
+    const std::string cause = nb::str(error.value()).c_str();
+    subject.refuse("is a " + type_name_of(object) +
+                   " that does not give its memory (" +
+                   cause.substr(0, cause.find('\n')) +
+                   "). Give a dense array that holds its values.");
+  }
+  // JAX counts on its arrays never changing, whatever DLPack says.
+  array.memory.is_writable &= type.framework != Framework::jax;
+  return array;
+}
+
+ImportedArray require_array(nb::handle object, const Subject& subject) {
+  std::optional<ImportedArray> array = import_array(object, subject);
+  if (!array) {
+    subject.refuse("is a " + type_name_of(object) +
+                   ", not an array. Give something with DLPack or the buffer "
+                   "protocol.");
+  }
+  return std::move(*array);
+}
+
+DType dtype_from(nb::handle dtype, const Subject& subject) {
+  // "torch.float32", "mlx.core.float32", or a class such as numpy.float32.
+  std::string name = PyType_Check(dtype.ptr())
+                         ? nb::str(nb::object(dtype.attr("__name__"))).c_str()
+                         : nb::str(dtype).c_str();
+  name.erase(0, name.rfind('.') + 1);
+  const auto found = dtype_named(name == "bool_" ? "bool" : name);
+  if (!found) {
+    subject.refuse("has " + describe(dtype) +
+                   ", which is no dtype that a kernel can use. Give one such "
+                   "as float32.");
+  }
+  return *found;
+}
+
+}  // namespace metalloid::python

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "values.h"
+
+namespace metalloid::python {
+
+enum class Framework : uint8_t { numpy, torch, cupy, mlx, jax, other };
+
+/// "numpy", as metalloid._frameworks names it.
+const char* name_of(Framework framework);
+
+/// A Python array's memory, with no copy. Make and drop it with the GIL held.
+struct ImportedArray {
+  static constexpr int host = -1;
+
+  Subject subject;
+  Framework framework = Framework::other;
+
+  /// It has no owner: `keeper` holds the memory.
+  ForeignMemory memory;
+  nb::object keeper;
+
+  /// The number of the CUDA device that it is on, or `host`.
+  int gpu = host;
+
+  /// Structs, seen as uint8 with one more axis.
+  bool is_record = false;
+
+  /// The stream that its framework is working on. With none, CUDA's default
+  /// stream sees its contents, and work on it has to be waited for.
+  std::optional<void*> stream;
+};
+
+/// Nothing if the object has neither DLPack nor the buffer protocol, or is a
+/// NumPy number. An array that cannot be used as it is is an ArgumentError.
+std::optional<ImportedArray> import_array(nb::handle object,
+                                          const Subject& subject);
+
+/// The same, where anything but an array is an ArgumentError.
+ImportedArray require_array(nb::handle object, const Subject& subject);
+
+/// A dtype of any framework, or its name.
+DType dtype_from(nb::handle dtype, const Subject& subject);
+
+}  // namespace metalloid::python

@@ -1,0 +1,135 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "launch_request.h"
+
+namespace metalloid::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr const char* call_doc =
+    R"(Launches the kernel where its arrays live.
+
+Give one argument for each buffer parameter, by position or name, and the grid
+as threads= or as groups= with group_size=: each an int or up to three.
+group_size="auto" says that any size will do. threadgroup_memory= maps the index
+of each [[threadgroup(n)]] parameter to its bytes. partial_group=True confirms a
+grid that is smaller than one group.
+
+On CUDA arrays the launch is queued on the framework's current stream. Host
+arrays hold their results when the call returns.)";
+
+template <bool is_lenient>
+void launch(PyKernel& kernel, const nb::args& positional,
+            const nb::kwargs& keywords) {
+  LaunchRequest request(kernel, positional, keywords, "launch", is_lenient);
+  const Plan& plan = request.plan();
+  Placement& placement = request.placement();
+  placement.run([&] {
+    request.kernel().launch(plan, request.arguments(), placement.stream());
+  });
+  if (plan.total_threads != 0) {
+    kernel.count_launch();
+  }
+}
+
+template <bool is_lenient>
+Plan plan_of(PyKernel& kernel, const nb::kwargs& keywords) {
+  GridReader reader("plan");
+  for (const auto [key, value] : keywords) {
+    if (!reader.read(text_of(key), value)) {
+      Subject{"plan", text_of(key)}.refuse(
+          "does not exist. Use threads, groups, group_size, threadgroup_memory "
+          "or partial_group.");
+    }
+  }
+  return *kernel.plan(kernel.first(), reader.finish(), is_lenient);
+}
+
+template <Size3 Plan::* size>
+nb::tuple size_in(const Plan& plan) {
+  return as_tuple(plan.*size);
+}
+
+void bind_plan(nb::module_& module) {
+  nb::class_<Plan>(module, "Plan", "How a launch will run.")
+      .def_prop_ro("threads", size_in<&Plan::threads>)
+      .def_prop_ro("groups", size_in<&Plan::groups>)
+      .def_prop_ro("group_size", size_in<&Plan::group_size>)
+      .def_ro("total_threads", &Plan::total_threads)
+      .def_ro("threadgroup_memory", &Plan::threadgroup_memory)
+      .def_prop_ro("slices", &Plan::slice_count,
+                   "The dispatches: 0 for an empty grid, 1 for one that fits.")
+      .def("__repr__", [](const Plan& plan) { return to_string(plan); });
+}
+
+void bind_parameter(nb::module_& module) {
+  nb::class_<Parameter>(module, "Parameter", "A buffer parameter of a kernel.")
+      .def_ro("name", &Parameter::name)
+      .def_ro("declaration", &Parameter::declaration)
+      .def_ro("index", &Parameter::index, "Its [[buffer(index)]].")
+      .def_ro("is_writable", &Parameter::is_writable)
+      .def_ro("is_reference", &Parameter::is_reference)
+      .def_ro("components", &Parameter::components)
+      .def_ro("element_size_bytes", &Parameter::element_size_bytes)
+      .def_prop_ro(
+          "dtype",
+          [](const Parameter& self) {
+            return self.dtype ? std::optional(name_of(*self.dtype))
+                              : std::nullopt;
+          },
+          "The name of its scalar type; None for a struct or void.")
+      .def("__repr__", [](const Parameter& self) {
+        return "<Parameter " + self.declaration + ">";
+      });
+}
+
+}  // namespace
+
+void bind_kernel(nb::module_& module) {
+  bind_plan(module);
+  bind_parameter(module);
+  nb::class_<PyStrided>(module, "strided",
+                        "Binds a view as it is: the kernel gets its first "
+                        "element's address, and applies the strides itself.")
+      .def(nb::init<nb::object>(), "array"_a)
+      .def_ro("array", &PyStrided::array);
+
+  nb::class_<PyKernel>(module, "Kernel", "One entry point of a Library.")
+      .def("__call__", launch<false>, call_doc)
+      .def("plan", plan_of<false>,
+           "How a launch with these grid keywords would run on `device`.")
+      .def("_launch_leniently", launch<true>)
+      .def("_plan_leniently", plan_of<true>)
+      .def("_count_launch", &PyKernel::count_launch)
+      .def_prop_ro("name", &PyKernel::name)
+      .def_prop_ro(
+          "device", [](const PyKernel& self) { return self.first().device(); },
+          "The device that the limits and plan() describe.")
+      .def_prop_ro(
+          "parameters",
+          [](const PyKernel& self) { return as_tuple(self.parameters()); },
+          "What a launch must be given, in order.")
+      .def_prop_ro(
+          "max_group_size",
+          [](const PyKernel& self) { return self.first().max_group_size(); },
+          "The most threads that one group can have.")
+      .def_prop_ro(
+          "static_threadgroup_memory_bytes",
+          [](const PyKernel& self) {
+            return self.first().static_threadgroup_memory_bytes();
+          },
+          "The threadgroup memory that the kernel itself declares.")
+      .def_prop_ro(
+          "needs_group_size",
+          [](const PyKernel& self) { return self.first().needs_group_size(); },
+          "Whether its results could depend on the group size.")
+      .def("__repr__", [](const PyKernel& self) {
+        return "<metalloid.Kernel " + self.name() + ">";
+      });
+}
+
+}  // namespace metalloid::python

@@ -1,0 +1,264 @@
+#include "launch_request.h"
+
+#include <algorithm>
+
+namespace metalloid::python {
+namespace {
+
+std::string names_of(const std::vector<Parameter>& parameters) {
+  std::string names;
+  for (const Parameter& parameter : parameters) {
+    names += (names.empty() ? "" : ", ") + parameter.name;
+  }
+  return "(" + names + ")";
+}
+
+std::map<uint32_t, uint64_t> memory_from(nb::handle sizes,
+                                         const Subject& subject) {
+  if (!nb::isinstance<nb::dict>(sizes)) {
+    subject.refuse("is a " + type_name_of(sizes) +
+                   ". Give a dict from index to bytes, such as {0: 1024}.");
+  }
+  std::map<uint32_t, uint64_t> memory;
+  for (const auto [index, bytes] : nb::borrow<nb::dict>(sizes)) {
+    memory[std::min<uint64_t>(count_from(index, subject), UINT32_MAX)] =
+        count_from(bytes, subject);
+  }
+  return memory;
+}
+
+Bytes bytes_from(const ImportedArray& array) {
+  static const Device& cpu = *new Device(Device::open("cpu"));
+  const Array host = cpu.wrap(array.memory);
+  Bytes bytes = {std::vector<std::byte>(host.size_bytes())};
+  host.read(bytes.data);
+  return bytes;
+}
+
+bool takes(const Parameter& parameter, DType dtype) {
+  const DType needed = parameter.dtype.value_or(dtype);
+  return needed == dtype ||
+         ((needed == DType::int8 || needed == DType::uint8) &&
+          parameter.components == 1 && !parameter.is_reference);
+}
+
+}  // namespace
+
+std::string_view text_of(nb::handle string) {
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (text == nullptr) {
+    throw nb::python_error();
+  }
+  return {text, static_cast<size_t>(size)};
+}
+
+bool GridReader::read(std::string_view keyword, nb::handle value) {
+  const Subject subject = {operation_, keyword};
+  const bool is_given = !value.is_none();
+  if (keyword == "threads" || keyword == "groups") {
+    if (is_given) {
+      grid_.size = size_from(value, subject);
+      grid_.counts_groups = keyword == "groups";
+      ++grids_given_;
+    }
+  } else if (keyword == "group_size") {
+    if (PyUnicode_Check(value.ptr()) && text_of(value) == "auto") {
+      grid_.takes_any_size = true;
+    } else if (is_given) {
+      grid_.group_size = size_from(value, subject);
+    }
+  } else if (keyword == "threadgroup_memory") {
+    if (is_given) {
+      grid_.options.threadgroup_memory = memory_from(value, subject);
+    }
+  } else if (keyword == "partial_group") {
+    grid_.options.partial_group = static_cast<bool>(nb::bool_(value));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Grid GridReader::finish() {
+  const auto refuse = [&](const char* message) {
+    throw LaunchError("[" + std::string(operation_) + "] " + message);
+  };
+  if (grids_given_ == 0) {
+    refuse("There is no grid. Give threads=, or groups= and group_size=.");
+  }
+  if (grids_given_ > 1) {
+    refuse("The grid is given both as threads= and as groups=. Give one.");
+  }
+  if (grid_.counts_groups && !grid_.group_size) {
+    refuse(
+        "A grid of groups needs their size. Give group_size= as numbers, or "
+        "count the grid in threads=.");
+  }
+  return std::move(grid_);
+}
+
+LaunchRequest::LaunchRequest(PyKernel& kernel, const nb::args& positional,
+                             const nb::kwargs& keywords,
+                             std::string_view operation, bool is_lenient)
+    : owner_(kernel), operation_(operation), is_lenient_(is_lenient) {
+  const std::vector<nb::handle> values = match(positional, keywords);
+  arguments_.assign(values.size(), Argument(0));
+  arrays_.reserve(values.size());
+  slots_.reserve(values.size());
+  for (size_t index = 0; index < values.size(); ++index) {
+    read_argument(index, values[index]);
+  }
+  pass_host_arrays_by_value();
+  placement_.emplace(std::move(arrays_), owner_.host_device());
+  kernel_ = owner_.on(placement_->device());
+  for (size_t index = 0; index < slots_.size(); ++index) {
+    arguments_[slots_[index].parameter] = bind(index);
+  }
+}
+
+const Plan& LaunchRequest::plan() {
+  if (!plan_) {
+    plan_ = owner_.plan(*kernel_, grid_, is_lenient_);
+  }
+  return *plan_;
+}
+
+Subject LaunchRequest::subject_of(size_t index) const {
+  return {operation_, owner_.parameters()[index].name, owner_.name()};
+}
+
+std::vector<nb::handle> LaunchRequest::match(const nb::args& positional,
+                                             const nb::kwargs& keywords) {
+  const std::vector<Parameter>& parameters = owner_.parameters();
+  if (positional.size() > parameters.size()) {
+    throw ArgumentError("[" + std::string(operation_) + "] '" + owner_.name() +
+                            "' takes " + names_of(parameters) +
+                            ", but was given " +
+                            std::to_string(positional.size()) +
+                            " arguments. Give one for each buffer parameter, "
+                            "and the grid by keyword.",
+                        positional.size(), parameters.size());
+  }
+  std::vector<nb::handle> values(parameters.size());
+  for (size_t index = 0; index < positional.size(); ++index) {
+    values[index] = positional[index];
+  }
+  GridReader reader(operation_);
+  for (const auto [key, value] : keywords) {
+    const std::string_view name = text_of(key);
+    if (reader.read(name, value)) {
+      continue;
+    }
+    const auto found =
+        std::find_if(parameters.begin(), parameters.end(),
+                     [&](const Parameter& each) { return each.name == name; });
+    const Subject subject = {operation_, name, owner_.name()};
+    if (found == parameters.end()) {
+      subject.refuse("does not exist. Use one of " + names_of(parameters) + ".");
+    }
+    if (std::exchange(values[found - parameters.begin()], value).is_valid()) {
+      subject.refuse("is given twice. Give it by position or by name.");
+    }
+  }
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (!values[index].is_valid()) {
+      subject_of(index).refuse("is missing. Give one for each of " +
+                               names_of(parameters) + ".");
+    }
+  }
+  grid_ = reader.finish();
+  return values;
+}
+
+void LaunchRequest::read_argument(size_t index, nb::handle value) {
+  const Subject subject = subject_of(index);
+  if (PyBytes_CheckExact(value.ptr())) {
+    const auto bytes = nb::borrow<nb::bytes>(value);
+    const auto* first = static_cast<const std::byte*>(bytes.data());
+    arguments_[index] = Bytes{{first, first + bytes.size()}};
+  } else if (auto array = import_array(value, subject)) {
+    arrays_.push_back(std::move(*array));
+    slots_.push_back({index, false});
+  } else if (const auto number = number_from(value, subject)) {
+    arguments_[index] = *number;
+  } else if (nb::isinstance<PyStrided>(value)) {
+    arrays_.push_back(require_array(nb::cast<PyStrided&>(value).array, subject));
+    slots_.push_back({index, true});
+  } else {
+    arguments_[index] = numbers_from(value, subject);
+  }
+}
+
+/// A record is a value, so it goes with arrays on any device. For the drop-ins,
+/// so is a host scalar beside arrays on a GPU.
+void LaunchRequest::pass_host_arrays_by_value() {
+  const bool has_gpu = std::any_of(
+      arrays_.begin(), arrays_.end(),
+      [](const auto& array) { return array.gpu != ImportedArray::host; });
+  for (size_t index = arrays_.size(); index-- > 0;) {
+    const ImportedArray& array = arrays_[index];
+    const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
+    if (array.gpu != ImportedArray::host || parameter.is_writable ||
+        slots_[index].is_strided) {
+      continue;
+    }
+    const bool is_value =
+        array.is_record
+            ? !parameter.dtype && (has_gpu || parameter.is_reference)
+            : is_lenient_ && has_gpu && takes(parameter, array.memory.dtype) &&
+                  (array.memory.shape.empty() ||
+                   array.framework == Framework::numpy);
+    if (is_value) {
+      arguments_[slots_[index].parameter] = bytes_from(array);
+      arrays_.erase(arrays_.begin() + index);
+      slots_.erase(slots_.begin() + index);
+    }
+  }
+}
+
+Argument LaunchRequest::bind(size_t index) {
+  const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
+  Array array = placement_->bind(index, parameter.is_writable);
+  if (slots_[index].is_strided) {
+    return strided(std::move(array));
+  }
+  return is_lenient_ ? bind_as_metal_would(array, parameter)
+                     : Argument(std::move(array));
+}
+
+Argument LaunchRequest::bind_as_metal_would(const Array& array,
+                                            const Parameter& parameter) {
+  const auto warn_that = [&](const std::string& rest) {
+    owner_.warn_once(
+        parameter.name,
+        Subject{operation_, parameter.name, owner_.name()}.message(rest));
+  };
+  if (!takes(parameter, array.dtype())) {
+    const DType needed = parameter.dtype.value_or(array.dtype());
+    warn_that("is an array of " + std::string(name_of(array.dtype())) +
+              ", but the kernel takes " + std::string(name_of(needed)) +
+              ". Its bytes are bound as they are, as on Metal.");
+    const auto reach = reach_of({array.data(), array.shape(), array.strides(),
+                                 array.dtype()});
+    const auto bytes = static_cast<uint64_t>(
+        reach.data() + reach.size() - static_cast<std::byte*>(array.data()));
+    return strided(placement_->device().wrap({.data = array.data(),
+                                              .shape = {bytes / size_bytes(needed)},
+                                              .dtype = needed,
+                                              .is_writable = array.is_writable()}));
+  }
+  if (!array.is_contiguous()) {
+    warn_that(
+        "is not contiguous. It is bound as it is, as on Metal: the kernel has "
+        "to apply its strides.");
+  } else if (!parameter.is_reference &&
+             array.size_bytes() % parameter.element_size_bytes != 0) {
+    warn_that("is no whole number of its " +
+              std::to_string(parameter.element_size_bytes) +
+              "-byte elements. It is bound as it is, as on Metal.");
+  }
+  return strided(array);
+}
+
+}  // namespace metalloid::python

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+
+#include "kernel.h"
+#include "placement.h"
+
+namespace metalloid::python {
+
+/// metalloid.strided(x).
+struct PyStrided {
+  nb::object array;
+};
+
+/// Collects a launch's grid from its keywords.
+class GridReader {
+ public:
+  explicit GridReader(std::string_view operation) : operation_(operation) {}
+
+  /// False if the keyword is not one of a grid's.
+  bool read(std::string_view keyword, nb::handle value);
+  Grid finish();
+
+ private:
+  std::string_view operation_;
+  Grid grid_;
+  int grids_given_ = 0;
+};
+
+/// The arguments and keywords of k(...), or of a method that takes the same.
+/// Take a method's own keywords out with pop_keyword() first.
+class LaunchRequest {
+ public:
+  /// A lenient request binds what Metal would, and warns.
+  LaunchRequest(PyKernel& kernel, const nb::args& positional,
+                const nb::kwargs& keywords, std::string_view operation,
+                bool is_lenient = false);
+
+  /// Compiled for the device that the arrays are on.
+  const Kernel& kernel() const { return *kernel_; }
+  const Grid& grid() const { return grid_; }
+  const Plan& plan();
+
+  /// One for each parameter. They last as long as this request.
+  std::span<const Argument> arguments() const { return arguments_; }
+
+  /// Has the stream, and run() to do the work in.
+  Placement& placement() { return *placement_; }
+
+ private:
+  struct ArraySlot {
+    size_t parameter;
+    bool is_strided;
+  };
+
+  std::vector<nb::handle> match(const nb::args& positional,
+                                const nb::kwargs& keywords);
+  void read_argument(size_t index, nb::handle value);
+  void pass_host_arrays_by_value();
+  Argument bind(size_t index);
+  Argument bind_as_metal_would(const Array& array, const Parameter& parameter);
+  Subject subject_of(size_t index) const;
+
+  PyKernel& owner_;
+  std::string_view operation_;
+  bool is_lenient_;
+  Grid grid_;
+  std::vector<ImportedArray> arrays_;
+  std::vector<ArraySlot> slots_;
+  std::optional<Placement> placement_;
+  std::optional<Kernel> kernel_;
+  std::shared_ptr<const Plan> plan_;
+  std::vector<Argument> arguments_;
+};
+
+/// Removes a keyword and gives its value, or None.
+inline nb::object pop_keyword(const nb::kwargs& keywords, const char* name) {
+  return keywords.attr("pop")(name, nb::none());
+}
+
+std::string_view text_of(nb::handle string);
+
+}  // namespace metalloid::python

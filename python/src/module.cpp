@@ -1,0 +1,50 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <vector>
+
+#include "bindings.h"
+#include "cli/command_line.h"
+#include "metalloid/version.h"
+
+namespace metalloid::python {
+namespace {
+
+std::vector<void (*)(nb::module_&)>& registered() {
+  static std::vector<void (*)(nb::module_&)> functions;
+  return functions;
+}
+
+int run_command_line(const std::vector<nb::bytes>& arguments) {
+  std::vector<const char*> words = {"metalloid"};
+  for (const nb::bytes& argument : arguments) {
+    words.push_back(argument.c_str());
+  }
+  const nb::gil_scoped_release release;
+  return cli::run_command_line(static_cast<int>(words.size()), words.data());
+}
+
+void bind_module(nb::module_& module) {
+  // Clients keep kernels in globals, which Python need not free at exit.
+  nb::set_leak_warnings(false);
+  module.attr("version") = version();
+  module.def("run_command_line", run_command_line);
+  bind_errors(module);
+  bind_device(module);
+  bind_kernel(module);
+  bind_library(module);
+  for (const auto bind : registered()) {
+    bind(module);
+  }
+}
+
+}  // namespace
+
+Registration::Registration(void (*bind)(nb::module_&)) {
+  registered().push_back(bind);
+}
+
+}  // namespace metalloid::python
+
+NB_MODULE(_core, module) { metalloid::python::bind_module(module); }

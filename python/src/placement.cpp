@@ -1,0 +1,213 @@
+#include "placement.h"
+
+#include <nanobind/stl/string_view.h>
+
+#include <algorithm>
+#include <map>
+
+namespace metalloid::python {
+namespace {
+
+// A copy keeps its original's alignment, up to what devices give.
+constexpr uint64_t kept_alignment = 256;
+
+std::string place_name(int gpu) {
+  return gpu == ImportedArray::host ? "the host"
+                                    : "cuda:" + std::to_string(gpu);
+}
+
+int common_gpu(const std::vector<ImportedArray>& arrays) {
+  for (const ImportedArray& array : arrays) {
+    const ImportedArray& first = arrays.front();
+    if (array.gpu != first.gpu) {
+      array.subject.refuse("is on " + place_name(array.gpu) + ", but '" +
+                           std::string(first.subject.name) + "' is on " +
+                           place_name(first.gpu) +
+                           ". Move all the arrays to one device.");
+    }
+  }
+  return arrays.empty() ? ImportedArray::host : arrays.front().gpu;
+}
+
+Device device_for(int gpu, const Device& host_device) {
+  const DeviceInfo& info = host_device.info();
+  if (gpu == ImportedArray::host ||
+      (info.target == Target::cuda && info.index == gpu)) {
+    return host_device;
+  }
+  static auto& opened = *new std::map<int, Device>;
+  auto found = opened.find(gpu);
+  if (found == opened.end()) {
+    const Device device =
+        without_gil([&] { return Device::open(place_name(gpu)); });
+    found = opened.emplace(gpu, device).first;
+  }
+  return found->second;
+}
+
+void* first_stream(const std::vector<ImportedArray>& arrays) {
+  for (const ImportedArray& array : arrays) {
+    if (array.stream) {
+      return *array.stream;
+    }
+  }
+  return nullptr;
+}
+
+nb::object framework_of(const ImportedArray* model) {
+  return nb::module_::import_("metalloid._frameworks")
+      .attr("named")(model != nullptr ? name_of(model->framework) : "numpy");
+}
+
+}  // namespace
+
+std::span<std::byte> reach_of(const ForeignMemory& memory) {
+  const auto element = static_cast<int64_t>(size_bytes(memory.dtype));
+  auto* first = static_cast<std::byte*>(memory.data);
+  int64_t below = 0;
+  int64_t above = element;
+  int64_t dense = 1;
+  for (size_t axis = memory.shape.size(); axis-- > 0;) {
+    const auto length = static_cast<int64_t>(memory.shape[axis]);
+    if (length == 0) {
+      return {first, 0};
+    }
+    const int64_t stride = memory.strides.empty() ? dense : memory.strides[axis];
+    (stride < 0 ? below : above) += (length - 1) * stride * element;
+    dense *= length;
+  }
+  return {first + below, first + above};
+}
+
+Placement::Placement(std::vector<ImportedArray> arrays,
+                     const Device& host_device)
+    : arrays_(std::move(arrays)),
+      gpu_(common_gpu(arrays_)),
+      device_(device_for(gpu_, host_device)),
+      stream_(device_.wrap_stream(first_stream(arrays_))) {
+  const void* handle = stream_.native_handle();
+  must_wait_ = gpu_ == ImportedArray::host ||
+               std::any_of(arrays_.begin(), arrays_.end(), [&](const auto& array) {
+                 return array.stream != handle;
+               });
+  if (gpu_ == ImportedArray::host && device_.info().target != Target::cpu) {
+    make_mirrors();
+  }
+}
+
+void Placement::make_mirror(std::span<std::byte> host) {
+  const uint64_t skip =
+      reinterpret_cast<uintptr_t>(host.data()) % kept_alignment;
+  const Array whole = stream_.scratch({skip + host.size()}, DType::uint8);
+  mirrors_.push_back(
+      {host, whole.view({host.size()}, {1}, static_cast<int64_t>(skip))});
+}
+
+void Placement::make_mirrors() {
+  std::vector<std::pair<std::byte*, std::byte*>> ranges;
+  for (const ImportedArray& array : arrays_) {
+    const std::span<std::byte> reach = reach_of(array.memory);
+    if (!reach.empty()) {
+      ranges.emplace_back(reach.data(), reach.data() + reach.size());
+    }
+  }
+  std::sort(ranges.begin(), ranges.end());
+  for (size_t index = 0; index < ranges.size();) {
+    auto [begin, end] = ranges[index];
+    while (++index < ranges.size() && ranges[index].first < end) {
+      end = std::max(end, ranges[index].second);
+    }
+    make_mirror({begin, end});
+  }
+  without_gil([&] {
+    for (const Mirror& mirror : mirrors_) {
+      mirror.copy.write(mirror.host);
+    }
+  });
+}
+
+Array Placement::mirrored(ForeignMemory memory, bool is_written) {
+  const std::span<std::byte> reach = reach_of(memory);
+  auto* first = static_cast<std::byte*>(memory.data);
+  memory.data = nullptr;
+  for (const Mirror& mirror : mirrors_) {
+    const std::byte* begin = mirror.host.data();
+    if (reach.empty() || first < begin || first >= begin + mirror.host.size()) {
+      continue;
+    }
+    memory.data = static_cast<std::byte*>(mirror.copy.data()) + (first - begin);
+    if (is_written && memory.is_writable) {
+      written_.push_back(
+          {reach, mirror.copy.view({reach.size()}, {1}, reach.data() - begin)});
+    }
+  }
+  return device_.wrap(std::move(memory));
+}
+
+Array Placement::bind(size_t index, bool is_written) {
+  ImportedArray& array = arrays_.at(index);
+  if (array.memory.data == nullptr && !reach_of(array.memory).empty()) {
+    array.subject.refuse(
+        "has no memory. Give a dense array that holds its values.");
+  }
+  if (gpu_ == ImportedArray::host && device_.info().target != Target::cpu) {
+    return mirrored(std::move(array.memory), is_written);
+  }
+  return device_.wrap(std::move(array.memory));
+}
+
+/// NumPy's arrays mix with any framework's, and JAX's are best as inputs.
+const ImportedArray* Placement::model() const {
+  const auto rank = [](const ImportedArray& array) {
+    return array.framework == Framework::other   ? 3
+           : array.framework == Framework::numpy ? 2
+           : array.framework == Framework::jax   ? 1
+                                                 : 0;
+  };
+  const auto best = std::min_element(
+      arrays_.begin(), arrays_.end(),
+      [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  return best != arrays_.end() ? &*best : nullptr;
+}
+
+Result Placement::allocate(const Shape& shape, DType dtype) {
+  nb::object object = framework_of(model()).attr("empty")(
+      as_tuple(shape), metalloid::name_of(dtype), gpu_);
+  arrays_.push_back(require_array(object, {"allocate", "result"}));
+  if (gpu_ == ImportedArray::host && device_.info().target != Target::cpu) {
+    make_mirror(reach_of(arrays_.back().memory));
+  }
+  // The memory is ours until finish(), so it does not decide the framework.
+  arrays_.back().framework = Framework::other;
+  return {std::move(object), bind(arrays_.size() - 1, true)};
+}
+
+nb::object Placement::finish(const Result& result) const {
+  const ImportedArray* given = model();
+  return given != nullptr && given->framework == Framework::jax
+             ? framework_of(given).attr("finish")(result.object)
+             : result.object;
+}
+
+void Placement::prepare() {
+  if (!must_wait_ || gpu_ == ImportedArray::host) {
+    return;
+  }
+  for (const ImportedArray& array : arrays_) {
+    void* handle = array.stream.value_or(nullptr);
+    if (handle != stream_.native_handle()) {
+      device_.wrap_stream(handle).wait();
+    }
+  }
+}
+
+void Placement::complete() {
+  if (must_wait_) {
+    stream_.wait();
+  }
+  for (const Mirror& mirror : written_) {
+    mirror.copy.read(mirror.host);
+  }
+}
+
+}  // namespace metalloid::python
