@@ -1,0 +1,74 @@
+"""Runs Metal Shading Language kernels on NVIDIA GPUs and on any CPU.
+
+Importing this package imports no framework and patches nothing.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from . import _core
+from ._compile import compile, load
+from ._compile_shader import compile_shader
+from ._core import (
+    Device,
+    Kernel,
+    Library,
+    Parameter,
+    Plan,
+    devices,
+    launch_counts,
+    strided,
+)
+from ._cuda_libraries import add_nvidia_wheels
+from ._metal_kernel import metal_kernel
+from .errors import (
+    ArgumentError,
+    CheckError,
+    CompileError,
+    DeviceError,
+    Error,
+    KernelWarning,
+    LaunchError,
+)
+
+if TYPE_CHECKING:
+    from . import mlx as mlx
+    from . import torch as torch
+
+__version__: str = _core.version
+__all__ = [
+    "ArgumentError",
+    "CheckError",
+    "CompileError",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Kernel",
+    "KernelWarning",
+    "LaunchError",
+    "Library",
+    "Parameter",
+    "Plan",
+    "compile",
+    "compile_shader",
+    "devices",
+    "launch_count",
+    "launch_counts",
+    "load",
+    "metal_kernel",
+    "strided",
+]
+
+add_nvidia_wheels()
+
+
+def launch_count() -> int:
+    """How many kernel calls this process has made. Empty grids do not count."""
+    return sum(launch_counts().values())
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("mlx", "torch"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,314 @@
+// The names that MLX gives to the body and header of a custom kernel.
+#include <metal_stdlib>
+using namespace metal;
+
+typedef half float16_t;
+typedef bfloat bfloat16_t;
+
+#define MLX_MTL_PRAGMA_UNROLL _Pragma("clang loop unroll(full)")
+
+inline uint16_t bfloat16_to_uint16(bfloat16_t x) {
+  return as_type<uint16_t>(x);
+}
+inline bfloat16_t uint16_to_bfloat16(uint16_t x) {
+  return as_type<bfloat16_t>(x);
+}
+
+// Math on a bfloat is done in float, and rounded once.
+#define ML_BFLOAT_1(name) \
+  inline bfloat name(bfloat x) { return bfloat(name(float(x))); }
+#define ML_BFLOAT_2(name)                    \
+  inline bfloat name(bfloat x, bfloat y) {   \
+    return bfloat(name(float(x), float(y))); \
+  }
+#define ML_BFLOAT_3(name)                              \
+  inline bfloat name(bfloat x, bfloat y, bfloat z) {   \
+    return bfloat(name(float(x), float(y), float(z))); \
+  }
+
+// clang-format off
+#define ML_BFLOAT_MATH                                                        \
+  ML_BFLOAT_1(abs) ML_BFLOAT_1(fabs) ML_BFLOAT_1(ceil) ML_BFLOAT_1(floor)     \
+  ML_BFLOAT_1(rint) ML_BFLOAT_1(round) ML_BFLOAT_1(trunc) ML_BFLOAT_1(fract)  \
+  ML_BFLOAT_1(sqrt) ML_BFLOAT_1(rsqrt) ML_BFLOAT_1(exp) ML_BFLOAT_1(exp2)     \
+  ML_BFLOAT_1(exp10) ML_BFLOAT_1(log) ML_BFLOAT_1(log2) ML_BFLOAT_1(log10)    \
+  ML_BFLOAT_1(sin) ML_BFLOAT_1(cos) ML_BFLOAT_1(tan) ML_BFLOAT_1(sinpi)       \
+  ML_BFLOAT_1(cospi) ML_BFLOAT_1(tanpi) ML_BFLOAT_1(asin) ML_BFLOAT_1(acos)   \
+  ML_BFLOAT_1(atan) ML_BFLOAT_1(sinh) ML_BFLOAT_1(cosh) ML_BFLOAT_1(tanh)     \
+  ML_BFLOAT_1(asinh) ML_BFLOAT_1(acosh) ML_BFLOAT_1(atanh)                    \
+  ML_BFLOAT_2(atan2) ML_BFLOAT_2(divide) ML_BFLOAT_2(fdim) ML_BFLOAT_2(fmod)  \
+  ML_BFLOAT_2(pow) ML_BFLOAT_2(powr) ML_BFLOAT_2(max) ML_BFLOAT_2(min)        \
+  ML_BFLOAT_2(fmax) ML_BFLOAT_2(fmin) ML_BFLOAT_2(nextafter) ML_BFLOAT_3(fma) \
+  ML_BFLOAT_3(max3) ML_BFLOAT_3(min3) ML_BFLOAT_3(median3)                    \
+  ML_BFLOAT_3(fmax3) ML_BFLOAT_3(fmin3) ML_BFLOAT_3(fmedian3)                 \
+  inline bfloat ldexp(bfloat x, int k) { return bfloat(ldexp(float(x), k)); } \
+  inline bfloat frexp(bfloat x, thread int& k) { return bfloat(frexp(float(x), k)); }
+
+namespace metal {
+ML_BFLOAT_MATH
+namespace fast { ML_BFLOAT_MATH }
+namespace precise { ML_BFLOAT_MATH }
+
+ML_BFLOAT_1(simd_sum) ML_BFLOAT_1(simd_product) ML_BFLOAT_1(simd_max)
+ML_BFLOAT_1(simd_min) ML_BFLOAT_1(simd_broadcast_first)
+ML_BFLOAT_1(simd_prefix_inclusive_sum) ML_BFLOAT_1(simd_prefix_exclusive_sum)
+ML_BFLOAT_1(simd_prefix_inclusive_product)
+ML_BFLOAT_1(simd_prefix_exclusive_product)
+}  // namespace metal
+// clang-format on
+
+template <typename T>
+struct complex_t {
+  T real;
+  T imag;
+
+  constexpr complex_t() : real(0), imag(0) {}
+  constexpr complex_t(T re, T im) : real(re), imag(im) {}
+
+  template <typename U, enable_if_t<is_convertible_v<U, T>, int> = 0>
+  constexpr complex_t(U x) : real(T(x)), imag(0) {}
+
+  template <typename U>
+  constexpr complex_t(complex_t<U> z) : real(T(z.real)), imag(T(z.imag)) {}
+
+  // A conversion to a real type drops the imaginary part.
+  template <typename U, enable_if_t<is_arithmetic_v<U>, int> = 0>
+  constexpr operator U() const {
+    return U(real);
+  }
+};
+typedef complex_t<float> complex64_t;
+
+template <typename T>
+constexpr complex_t<T> operator-(complex_t<T> z) {
+  return {-z.real, -z.imag};
+}
+
+// Each operator also takes a real number on either side.
+#define ML_COMPLEX_OPERATOR(Result, op, ...)                                  \
+  template <typename T>                                                       \
+  constexpr Result operator op(complex_t<T> p, complex_t<T> q) {              \
+    return __VA_ARGS__;                                                       \
+  }                                                                           \
+  template <typename T, typename U, enable_if_t<is_arithmetic_v<U>, int> = 0> \
+  constexpr Result operator op(complex_t<T> p, U q) {                         \
+    return p op complex_t<T>(q);                                              \
+  }                                                                           \
+  template <typename T, typename U, enable_if_t<is_arithmetic_v<U>, int> = 0> \
+  constexpr Result operator op(U p, complex_t<T> q) {                         \
+    return complex_t<T>(p) op q;                                              \
+  }
+#define ML_COMPLEX_ASSIGNMENT(assign, op)                                 \
+  template <typename T, typename U>                                       \
+  constexpr thread complex_t<T>& operator assign(thread complex_t<T>& p, \
+                                                 U q) {                   \
+    return p = p op q;                                                    \
+  }
+
+// The remainder that has the divisor's sign.
+template <typename T>
+constexpr T ml_floored_remainder(T x, T y) {
+  const T rest = fmod(x, y);
+  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+// clang-format off
+ML_COMPLEX_OPERATOR(complex_t<T>, +, {p.real + q.real, p.imag + q.imag})
+ML_COMPLEX_OPERATOR(complex_t<T>, -, {p.real - q.real, p.imag - q.imag})
+ML_COMPLEX_OPERATOR(complex_t<T>, *, {p.real * q.real - p.imag * q.imag,
+                                      p.imag * q.real + p.real * q.imag})
+ML_COMPLEX_OPERATOR(complex_t<T>, /,
+    {(p.real * q.real + p.imag * q.imag) / (q.real * q.real + q.imag * q.imag),
+     (p.imag * q.real - p.real * q.imag) / (q.real * q.real + q.imag * q.imag)})
+ML_COMPLEX_OPERATOR(complex_t<T>, %, {ml_floored_remainder(p.real, q.real),
+                                      ml_floored_remainder(p.imag, q.imag)})
+ML_COMPLEX_OPERATOR(bool, ==, p.real == q.real && p.imag == q.imag)
+ML_COMPLEX_OPERATOR(bool, !=, p.real != q.real || p.imag != q.imag)
+ML_COMPLEX_OPERATOR(bool, <, p.real == q.real ? p.imag < q.imag : p.real < q.real)
+ML_COMPLEX_OPERATOR(bool, <=, p.real == q.real ? p.imag <= q.imag : p.real < q.real)
+ML_COMPLEX_OPERATOR(bool, >, q < p)
+ML_COMPLEX_OPERATOR(bool, >=, q <= p)
+ML_COMPLEX_ASSIGNMENT(+=, +)
+ML_COMPLEX_ASSIGNMENT(-=, -)
+ML_COMPLEX_ASSIGNMENT(*=, *)
+ML_COMPLEX_ASSIGNMENT(/=, /)
+// clang-format on
+
+// `min` and `max` are the identities of a reduction: infinite, if T can be.
+template <typename T>
+struct Limits {
+  static constexpr constant T finite_max = numeric_limits<T>::max();
+  static constexpr constant T finite_min = numeric_limits<T>::lowest();
+  static constexpr constant T max =
+      numeric_limits<T>::has_infinity ? numeric_limits<T>::infinity()
+                                      : finite_max;
+  static constexpr constant T min =
+      numeric_limits<T>::has_infinity ? T(-max) : finite_min;
+};
+
+template <typename T>
+struct Limits<complex_t<T>> {
+  static constexpr constant complex_t<T> max = {Limits<T>::max, Limits<T>::max};
+  static constexpr constant complex_t<T> min = {Limits<T>::min, Limits<T>::min};
+};
+
+template <typename T>
+struct WorkPerThread {
+  static constexpr constant int n = 8 / sizeof(T);
+};
+
+template <bool condition, typename T, typename U>
+struct ConditionalType {
+  using type = conditional_t<condition, T, U>;
+};
+
+template <typename T, typename U>
+inline T ceildiv(T count, U step) {
+  return (count + step - 1) / step;
+}
+
+// From an element's row-major number to its offset in a strided array.
+template <typename Index = int64_t>
+inline Index elem_to_loc(Index number, constant const int* shape,
+                         constant const int64_t* strides, int ndim) {
+  Index offset = 0;
+  while (ndim-- > 0 && number != 0) {
+    const Index length = Index(shape[ndim]);
+    offset += number % length * Index(strides[ndim]);
+    number /= length;
+  }
+  return offset;
+}
+
+template <typename Index = int64_t>
+inline Index elem_to_loc_1(uint x, constant const int64_t& stride) {
+  return Index(x) * Index(stride);
+}
+
+template <typename Index = int64_t>
+inline Index elem_to_loc_2(uint2 at, constant const int64_t* strides) {
+  return Index(at.y) * Index(strides[0]) + Index(at.x) * Index(strides[1]);
+}
+
+template <typename Index = int64_t>
+inline Index elem_to_loc_3(uint3 at, constant const int64_t* strides) {
+  return Index(at.z) * Index(strides[0]) +
+         elem_to_loc_2<Index>(uint2(at.x, at.y), strides + 1);
+}
+
+// x and y are the last two axes, and z numbers all the others.
+template <typename Index = int64_t>
+inline Index elem_to_loc(uint3 at, constant const int* shape,
+                         constant const int64_t* strides, int ndim) {
+  return elem_to_loc<Index>(Index(at.z), shape, strides, ndim - 2) +
+         elem_to_loc_2<Index>(uint2(at.x, at.y), strides + (ndim - 2));
+}
+
+template <typename Index = int64_t>
+inline vec<Index, 2> elem_to_loc_2_nd(uint3 at, constant const int* shape,
+                                      constant const int64_t* first,
+                                      constant const int64_t* second,
+                                      int ndim) {
+  return vec<Index, 2>(elem_to_loc<Index>(at, shape, first, ndim),
+                       elem_to_loc<Index>(at, shape, second, ndim));
+}
+
+template <typename Index = int64_t>
+inline vec<Index, 3> elem_to_loc_3_nd(uint3 at, constant const int* shape,
+                                      constant const int64_t* first,
+                                      constant const int64_t* second,
+                                      constant const int64_t* third, int ndim) {
+  return vec<Index, 3>(elem_to_loc<Index>(at, shape, first, ndim),
+                       elem_to_loc<Index>(at, shape, second, ndim),
+                       elem_to_loc<Index>(at, shape, third, ndim));
+}
+
+// Walks through a strided array in row-major order.
+template <int most_axes, typename Index = size_t, bool is_general = true>
+struct LoopedElemToLoc {
+  int ndim;
+  int64_t number = 0;
+  Index offset = 0;
+
+  LoopedElemToLoc(int axes) : ndim(is_general ? axes : 1) {}
+
+  void next(int steps, constant const int* shape,
+            constant const int64_t* strides) {
+    number += steps;
+    offset = Index(ndim == 1 ? number * strides[0]
+                             : elem_to_loc(number, shape, strides, ndim));
+  }
+  void next(constant const int* shape, constant const int64_t* strides) {
+    next(1, shape, strides);
+  }
+  Index location() const { return offset; }
+};
+
+// Near 0, the series 2 atanh(x / (2 + x)) keeps the digits that 1 + x loses.
+inline float log1p(float x) {
+  if (!(metal::abs(x) < 0.25f)) {
+    return metal::precise::log(1.0f + x);
+  }
+  const float s = x / (2.0f + x);
+  const float t = s * s;
+  const float tail = 2.0f / 3 + t * (2.0f / 5 + t * (2.0f / 7 + t * (2.0f / 9)));
+  return x - s * (x - t * tail);
+}
+ML_BFLOAT_1(log1p)
+
+inline float hypot(float x, float y) {
+  if (metal::isinf(x) || metal::isinf(y)) {
+    return INFINITY;
+  }
+  const float scale = metal::max(metal::abs(x), metal::abs(y));
+  return scale == 0 ? metal::abs(x) + metal::abs(y)
+                    : scale * metal::length(float2(x, y) / scale);
+}
+
+inline complex64_t log1p(complex64_t z) {
+  const float growth = z.real * (z.real + 2.0f) + z.imag * z.imag;
+  const float size = metal::abs(growth) < 0.5f
+                         ? log1p(growth) / 2
+                         : metal::log(hypot(z.real + 1.0f, z.imag));
+  return {size, metal::atan2(z.imag, z.real + 1.0f)};
+}
+
+// Metal's shuffles take none of these types, so they travel as their bits.
+#define ML_SHUFFLE_AS(name, T, Bits)                         \
+  inline T name(T value, ushort lane) {                      \
+    return as_type<T>(metal::name(as_type<Bits>(value), lane)); \
+  }
+#define ML_FILLING_SHUFFLE_AS(name, T, Bits)                                  \
+  inline T name(T value, T filler, ushort delta, ushort width = 32) {         \
+    return as_type<T>(                                                        \
+        metal::name(as_type<Bits>(value), as_type<Bits>(filler), delta, width)); \
+  }
+
+// clang-format off
+#define ML_SHUFFLES_AS(T, Bits)                             \
+  ML_SHUFFLE_AS(simd_broadcast, T, Bits)                    \
+  ML_SHUFFLE_AS(simd_shuffle, T, Bits)                      \
+  ML_SHUFFLE_AS(simd_shuffle_up, T, Bits)                   \
+  ML_SHUFFLE_AS(simd_shuffle_down, T, Bits)                 \
+  ML_SHUFFLE_AS(simd_shuffle_xor, T, Bits)                  \
+  ML_SHUFFLE_AS(simd_shuffle_rotate_up, T, Bits)            \
+  ML_SHUFFLE_AS(simd_shuffle_rotate_down, T, Bits)          \
+  ML_FILLING_SHUFFLE_AS(simd_shuffle_and_fill_up, T, Bits)  \
+  ML_FILLING_SHUFFLE_AS(simd_shuffle_and_fill_down, T, Bits)
+
+namespace metal { ML_SHUFFLES_AS(bfloat, ushort) }
+ML_SHUFFLES_AS(bool, uchar)
+ML_SHUFFLES_AS(int64_t, uint2)
+ML_SHUFFLES_AS(uint64_t, uint2)
+ML_SHUFFLES_AS(complex64_t, float2)
+// clang-format on
+
+#undef ML_BFLOAT_1
+#undef ML_BFLOAT_2
+#undef ML_BFLOAT_3
+#undef ML_BFLOAT_MATH
+#undef ML_COMPLEX_OPERATOR
+#undef ML_COMPLEX_ASSIGNMENT
+#undef ML_SHUFFLE_AS
+#undef ML_FILLING_SHUFFLE_AS
+#undef ML_SHUFFLES_AS

@@ -1,0 +1,50 @@
+"""Makes MLX's custom Metal kernels run where MLX has no Metal."""
+
+import functools
+from typing import Any
+
+from . import _frameworks
+from ._core import Device
+from ._metal_kernel import metal_kernel
+from ._patches import Patches
+
+__all__ = ["install", "uninstall"]
+
+_patches = Patches()
+
+
+def install() -> None:
+    """Replaces `mx.fast.metal_kernel`, and opens the gates that guard its use.
+
+    Call it before importing the code that makes the kernels. Without CUDA,
+    `mx.gpu` becomes the CPU and `mx.compile` is turned off. It does nothing a
+    second time, or where MLX has Metal itself.
+    """
+    mlx = _frameworks.named("mlx")
+    mx = mlx.mx
+    if _patches or mx.metal.is_available():
+        return
+    _patches.set(mx.fast, metal_kernel=metal_kernel)
+    device_info = functools.partial(_device_info, getattr(mx, "device_info", dict))
+    _patches.set(mx.metal, is_available=lambda: True, device_info=device_info)
+    _patches.set(mx, device_info=device_info)
+    if not mlx.has_cuda():
+        _patches.set(mx, gpu=mx.cpu)
+    mlx.allow_eager_kernels()
+
+
+def uninstall() -> None:
+    """Undoes `install()`. `mx.enable_compile()` is left to the caller."""
+    _patches.undo()
+
+
+def _device_info(original: Any, *arguments: Any, **keywords: Any) -> dict[str, Any]:
+    """Adds the keys that code written for Metal reads."""
+    info = original(*arguments, **keywords)
+    memory_bytes = info.get("total_memory") or Device("cpu").memory_bytes
+    return {
+        "memory_size": memory_bytes,
+        "max_recommended_working_set_size": memory_bytes,
+        "max_buffer_length": memory_bytes,
+        **info,
+    }
