@@ -98,11 +98,11 @@ constexpr complex_t<T> operator-(complex_t<T> z) {
   constexpr Result operator op(U p, complex_t<T> q) {                         \
     return complex_t<T>(p) op q;                                              \
   }
-#define ML_COMPLEX_ASSIGNMENT(assign, op)                                 \
-  template <typename T, typename U>                                       \
+#define ML_COMPLEX_ASSIGNMENT(assign, op)                                \
+  template <typename T, typename U>                                      \
   constexpr thread complex_t<T>& operator assign(thread complex_t<T>& p, \
-                                                 U q) {                   \
-    return p = p op q;                                                    \
+                                                 U q) {                  \
+    return p = p op q;                                                   \
   }
 
 // The remainder that has the divisor's sign.
@@ -139,9 +139,9 @@ template <typename T>
 struct Limits {
   static constexpr constant T finite_max = numeric_limits<T>::max();
   static constexpr constant T finite_min = numeric_limits<T>::lowest();
-  static constexpr constant T max =
-      numeric_limits<T>::has_infinity ? numeric_limits<T>::infinity()
-                                      : finite_max;
+  static constexpr constant T max = numeric_limits<T>::has_infinity
+                                        ? numeric_limits<T>::infinity()
+                                        : finite_max;
   static constexpr constant T min =
       numeric_limits<T>::has_infinity ? T(-max) : finite_min;
 };
@@ -251,7 +251,8 @@ inline float log1p(float x) {
   }
   const float s = x / (2.0f + x);
   const float t = s * s;
-  const float tail = 2.0f / 3 + t * (2.0f / 5 + t * (2.0f / 7 + t * (2.0f / 9)));
+  const float tail =
+      2.0f / 3 + t * (2.0f / 5 + t * (2.0f / 7 + t * (2.0f / 9)));
   return x - s * (x - t * tail);
 }
 ML_BFLOAT_1(log1p)
@@ -274,14 +275,14 @@ inline complex64_t log1p(complex64_t z) {
 }
 
 // Metal's shuffles take none of these types, so they travel as their bits.
-#define ML_SHUFFLE_AS(name, T, Bits)                         \
-  inline T name(T value, ushort lane) {                      \
+#define ML_SHUFFLE_AS(name, T, Bits)                            \
+  inline T name(T value, ushort lane) {                         \
     return as_type<T>(metal::name(as_type<Bits>(value), lane)); \
   }
-#define ML_FILLING_SHUFFLE_AS(name, T, Bits)                                  \
-  inline T name(T value, T filler, ushort delta, ushort width = 32) {         \
-    return as_type<T>(                                                        \
-        metal::name(as_type<Bits>(value), as_type<Bits>(filler), delta, width)); \
+#define ML_FILLING_SHUFFLE_AS(name, T, Bits)                                   \
+  inline T name(T value, T filler, ushort delta, ushort width = 32) {          \
+    return as_type<T>(metal::name(as_type<Bits>(value), as_type<Bits>(filler), \
+                                  delta, width));                              \
   }
 
 // clang-format off

@@ -60,7 +60,8 @@ Element element_of(nb::handle object, const Subject& subject) {
 
 Element element_of(const Py_buffer& view, const Subject& subject) {
   std::string_view format = view.format != nullptr ? view.format : "B";
-  const size_t start = std::min(format.find_first_not_of("@=<>!"), format.size());
+  const size_t start =
+      std::min(format.find_first_not_of("@=<>!"), format.size());
   const bool is_record = format.substr(start).starts_with("T{");
   if (view.itemsize > 1 && format.find_first_of(">!") != std::string::npos) {
     refuse_byte_order(subject);
@@ -140,7 +141,8 @@ void read_tuple(nb::handle object, nb::handle name, Values& values) {
 
 void* address_of(nb::handle object) {
   static const nb::handle name = interned("ptr");
-  return reinterpret_cast<void*>(nb::cast<uintptr_t>(nb::getattr(object, name)));
+  return reinterpret_cast<void*>(
+      nb::cast<uintptr_t>(nb::getattr(object, name)));
 }
 
 }  // namespace
@@ -171,9 +173,9 @@ void read_cupy(nb::handle object, ImportedArray& array) {
   // Not a guarded static: importing may let another thread in.
   static nb::handle current_stream;
   if (!current_stream.is_valid()) {
-    current_stream = nb::getattr(nb::module_::import_("cupy.cuda"),
-                                 "get_current_stream")
-                         .release();
+    current_stream =
+        nb::getattr(nb::module_::import_("cupy.cuda"), "get_current_stream")
+            .release();
   }
   const nb::object pointer = nb::getattr(object, data);
   const nb::object gpu = nb::getattr(pointer, device);

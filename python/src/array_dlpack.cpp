@@ -140,7 +140,8 @@ void read_torch(nb::handle object, const dlpack::Exchange* exchange,
     read_capsule(torch.attr("to_dlpack")(object), array);
     if (array.gpu != ImportedArray::host) {
       array.stream = reinterpret_cast<void*>(nb::cast<uintptr_t>(
-          torch.attr("cuda").attr("current_stream")(array.gpu).attr("cuda_stream")));
+          torch.attr("cuda").attr("current_stream")(array.gpu).attr(
+              "cuda_stream")));
     }
   }
   // PyTorch keeps these two as flags, and leaves the memory as it was.

@@ -45,7 +45,8 @@ nb::ndarray<nb::array_api> new_on_gpu(nb::handle lengths, nb::handle type,
   const DType dtype = dtype_from(type, {"allocate", "dtype"});
   const std::string pattern(element.c_str(), element.size());
   auto array = std::make_unique<Array>(without_gil([&] {
-    Array made = Device::open("cuda:" + std::to_string(gpu)).empty(shape, dtype);
+    Array made =
+        Device::open("cuda:" + std::to_string(gpu)).empty(shape, dtype);
     if (!pattern.empty()) {
       std::vector<std::byte> bytes(made.size_bytes());
       for (size_t index = 0; index < bytes.size(); ++index) {

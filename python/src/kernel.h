@@ -52,7 +52,9 @@ class PyKernel {
   const Device& host_device() const { return host_device_; }
 
   /// They are the same on every device.
-  const std::vector<Parameter>& parameters() const { return first_.parameters(); }
+  const std::vector<Parameter>& parameters() const {
+    return first_.parameters();
+  }
 
   /// The kernel as first compiled, which answers for limits and plans.
   const Kernel& first() const { return first_; }

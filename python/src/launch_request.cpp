@@ -155,7 +155,8 @@ std::vector<nb::handle> LaunchRequest::match(const nb::args& positional,
                      [&](const Parameter& each) { return each.name == name; });
     const Subject subject = {operation_, name, owner_.name()};
     if (found == parameters.end()) {
-      subject.refuse("does not exist. Use one of " + names_of(parameters) + ".");
+      subject.refuse("does not exist. Use one of " + names_of(parameters) +
+                     ".");
     }
     if (std::exchange(values[found - parameters.begin()], value).is_valid()) {
       subject.refuse("is given twice. Give it by position or by name.");
@@ -183,7 +184,8 @@ void LaunchRequest::read_argument(size_t index, nb::handle value) {
   } else if (const auto number = number_from(value, subject)) {
     arguments_[index] = *number;
   } else if (nb::isinstance<PyStrided>(value)) {
-    arrays_.push_back(require_array(nb::cast<PyStrided&>(value).array, subject));
+    arrays_.push_back(
+        require_array(nb::cast<PyStrided&>(value).array, subject));
     slots_.push_back({index, true});
   } else {
     arguments_[index] = numbers_from(value, subject);
@@ -239,14 +241,15 @@ Argument LaunchRequest::bind_as_metal_would(const Array& array,
     warn_that("is an array of " + std::string(name_of(array.dtype())) +
               ", but the kernel takes " + std::string(name_of(needed)) +
               ". Its bytes are bound as they are, as on Metal.");
-    const auto reach = reach_of({array.data(), array.shape(), array.strides(),
-                                 array.dtype()});
+    const auto reach =
+        reach_of({array.data(), array.shape(), array.strides(), array.dtype()});
     const auto bytes = static_cast<uint64_t>(
         reach.data() + reach.size() - static_cast<std::byte*>(array.data()));
-    return strided(placement_->device().wrap({.data = array.data(),
-                                              .shape = {bytes / size_bytes(needed)},
-                                              .dtype = needed,
-                                              .is_writable = array.is_writable()}));
+    return strided(
+        placement_->device().wrap({.data = array.data(),
+                                   .shape = {bytes / size_bytes(needed)},
+                                   .dtype = needed,
+                                   .is_writable = array.is_writable()}));
   }
   if (!array.is_contiguous()) {
     warn_that(

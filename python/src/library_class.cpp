@@ -88,7 +88,8 @@ void bind_library(nb::module_& module) {
           "names", [](const PyLibrary& self) { return self.source.names(); },
           "Kernel names and host_names, in source order.")
       .def_prop_ro(
-          "device", [](const PyLibrary& self) { return Device(self.host_device); },
+          "device",
+          [](const PyLibrary& self) { return Device(self.host_device); },
           "Where launches on host arrays run.")
       .def("kernel", kernel_of, "name"_a, "constants"_a = nb::none(),
            "The kernel, with function constants that add to the library's.")

@@ -72,7 +72,8 @@ std::span<std::byte> reach_of(const ForeignMemory& memory) {
     if (length == 0) {
       return {first, 0};
     }
-    const int64_t stride = memory.strides.empty() ? dense : memory.strides[axis];
+    const int64_t stride =
+        memory.strides.empty() ? dense : memory.strides[axis];
     (stride < 0 ? below : above) += (length - 1) * stride * element;
     dense *= length;
   }
@@ -86,10 +87,10 @@ Placement::Placement(std::vector<ImportedArray> arrays,
       device_(device_for(gpu_, host_device)),
       stream_(device_.wrap_stream(first_stream(arrays_))) {
   const void* handle = stream_.native_handle();
-  must_wait_ = gpu_ == ImportedArray::host ||
-               std::any_of(arrays_.begin(), arrays_.end(), [&](const auto& array) {
-                 return array.stream != handle;
-               });
+  must_wait_ =
+      gpu_ == ImportedArray::host ||
+      std::any_of(arrays_.begin(), arrays_.end(),
+                  [&](const auto& array) { return array.stream != handle; });
   if (gpu_ == ImportedArray::host && device_.info().target != Target::cpu) {
     make_mirrors();
   }

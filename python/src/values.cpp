@@ -35,7 +35,8 @@ Number integer_from(nb::handle integer, const Subject& subject) {
 
 /// The Python number that a NumPy scalar holds, or else the object itself.
 nb::object unboxed(nb::handle object) {
-  const nb::handle numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+  const nb::handle numpy =
+      PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
   if (numpy.is_valid() && nb::hasattr(numpy, "generic") &&
       nb::isinstance(object, numpy.attr("generic"))) {
     return object.attr("item")();
@@ -127,8 +128,9 @@ uint64_t count_from(nb::handle object, const Subject& subject) {
       integer.is_valid() ? PyLong_AsUnsignedLongLong(integer.ptr()) : 0;
   if (PyErr_Occurred() != nullptr) {
     PyErr_Clear();
-    subject.refuse("has " + describe(object) +
-                   " where a count belongs. Give an integer from 0 to 2^64 - 1.");
+    subject.refuse(
+        "has " + describe(object) +
+        " where a count belongs. Give an integer from 0 to 2^64 - 1.");
   }
   return count;
 }
