@@ -42,5 +42,9 @@ Command plan_command();
 Command list_command();
 Command translate_command();
 Command devices_command();
+Command bench_command();
+Command tune_command();
+Command doctor_command();
+Command cache_command();
 
 }  // namespace metalloid::cli

@@ -43,6 +43,10 @@ class Json {
   std::string text_ = "null";
 };
 
+inline Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
 /// One line on standard output.
 void print(const Json& json);
 

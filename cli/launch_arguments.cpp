@@ -124,7 +124,8 @@ Launch LaunchArguments::prepare() const {
                                 : Device::best(device_options);
   const Kernel kernel =
       device.compile(source).kernel(source_.kernel_name(source));
-  return {kernel, grid.plan(kernel), std::move(bindings)};
+  return {kernel, grid.plan(kernel), std::move(bindings),
+          grid.takes_any_group_size};
 }
 
 Json to_json(const Plan& plan) {

@@ -14,6 +14,7 @@ struct Launch {
   Kernel kernel;
   Plan plan;
   std::vector<Binding> bindings;
+  bool takes_any_group_size = false;
 };
 
 /// The arguments that every command about one launch takes.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "metalloid/argument.h"
+#include "metalloid/measure.h"
 #include "metalloid/plan.h"
 #include "metalloid/stream.h"
 
@@ -58,6 +59,7 @@ class Kernel {
   /// Whether its results could depend on the group size.
   bool needs_group_size() const;
 
+  /// With no size given, it is the tuned one for such a grid, else automatic.
   Plan plan(Threads grid, const PlanOptions& options = {}) const;
   Plan plan(Threads grid, AnyGroupSize, const PlanOptions& options = {}) const;
   Plan plan(Threads grid, GroupSize size,
@@ -77,6 +79,24 @@ class Kernel {
   void launch(const Plan& plan, std::initializer_list<Argument> arguments,
               const Stream& stream) const {
     launch(plan, std::span(arguments.begin(), arguments.size()), stream);
+  }
+
+  /// Times other group sizes for the plan's threads, on scratch copies. The
+  /// fastest that gives the plan's own results is kept for later plans.
+  TuneResult tune(const Plan& plan, std::span<const Argument> arguments,
+                  const TuneOptions& options = {}) const;
+  TuneResult tune(const Plan& plan, std::initializer_list<Argument> arguments,
+                  const TuneOptions& options = {}) const {
+    return tune(plan, std::span(arguments.begin(), arguments.size()), options);
+  }
+
+  /// Times the plan on scratch copies. A launch that leaves a part of an output
+  /// unwritten, or that differs from its reference, is a CheckError instead.
+  BenchResult bench(const Plan& plan, std::span<const Argument> arguments,
+                    const BenchOptions& options = {}) const;
+  BenchResult bench(const Plan& plan, std::initializer_list<Argument> arguments,
+                    const BenchOptions& options = {}) const {
+    return bench(plan, std::span(arguments.begin(), arguments.size()), options);
   }
 
  private:

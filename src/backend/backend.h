@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,6 +26,7 @@ struct KernelSource {
   msl::Entry entry;
   Constants constants;
   Math math = Math::safe;
+  bool may_be_cached = true;
 };
 
 /// Compiled code. It names no file, so it can be stored and loaded elsewhere.
@@ -97,6 +100,16 @@ class Queue {
   /// Memory that is allocated and freed in this queue's order.
   virtual Memory scratch(uint64_t size_bytes) = 0;
   virtual void* native_handle() const = 0;
+
+  /// Waits for what `work` queues here, and gives the time that it alone took.
+  virtual double seconds_of(const std::function<void()>& work) {
+    using Clock = std::chrono::steady_clock;
+    wait();
+    const Clock::time_point start = Clock::now();
+    work();
+    wait();
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
 };
 
 struct FunctionInfo {

@@ -48,6 +48,9 @@ struct KernelFacts {
   /// What an automatic group size aims for.
   uint64_t preferred_group_size = 256;
 
+  /// How many multiprocessors a small grid should be spread over.
+  uint64_t compute_units = 1;
+
   /// What lets it tell one group size from another, as in "it uses barriers".
   /// Empty if nothing does.
   std::string group_dependence;

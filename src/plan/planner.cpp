@@ -6,15 +6,10 @@
 #include "base/numerals.h"
 #include "metalloid/error.h"
 #include "plan/checks.h"
+#include "plan/group_size.h"
 
 namespace metalloid::planner {
 namespace {
-
-constexpr uint64_t simd_width = 32;
-
-// Two SIMD groups in a row read whole cache lines, and leave room for several
-// rows, which stencils reuse.
-constexpr uint64_t preferred_row = 64;
 
 // CUDA's limit on z. A deeper block runs, but has to compute its numbering.
 constexpr uint64_t preferred_depth = 64;
@@ -40,7 +35,7 @@ Plan Planner::plan(Threads grid, const PlanOptions& options) const {
 
 Plan Planner::plan(Threads grid, AnyGroupSize /*unused*/,
                    const PlanOptions& options) const {
-  return build(grid, choose_group_size(grid), options);
+  return build(grid, automatic_group_size(kernel_, limits_, grid), options);
 }
 
 Plan Planner::plan(Threads grid, GroupSize size,
@@ -109,23 +104,6 @@ Plan Planner::build(const Size3& threads, const Size3& group_size,
 
 uint64_t Planner::preferred_size() const {
   return std::min(kernel_.preferred_group_size, max_group_size());
-}
-
-Size3 Planner::choose_group_size(const Size3& threads) const {
-  const auto fit = [&](size_t axis, uint64_t most) {
-    return std::max<uint64_t>(
-        std::min({threads[axis], limits_.max_threads_per_axis[axis], most}), 1);
-  };
-  const uint64_t target = preferred_size();
-  Size3 size;
-  size.x = fit(0, std::min(target, preferred_row));
-  size.y = fit(1, target / size.x);
-  size.z = fit(2, std::min(target / (size.x * size.y), preferred_depth));
-  size.x = fit(0, target / (size.y * size.z));
-  if (size.x < threads.x && size.x > simd_width) {
-    size.x -= size.x % simd_width;
-  }
-  return size;
 }
 
 Size3 Planner::choose_block_size(const Size3& threads, Size3 group_size) const {

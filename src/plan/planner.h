@@ -30,7 +30,6 @@ class Planner {
   Plan build(const Size3& threads, const Size3& group_size,
              const PlanOptions& options) const;
   uint64_t preferred_size() const;
-  Size3 choose_group_size(const Size3& threads) const;
   Size3 choose_block_size(const Size3& threads, Size3 group_size) const;
   uint64_t most_blocks_per_slice(const Plan& plan, size_t axis) const;
   bool is_consistent(const Plan& plan, size_t axis) const;

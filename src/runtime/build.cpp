@@ -72,6 +72,9 @@ backend::Binary from_disk_or_compiler(const Build& build) {
 class KeptBinaries {
  public:
   backend::Binary get(const Build& build) {
+    if (!build.source.may_be_cached) {
+      return compile(build);
+    }
     if (size_bytes_ > max_kept_bytes && kept_.find(build.key) == nullptr) {
       return from_disk_or_compiler(build);
     }

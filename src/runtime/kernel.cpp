@@ -1,5 +1,8 @@
 #include "metalloid/kernel.h"
 
+#include <algorithm>
+#include <optional>
+
 #include "base/format.h"
 #include "runtime/bound_arguments.h"
 #include "runtime/kernel_state.h"
@@ -14,6 +17,24 @@ void launch_on(detail::KernelState& kernel, const Plan& plan,
   if (plan.total_threads != 0) {
     const backend::Launch launch = bound.launch();
     kernel.function_for(launch).launch(launch, queue);
+  }
+}
+
+/// Nothing if no size is tuned for such a grid, or if it does not suit this
+/// one.
+std::optional<Plan> tuned_plan(const detail::KernelState& kernel, Threads grid,
+                               const PlanOptions& options) {
+  std::optional<Size3> size = kernel.tuned_sizes.find(grid);
+  if (!size) {
+    return std::nullopt;
+  }
+  for (size_t axis = 0; axis < 3; ++axis) {
+    (*size)[axis] = std::min((*size)[axis], std::max<uint64_t>(grid[axis], 1));
+  }
+  try {
+    return kernel.planner().plan(grid, GroupSize(*size), options);
+  } catch (const LaunchError&) {
+    return std::nullopt;
   }
 }
 
@@ -40,12 +61,14 @@ uint64_t Kernel::static_threadgroup_memory_bytes() const {
 bool Kernel::needs_group_size() const { return state_->facts.sees_groups(); }
 
 Plan Kernel::plan(Threads grid, const PlanOptions& options) const {
-  return state_->planner().plan(grid, options);
+  return needs_group_size() ? state_->planner().plan(grid, options)
+                            : plan(grid, any_group_size, options);
 }
 
 Plan Kernel::plan(Threads grid, AnyGroupSize any,
                   const PlanOptions& options) const {
-  return state_->planner().plan(grid, any, options);
+  std::optional<Plan> tuned = tuned_plan(*state_, grid, options);
+  return tuned ? std::move(*tuned) : state_->planner().plan(grid, any, options);
 }
 
 Plan Kernel::plan(Threads grid, GroupSize size,

@@ -25,6 +25,9 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
       function_of(hardware.compiler().likeliest_variant(source.entry)).info();
   signature = info.signature;
   facts = facts_of(source.entry, info, hardware.info().target);
+  if (hardware.info().target != Target::cpu) {
+    facts.compute_units = std::max(hardware.info().compute_units, 1U);
+  }
 
   for (size_t index = 0; index < source.entry.parameters.size(); ++index) {
     const msl::EntryParameter& declared = source.entry.parameters[index];

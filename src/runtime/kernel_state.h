@@ -6,6 +6,7 @@
 #include "base/once_map.h"
 #include "plan/planner.h"
 #include "runtime/state.h"
+#include "runtime/tuned_sizes.h"
 
 namespace metalloid::detail {
 
@@ -22,6 +23,7 @@ struct KernelState {
 
   const std::shared_ptr<DeviceState> device;
   const backend::KernelSource source;
+  TunedSizes& tuned_sizes = TunedSizes::of(*device, source);
   backend::Signature signature;
   planner::KernelFacts facts;
   std::vector<Parameter> parameters;

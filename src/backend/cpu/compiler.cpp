@@ -30,27 +30,6 @@ constexpr uint64_t max_stack_bytes = uint64_t{512} << 10;
 // Only GNU's assembler for x86 has this remedy.
 constexpr std::string_view unaligned_moves = "-muse-unaligned-vector-move";
 
-std::string find_compiler() {
-  if (const auto chosen = environment_variable("METALLOID_CXX")) {
-    if (auto path = find_program(*chosen)) {
-      return *path;
-    }
-    throw DeviceError(formatted(
-        "[compile] METALLOID_CXX is '{}', which is not a program. Set it to "
-        "the name or path of a C++20 compiler, with no arguments, or unset it.",
-        *chosen));
-  }
-  for (const char* name : {"c++", "g++", "clang++"}) {
-    if (auto path = find_program(name)) {
-      return *path;
-    }
-  }
-  throw DeviceError(
-      "[compile] The CPU needs a C++20 compiler, and PATH has no c++, g++ or "
-      "clang++. Install one (apt install g++; xcode-select --install), or set "
-      "METALLOID_CXX.");
-}
-
 /// There is no -ffast-math in any mode: it would break the library's own range
 /// reductions, and its start-up file flushes the whole process's denormals.
 Words flags_for(const KernelSource& source) {
@@ -175,6 +154,27 @@ void check_stack(const std::string& kernel, uint64_t bytes) {
 }
 
 }  // namespace
+
+std::string find_compiler() {
+  if (const auto chosen = environment_variable("METALLOID_CXX")) {
+    if (auto path = find_program(*chosen)) {
+      return *path;
+    }
+    throw DeviceError(formatted(
+        "[compile] METALLOID_CXX is '{}', which is not a program. Set it to "
+        "the name or path of a C++20 compiler, with no arguments, or unset it.",
+        *chosen));
+  }
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (auto path = find_program(name)) {
+      return *path;
+    }
+  }
+  throw DeviceError(
+      "[compile] The CPU needs a C++20 compiler, and PATH has no c++, g++ or "
+      "clang++. Install one (apt install g++; xcode-select --install), or set "
+      "METALLOID_CXX.");
+}
 
 std::string SystemCompiler::identity() const {
   static const std::string processor = processor_identity();

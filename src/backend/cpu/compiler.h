@@ -7,8 +7,10 @@
 
 namespace metalloid::backend::cpu {
 
-/// The system's C++ compiler: METALLOID_CXX, else c++, g++ or clang++. It is
-/// looked for at each use, and a DeviceError if it is missing.
+/// The path of METALLOID_CXX, else of c++, g++ or clang++, else a DeviceError.
+std::string find_compiler();
+
+/// The system's C++ compiler, which is looked for at each use.
 class SystemCompiler final : public Compiler {
  public:
   std::string identity() const override;

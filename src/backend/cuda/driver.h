@@ -94,6 +94,10 @@ struct PoolProperties {
   X(create_stream, cuStreamCreate, Handle*, unsigned)                        \
   X(destroy_stream, cuStreamDestroy_v2, Handle)                              \
   X(wait_for_stream, cuStreamSynchronize, Handle)                            \
+  X(create_event, cuEventCreate, Handle*, unsigned)                          \
+  X(destroy_event, cuEventDestroy_v2, Handle)                                \
+  X(record_event, cuEventRecord, Handle, Handle)                             \
+  X(time_between, cuEventElapsedTime, float*, Handle, Handle)                \
   X(capture_status, cuStreamIsCapturing, Handle, int*)                       \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int*)
 

@@ -114,8 +114,7 @@ Nvrtc::Nvrtc(SharedLibrary library, SharedLibrary built_ins)
   int minor = 0;
   call("nvrtcVersion", &major, &minor);
   version_ = major * 1000 + minor * 10;
-  identity_ = formatted("nvrtc {}.{} {}", major, minor,
-                        file_identity(library_.path_of("nvrtcVersion")));
+  identity_ = formatted("nvrtc {}.{} {}", major, minor, file_identity(path()));
 }
 
 std::string Nvrtc::fetch(void* program, const char* size_symbol,

@@ -32,6 +32,7 @@ class Nvrtc {
 
   /// 12040 for 12.4.
   int version() const { return version_; }
+  std::string path() const { return library_.path_of("nvrtcVersion"); }
   const std::string& identity() const { return identity_; }
 
  private:

@@ -70,6 +70,26 @@ Memory CudaQueue::scratch(uint64_t size_bytes) {
           }};
 }
 
+double CudaQueue::seconds_of(const std::function<void()>& work) {
+  const Context::Scope scope(context_);
+  const Driver& driver = context_.driver();
+  const auto new_event = [&] {
+    Handle event = nullptr;
+    check(driver.create_event(&event, 0), "time");
+    return std::unique_ptr<void, Status (*)(Handle)>(event,
+                                                     driver.destroy_event);
+  };
+  const auto start = new_event();
+  const auto end = new_event();
+  check(driver.record_event(start.get(), stream_), "time");
+  work();
+  check(driver.record_event(end.get(), stream_), "time");
+  wait();
+  float milliseconds = 0;
+  check(driver.time_between(&milliseconds, start.get(), end.get()), "time");
+  return milliseconds / 1e3;
+}
+
 Memory CudaQueue::upload(const void* host, uint64_t size_bytes) {
   const Context::Scope scope(context_);
   int is_capturing = 0;

@@ -31,6 +31,7 @@ class CudaQueue final : public Queue,
   void write(void* to, const void* host, uint64_t size_bytes) override;
   Memory scratch(uint64_t size_bytes) override;
   void* native_handle() const override { return stream_; }
+  double seconds_of(const std::function<void()>& work) override;
 
   /// A copy of pageable host memory, made without waiting for the stream.
   Memory upload(const void* host, uint64_t size_bytes);

@@ -1,0 +1,49 @@
+#include "cli/measure_arguments.h"
+
+#include <cmath>
+
+#include "cli/option_values.h"
+
+namespace metalloid::cli {
+
+std::vector<Option> MeasureArguments::options() {
+  std::vector<Option> options = launch.options();
+  options.push_back({"--rtol", "X", "The relative tolerance for floats",
+                     &relative_tolerance});
+  options.push_back({"--atol", "X", "The absolute tolerance for floats",
+                     &absolute_tolerance});
+  return options;
+}
+
+ResultTolerance MeasureArguments::tolerance() const {
+  return {parse_amount("--rtol", relative_tolerance),
+          parse_amount("--atol", absolute_tolerance)};
+}
+
+std::optional<double> parse_amount(std::string_view option,
+                                   const Option::Single& text) {
+  if (!text) {
+    return std::nullopt;
+  }
+  const OptionValue value(option, *text);
+  const Numbers numbers = value.numbers();
+  const auto widen = [](auto number) { return static_cast<double>(number); };
+  const double amount =
+      numbers.size() == 1 ? std::visit(widen, numbers[0].value) : -1;
+  if (!std::isfinite(amount) || amount < 0) {
+    value.fail("one finite number that is not negative");
+  }
+  return amount;
+}
+
+std::vector<std::string> declared_outputs(const Launch& launch) {
+  std::vector<std::string> names;
+  for (const Binding& binding : launch.bindings) {
+    if (binding.role == Binding::Role::out) {
+      names.push_back(binding.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace metalloid::cli

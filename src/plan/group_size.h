@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "metalloid/limits.h"
+#include "plan/kernel_facts.h"
+
+namespace metalloid::planner {
+
+/// A legal size for this grid that should be near the fastest, from the
+/// kernel's occupancy and the grid's shape. It allocates nothing.
+Size3 automatic_group_size(const KernelFacts& kernel, const Limits& limits,
+                           const Size3& threads);
+
+/// The sizes that are worth timing for a grid that is not empty.
+std::vector<Size3> candidate_group_sizes(const Size3& threads,
+                                         uint64_t max_group_size);
+
+/// Grids of one class share a tuned size: on each axis, their lengths round up
+/// to the same power of two. The class is the three exponents, a byte each.
+uint32_t grid_class(const Size3& threads);
+
+}  // namespace metalloid::planner
