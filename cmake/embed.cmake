@@ -1,5 +1,6 @@
 # metalloid_embed(<target> <function> <folder>) builds the folder's files into
 # the target, as `std::span<const EmbeddedFile> metalloid::<function>()`.
+# `std::string_view <function>(std::string_view path)` gives one file's text.
 function(metalloid_embed target function folder)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*)
   list(FILTER files EXCLUDE REGEX "(\\.md|/\\.[^/]*)$")

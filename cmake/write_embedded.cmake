@@ -16,5 +16,9 @@ ${rows}  };
   return files;
 }
 
+std::string_view ${FUNCTION}(std::string_view path) {
+  return find_embedded(${FUNCTION}(), path).value_or(std::string_view());
+}
+
 }  // namespace metalloid
 ")

@@ -35,3 +35,6 @@ metalloid_build_identity(metalloid_backend
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
 metalloid_layer(runtime backend)
+
+metalloid_layer(ops fmt)
+metalloid_embed(metalloid_ops operation_kernels ${PROJECT_SOURCE_DIR}/kernels)

@@ -14,6 +14,7 @@
 #include "metalloid/library.h"
 #include "metalloid/limits.h"
 #include "metalloid/measure.h"
+#include "metalloid/ops.h"
 #include "metalloid/plan.h"
 #include "metalloid/source.h"
 #include "metalloid/stream.h"

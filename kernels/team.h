@@ -1,0 +1,55 @@
+// The LANES threads that share a row: one thread, part of a SIMD group, or a
+// whole group. All of them must call together.
+#pragma once
+
+#include "operation.h"
+
+#if LANES > 32
+#define DECLARE_TEAM(name, position)               \
+  threadgroup float4 team_slots[2 * (LANES / 32)]; \
+  Team name = {uint(position % LANES), 0, team_slots}
+#else
+#define DECLARE_TEAM(name, position) Team name = {uint(position % LANES)}
+#endif
+
+#if LANES > 1
+template <typename Op, int width>
+inline float4 merge_lanes(float4 sums) {
+  UNROLLED for (int step = 1; step < width; step *= 2) {
+    float4 other = float4(0.0f);
+    UNROLLED for (int i = 0; i < Op::sum_count; ++i) {
+      other[i] = simd_shuffle_xor(sums[i], ushort(step));
+    }
+    sums = Op::merge(sums, other);
+  }
+  return sums;
+}
+#endif
+
+struct Team {
+  uint lane;
+#if LANES > 32
+  // Two sets of slots take turns, so one barrier a merge is enough.
+  uint first_slot;
+  threadgroup float4* slots;
+#endif
+};
+
+// Gives every lane the merge of all lanes' sums.
+template <typename Op>
+inline float4 merge_team(thread Team& team, float4 sums) {
+#if LANES > 32
+  sums = merge_lanes<Op, 32>(sums);
+  threadgroup float4* slots = team.slots + team.first_slot;
+  team.first_slot ^= LANES / 32;
+  if (team.lane % 32 == 0) {
+    slots[team.lane / 32] = sums;
+  }
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  return merge_lanes<Op, LANES / 32>(slots[team.lane % (LANES / 32)]);
+#elif LANES > 1
+  return merge_lanes<Op, LANES>(sums);
+#else
+  return sums;
+#endif
+}

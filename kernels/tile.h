@@ -1,0 +1,211 @@
+// A tile is PACKS packs of PACK elements for each of a team's LANES lanes.
+//
+// With PEELED, a row starts anywhere. Its packs start at the first aligned
+// element, and the elements before and after them are its edges, which the
+// lanes of the first tile take one each.
+#pragma once
+
+#include "operation.h"
+
+using Op = OPERATION;
+using Elements = Pack<ELEMENT, PACK>;
+
+// The elements from one of a lane's packs to its next.
+constant int pack_step = LANES * PACK;
+
+// src/ops/rows.cpp has the same layout.
+struct RowJob {
+  ulong rows;
+  ulong columns;
+  // The grid is `teams` teams for each of a row's `parts`.
+  ulong teams;
+  ulong parts;
+  ulong measured_parts;
+  long ignored_label;
+  uint has_ignored_label;
+  uint rows_per_team;
+  uint tiles_per_part;
+  // Whether neighbouring teams share columns, and so weights, not a row.
+  uint shares_columns;
+  float eps;
+  uint unused;
+};
+
+struct Buffers {
+  device const ELEMENT* x;
+  device const ELEMENT* gradient;
+  device const WEIGHT* weight;
+  device const WEIGHT* bias;
+  device const LABEL* labels;
+  device ELEMENT* out;
+  device atomic_uint* has_bad_label;
+};
+
+// The columns of a tile that are one lane's.
+struct Window {
+  ulong column;
+  // The lane has pack k if k * LANES is less than this.
+  int reach;
+  bool has_edge;
+  ulong edge_column;
+
+  bool has_pack(int k) const thread { return IS_FULL || k * LANES < reach; }
+};
+
+inline uint head_of(ulong row, ulong columns) {
+  return PEELED ? (0u - uint(row) * uint(columns)) % PACK : 0u;
+}
+
+inline Window window_of(ulong row, ulong columns, ulong tile, uint lane) {
+  const uint head = head_of(row, columns);
+  const ulong packs = (columns - head) / PACK;
+  const ulong first = tile * (PACKS * LANES) + lane;
+  const ulong edge = lane < head ? lane : lane + packs * PACK;
+  return {head + first * PACK,
+          int(min(long(packs - first), long(PACKS * LANES))),
+          PEELED && tile == 0 && edge < columns, edge};
+}
+
+// A lane's share of one tile of one row.
+struct Tile {
+  Elements x[PACKS];
+  Elements gradient[PACKS];
+  Pack<ELEMENT, 1> edge_x;
+  Pack<ELEMENT, 1> edge_gradient;
+};
+
+inline void load_tile(thread Tile& tile, Buffers buffers, ulong row_start,
+                      Window window) {
+  const ulong start = row_start + window.column;
+  UNROLLED for (int k = 0; k < PACKS; ++k) {
+    if (window.has_pack(k)) {
+      tile.x[k] = load_pack<PACK>(buffers.x + start + k * pack_step);
+      if (HAS_GRADIENT) {
+        tile.gradient[k] =
+            load_pack<PACK>(buffers.gradient + start + k * pack_step);
+      }
+    }
+  }
+  if (window.has_edge) {
+    const ulong edge = row_start + window.edge_column;
+    tile.edge_x = load_pack<1>(buffers.x + edge);
+    if (HAS_GRADIENT) {
+      tile.edge_gradient = load_pack<1>(buffers.gradient + edge);
+    }
+  }
+}
+
+inline float peak_of(thread const Tile& tile, Window window) {
+  float peak = -FLT_MAX;
+  UNROLLED for (int k = 0; k < PACKS; ++k) {
+    if (window.has_pack(k)) {
+      UNROLLED for (int i = 0; i < PACK; ++i) {
+        peak = max(peak, tile.x[k].get(i));
+      }
+    }
+  }
+  return window.has_edge ? max(peak, tile.edge_x.get(0)) : peak;
+}
+
+template <int N>
+inline float4 add_pack(float4 sums, Pack<ELEMENT, N> x,
+                       Pack<ELEMENT, N> gradient, device const WEIGHT* weight,
+                       Frame frame) {
+  float weights[N];
+  if (HAS_GRADIENT && HAS_WEIGHT) {
+    load_floats<N, !PEELED>(weight, weights);
+  }
+  UNROLLED for (int i = 0; i < N; ++i) {
+    const float weighted =
+        HAS_GRADIENT ? gradient.get(i) * (HAS_WEIGHT ? weights[i] : 1.0f)
+                     : 0.0f;
+    sums = Op::add(sums, x.get(i), weighted, frame);
+  }
+  return sums;
+}
+
+inline float4 sums_of(thread const Tile& tile, Buffers buffers, Window window,
+                      Frame frame) {
+  float4 sums = Op::start(Op::needs_peak ? peak_of(tile, window) : 0.0f);
+  UNROLLED for (int k = 0; k < PACKS; ++k) {
+    if (window.has_pack(k)) {
+      sums =
+          add_pack<PACK>(sums, tile.x[k], tile.gradient[k],
+                         buffers.weight + window.column + k * pack_step, frame);
+    }
+  }
+  if (window.has_edge) {
+    sums = add_pack<1>(sums, tile.edge_x, tile.edge_gradient,
+                       buffers.weight + window.edge_column, frame);
+  }
+  return sums;
+}
+
+#if WRITES_ELEMENTS
+
+// A lane's running gradients of the weight and bias. The edge's come last.
+struct ColumnSums {
+  float weight[PACKS * PACK + 1];
+  float bias[PACKS * PACK + 1];
+};
+
+template <int N>
+inline void apply_to_pack(Op::Factors factors, Pack<ELEMENT, N> x,
+                          Pack<ELEMENT, N> gradient, Buffers buffers,
+                          ulong row_start, ulong column, long label,
+                          thread ColumnSums& sums, int slot) {
+  float weights[N];
+  float biases[N];
+  float results[N];
+  if (HAS_WEIGHT) {
+    load_floats<N, !PEELED>(buffers.weight + column, weights);
+  }
+  if (HAS_BIAS) {
+    load_floats<N, !PEELED>(buffers.bias + column, biases);
+  }
+  const int label_index = int(min(ulong(label) - column, ulong(N)));
+  UNROLLED for (int i = 0; i < N; ++i) {
+    const Element element = {x.get(i), HAS_GRADIENT ? gradient.get(i) : 0.0f,
+                             HAS_WEIGHT ? weights[i] : 1.0f,
+                             HAS_BIAS ? biases[i] : -0.0f,
+                             HAS_LABELS && i == label_index};
+    results[i] = Op::apply(factors, element);
+#if COLUMN_SUMS > 0
+    sums.weight[slot + i] +=
+        element.gradient * Op::normalized(factors, element.x);
+    sums.bias[slot + i] += element.gradient;
+#endif
+  }
+  store_floats<N, true>(buffers.out + row_start + column, results);
+}
+
+inline void apply_to_tile(Op::Factors factors, thread const Tile& tile,
+                          Buffers buffers, ulong row_start, Window window,
+                          long label, thread ColumnSums& sums) {
+  UNROLLED for (int k = 0; k < PACKS; ++k) {
+    if (window.has_pack(k)) {
+      apply_to_pack<PACK>(factors, tile.x[k], tile.gradient[k], buffers,
+                          row_start, window.column + k * pack_step, label, sums,
+                          k * PACK);
+    }
+  }
+  if (window.has_edge) {
+    apply_to_pack<1>(factors, tile.edge_x, tile.edge_gradient, buffers,
+                     row_start, window.edge_column, label, sums, PACKS * PACK);
+  }
+}
+
+inline void store_column_sums(device COLUMN_SUM* row, Window window,
+                              thread const float* sums) {
+  UNROLLED for (int k = 0; k < PACKS; ++k) {
+    if (window.has_pack(k)) {
+      store_floats<PACK, !PEELED>(row + window.column + k * pack_step,
+                                  sums + k * PACK);
+    }
+  }
+  if (window.has_edge) {
+    row[window.edge_column] = COLUMN_SUM(sums[PACKS * PACK]);
+  }
+}
+
+#endif
