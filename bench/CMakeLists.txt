@@ -10,3 +10,11 @@ add_executable(bench_kernels main.cpp comparison.cpp cuda_peer.cpp)
 target_link_libraries(bench_kernels PRIVATE metalloid_bench metalloid_cli11)
 metalloid_embed(bench_kernels bench_cuda_files ${CMAKE_CURRENT_SOURCE_DIR}/cuda)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(bench_group_sizes group_sizes/main.cpp group_sizes/problems.cpp)
+target_link_libraries(bench_group_sizes PRIVATE metalloid_bench)
+
+add_executable(bench_compile_time compile_time/main.cpp compile_time/pocl.cpp)
+target_link_libraries(bench_compile_time PRIVATE metalloid_bench)
+metalloid_embed(bench_compile_time compile_peer_files
+  ${CMAKE_CURRENT_SOURCE_DIR}/compile_time/peers)

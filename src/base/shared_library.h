@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace metalloid {
@@ -35,5 +36,9 @@ class SharedLibrary {
   std::unique_ptr<void, Closer> handle_;
   std::string failure_;
 };
+
+/// The file that the loader would take for this name, without loading it: one
+/// that is loaded already, else the first in its folders or its cache.
+std::optional<std::string> find_library(const std::string& name);
 
 }  // namespace metalloid

@@ -82,7 +82,7 @@ void add_nvrtc(int driver_major, Findings& findings) {
   findings.emplace_back(
       "compiler",
       formatted("NVRTC {} at {}", describe_cuda_version(nvrtc.version()),
-                nvrtc.path()));
+                backend::cuda::Nvrtc::path_for(driver_major)));
 }
 
 void add_cuda_tools(Findings& findings) {

@@ -4,6 +4,7 @@
 #include "backend/cuda/variants.h"
 #include "backend/diagnostics.h"
 #include "backend/entry_text.h"
+#include "base/files.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "metalloid/error.h"
@@ -41,7 +42,7 @@ void check_static_memory(const std::string& kernel, std::string_view log) {
 
 std::string CubinCompiler::identity() const {
   return formatted("cuda sm_{} {}", architecture_,
-                   Nvrtc::get(driver_major_).identity());
+                   file_identity(Nvrtc::path_for(driver_major_)));
 }
 
 Variant CubinCompiler::likeliest_variant(const msl::Entry& entry) const {

@@ -46,16 +46,44 @@ std::vector<std::string> folders_for(int major) {
 
 /// NVRTC asks the loader for this library by name, which fails in a folder that
 /// the loader does not search, unless it is loaded already.
-SharedLibrary load_built_ins(const std::string& folder, int major) {
-  const std::string prefix = formatted("libnvrtc-builtins.so.{}.", major);
+SharedLibrary load_built_ins(const std::filesystem::path& nvrtc) {
+  const std::string prefix =
+      formatted("libnvrtc-builtins.so{}.", nvrtc.extension().string());
   std::error_code ignored;
   for (const auto& file :
-       std::filesystem::directory_iterator(folder, ignored)) {
+       std::filesystem::directory_iterator(nvrtc.parent_path(), ignored)) {
     if (file.path().filename().string().starts_with(prefix)) {
       return SharedLibrary(file.path());
     }
   }
   return {};
+}
+
+std::string locate(int driver_major) {
+  for (int major = driver_major; major >= oldest_major; --major) {
+    const std::string name = formatted("libnvrtc.so.{}", major);
+    if (auto path = find_library(name)) {
+      return *path;
+    }
+    for (const std::string& folder : folders_for(major)) {
+      std::string path = formatted("{}/{}", folder, name);
+      if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
+        return path;
+      }
+    }
+  }
+  if (driver_major < oldest_major) {
+    throw DeviceError(
+        formatted("[compile] NVIDIA's driver is for CUDA {}, but {} is the "
+                  "oldest that works. Install a newer driver.",
+                  driver_major, oldest_major));
+  }
+  throw DeviceError(formatted(
+      "[compile] CUDA kernels need NVRTC, and libnvrtc.so.{0} was not found. "
+      "Install version {0} of the CUDA toolkit or of the package {1}, and put "
+      "its folder on LD_LIBRARY_PATH.",
+      driver_major,
+      driver_major == 12 ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc"));
 }
 
 }  // namespace
@@ -77,44 +105,28 @@ int Nvrtc::call(const char* symbol, Arguments... arguments) const {
 }
 
 const Nvrtc& Nvrtc::get(int driver_major) {
-  static auto& loaded = *new OnceMap<int, Nvrtc>;
+  static auto& loaded = *new OnceMap<std::string, Nvrtc>;
+  const std::string& path = path_for(driver_major);
+  return loaded.get(path, [&] { return Nvrtc(path); });
+}
+
+const std::string& Nvrtc::path_for(int driver_major) {
+  static auto& found = *new OnceMap<int, std::string>;
   const int major = std::min(driver_major, newest_major);
-  return loaded.get(major, [&] { return load(major); });
+  return found.get(major, [&] { return locate(major); });
 }
 
-Nvrtc Nvrtc::load(int driver_major) {
-  for (int major = driver_major; major >= oldest_major; --major) {
-    const std::string name = formatted("libnvrtc.so.{}", major);
-    if (SharedLibrary library{name}) {
-      return {std::move(library), {}};
-    }
-    for (const std::string& folder : folders_for(major)) {
-      if (SharedLibrary library{formatted("{}/{}", folder, name)}) {
-        return {std::move(library), load_built_ins(folder, major)};
-      }
-    }
-  }
-  if (driver_major < oldest_major) {
+Nvrtc::Nvrtc(const std::string& path)
+    : built_ins_(load_built_ins(path)), library_(path) {
+  if (!library_) {
     throw DeviceError(
-        formatted("[compile] NVIDIA's driver is for CUDA {}, but {} is the "
-                  "oldest that works. Install a newer driver.",
-                  driver_major, oldest_major));
+        formatted("[compile] NVRTC cannot be loaded ({}). Install it again.",
+                  library_.failure()));
   }
-  throw DeviceError(formatted(
-      "[compile] CUDA kernels need NVRTC, and libnvrtc.so.{0} was not found. "
-      "Install version {0} of the CUDA toolkit or of the package {1}, and put "
-      "its folder on LD_LIBRARY_PATH.",
-      driver_major,
-      driver_major == 12 ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc"));
-}
-
-Nvrtc::Nvrtc(SharedLibrary library, SharedLibrary built_ins)
-    : built_ins_(std::move(built_ins)), library_(std::move(library)) {
   int major = 0;
   int minor = 0;
   call("nvrtcVersion", &major, &minor);
   version_ = major * 1000 + minor * 10;
-  identity_ = formatted("nvrtc {}.{} {}", major, minor, file_identity(path()));
 }
 
 std::string Nvrtc::fetch(void* program, const char* size_symbol,

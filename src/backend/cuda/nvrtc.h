@@ -19,6 +19,9 @@ class Nvrtc {
   /// load. With none, a DeviceError says how to get it.
   static const Nvrtc& get(int driver_major);
 
+  /// The file that get() loads. Finding it is much quicker than loading it.
+  static const std::string& path_for(int driver_major);
+
   struct Result {
     bool rejects_options = false;
 
@@ -32,12 +35,9 @@ class Nvrtc {
 
   /// 12040 for 12.4.
   int version() const { return version_; }
-  std::string path() const { return library_.path_of("nvrtcVersion"); }
-  const std::string& identity() const { return identity_; }
 
  private:
-  Nvrtc(SharedLibrary library, SharedLibrary built_ins);
-  static Nvrtc load(int driver_major);
+  explicit Nvrtc(const std::string& path);
 
   template <class... Arguments>
   int call(const char* symbol, Arguments... arguments) const;
@@ -47,7 +47,6 @@ class Nvrtc {
   SharedLibrary built_ins_;
   SharedLibrary library_;
   int version_ = 0;
-  std::string identity_;
 };
 
 }  // namespace metalloid::backend::cuda
