@@ -40,7 +40,9 @@ def install(device: Any = None) -> None:
         synchronize=lambda: torch.cuda.synchronize(target) if is_cuda else None,
         empty_cache=lambda: torch.cuda.empty_cache() if is_cuda else None,
     )
-    _patches.set(torch.backends.mps, is_available=lambda: True, is_built=lambda: True)
+    # Importing torch._dynamo unwraps this function, as the original is cached.
+    is_available = functools.cache(lambda: True)
+    _patches.set(torch.backends.mps, is_available=is_available, is_built=lambda: True)
     if is_cuda:
         _patches.set(_frameworks.named("torch"), mps_gpu=target.index)
     _modes.enter_context(_mapping_mode(torch, target))
