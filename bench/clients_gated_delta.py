@@ -17,9 +17,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import torch
-
 import metalloid as ml
+import torch
 
 Outputs = tuple[torch.Tensor, torch.Tensor]
 Recurrence = Callable[..., Outputs]

@@ -5,10 +5,9 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from unittest.mock import patch
 
+import metalloid as ml
 import numpy as np
 import pytest
-
-import metalloid as ml
 
 mx = pytest.importorskip("mlx.core")
 nn = pytest.importorskip("mlx.nn")

@@ -119,7 +119,7 @@ def test_attention_over_residuals(module):
 def test_sinkhorn():
     module = client("mlx_lm.models.deepseek_v41")
     matrices = uniform(300, 4, 4, low=0.1)
-    check(lambda: module._sinkhorn(matrices, iters=5, eps=mx.array(EPS)))
+    check(lambda: module._sinkhorn(matrices, iters=5, eps=mx.array([EPS])))
 
 
 def test_hyper_connection():

@@ -1,10 +1,9 @@
 """Runs MLX clients' kernels on PyTorch tensors, which reach a CUDA device."""
 
+import metalloid as ml
 import mlx.core as mx
 import numpy as np
 import torch
-
-import metalloid as ml
 
 
 def name_of(dtype):
