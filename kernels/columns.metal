@@ -61,7 +61,7 @@ inline void add_steps(thread float4* sums, device const Input* from,
   }
 }
 
-[[max_total_threads_per_threadgroup(GROUP_SIZE)]] kernel void reduce_columns(
+[[max_total_threads_per_threadgroup(1024)]] kernel void reduce_columns(
     device const Input* x, device float* partials, device RESULT* out,
     constant ColumnJob& job, ulong position [[thread_position_in_grid]]) {
   const ulong packs = job.width / PACK;

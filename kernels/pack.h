@@ -6,6 +6,7 @@
 using namespace metal;
 
 #define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 
 inline float unpacked(half, uint word, int index) {
   return float(as_type<half2>(word)[index]);

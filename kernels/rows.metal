@@ -1,7 +1,7 @@
 // Every operation along contiguous rows. A row that fits one tile takes
-// `process_tiles` alone. A longer one takes `measure_parts`, `merge_parts`
-// until one part is left, and, if elements are written, `process_tiles`.
-// README.md lists the macros.
+// `process_tiles` alone, and one that stays in the cache takes `stream_rows`.
+// A longer one takes `measure_parts`, `merge_parts` until one part is left,
+// and, if elements are written, `process_tiles`. README.md lists the macros.
 
 #include "exponentials.h"
 #include "norms.h"
@@ -9,8 +9,16 @@
 #include "team.h"
 #include "tile.h"
 
+// Room for more threads than a group has limits the registers that each takes,
+// so that several groups share a core.
+#if COLUMN_SUMS > 0 && GROUP_SIZE <= 512
+#define THREAD_ROOM 512
+#else
+#define THREAD_ROOM 1024
+#endif
+
 #define ROW_KERNEL(name)                                                       \
-  [[max_total_threads_per_threadgroup(GROUP_SIZE)]] kernel void name(          \
+  [[max_total_threads_per_threadgroup(THREAD_ROOM)]] kernel void name(         \
       device const ELEMENT* x, device const ELEMENT* gradient,                 \
       device const WEIGHT* weight, device const WEIGHT* bias,                  \
       device const LABEL* labels, device const Statistic* measured,            \
@@ -18,6 +26,8 @@
       device COLUMN_SUM* weight_sums, device COLUMN_SUM* bias_sums,            \
       device atomic_uint* has_bad_label, constant RowJob& job,                 \
       ulong position [[thread_position_in_grid]])
+
+#define BUFFERS {x, gradient, weight, bias, labels, out, has_bad_label}
 
 // Rescaling takes two rounds at most, and centring settles in three.
 constant int max_reframings = 6;
@@ -94,16 +104,15 @@ inline void store_part(Statistic part, Place place, device Statistic* parts,
 
 #if STAGE_WHOLE
 inline Statistic measure_tile(thread const Tile& tile, thread Team& team,
-                              Buffers buffers, Window window,
+                              Buffers buffers, ulong row_start, Window window,
                               constant RowJob& job) {
   const float shift = Op::is_centred && LANES == 1 ? tile.x[0].get(0) : 0.0f;
   Statistic whole = {float4(0.0f), Frame{shift, 1.0f}, float(job.columns), 0.0f};
   whole.sums = merge_team<Op>(team, sums_of(tile, buffers, window, whole.frame));
-  _Pragma("nounroll") for (int round = 0;
-                           round < max_reframings && Op::reframe(whole, job.eps);
-                           ++round) {
-    whole.sums =
-        merge_team<Op>(team, sums_of(tile, buffers, window, whole.frame));
+  int round = 0;
+  NOT_UNROLLED while (round++ < max_reframings && Op::reframe(whole, job.eps)) {
+    whole.sums = merge_team<Op>(
+        team, sums_again(buffers, row_start, window, whole.frame));
   }
   return whole;
 }
@@ -113,7 +122,7 @@ inline Statistic measure_tile(thread const Tile& tile, thread Team& team,
 // BAND neighbouring teams take neighbouring rows, and each moves on by BAND
 // rows. A team loads ROWS rows ahead of the one that it works on.
 ROW_KERNEL(process_tiles) {
-  const Buffers buffers = {x, gradient, weight, bias, labels, out, has_bad_label};
+  const Buffers buffers = BUFFERS;
   DECLARE_TEAM(team, position);
   const ulong index = position / LANES;
 #if STAGE_WHOLE
@@ -157,7 +166,7 @@ ROW_KERNEL(process_tiles) {
           load_tile(ahead[r], buffers, (row + ROWS * BAND) * columns, window);
         }
 #if STAGE_WHOLE
-        const Statistic whole = measure_tile(tile, team, buffers, window, job);
+        const Statistic whole = measure_tile(tile, team, buffers, row * columns, window, job);
 #else
         const Statistic whole = measured[row];
 #endif
@@ -181,7 +190,7 @@ ROW_KERNEL(process_tiles) {
 }
 #endif
 
-#if STAGE_MEASURE
+#if STAGE_MEASURE || STAGE_STREAM
 inline float count_in_part(Place place, constant RowJob& job) {
   const ulong packs = (job.columns - head_of(place.team, job.columns)) / PACK;
   const ulong length = ulong(job.tiles_per_part) * (PACKS * LANES);
@@ -190,14 +199,8 @@ inline float count_in_part(Place place, constant RowJob& job) {
   return float(min(packs - first, length) * PACK + edges);
 }
 
-// A team takes one part of one row.
-ROW_KERNEL(measure_parts) {
-  const Buffers buffers = {x, gradient, weight, bias, labels, out, has_bad_label};
-  DECLARE_TEAM(team, position);
-  if (position / LANES >= job.teams * job.parts) {
-    return;
-  }
-  const Place place = place_of(position / LANES, job);
+inline Statistic measure_part(Place place, thread Team& team, Buffers buffers,
+                              constant RowJob& job) {
   Statistic part = {float4(0.0f), Frame{0.0f, 1.0f}, count_in_part(place, job),
                     0.0f};
   int round = 0;
@@ -207,7 +210,7 @@ ROW_KERNEL(measure_parts) {
                               place.part * job.tiles_per_part, team.lane);
     const long left = long(job.columns - window.column) / PACK;
     int reach = int(min(left, long(job.tiles_per_part) * (PACKS * LANES)));
-    _Pragma("nounroll") do {
+    NOT_UNROLLED do {
       Tile tile = {};
       window.reach = reach;
       load_tile(tile, buffers, place.team * job.columns, window);
@@ -218,8 +221,46 @@ ROW_KERNEL(measure_parts) {
     } while (reach > 0);
     part.sums = merge_team<Op>(team, sums);
   } while (round++ < max_reframings && Op::reframe(part, job.eps));
+  return part;
+}
+#endif
+
+#if STAGE_MEASURE
+// A team takes one part of one row.
+ROW_KERNEL(measure_parts) {
+  const Buffers buffers = BUFFERS;
+  DECLARE_TEAM(team, position);
+  if (position / LANES >= job.teams * job.parts) {
+    return;
+  }
+  const Place place = place_of(position / LANES, job);
+  const Statistic part = measure_part(place, team, buffers, job);
   if (team.lane == 0) {
     store_part(part, place, parts, buffers, job);
+  }
+}
+#endif
+
+#if STAGE_STREAM
+// A team reads its row, then goes back over it while it is still in the cache.
+ROW_KERNEL(stream_rows) {
+  const Buffers buffers = BUFFERS;
+  DECLARE_TEAM(team, position);
+  const ulong row = position / LANES;
+  if (row >= job.rows) {
+    return;
+  }
+  const long label = load_label(buffers, row);
+  const Op::Factors factors =
+      Op::finish(measure_part(Place{row, 0}, team, buffers, job),
+                 inputs_of(row, label, buffers, job));
+  NOT_UNROLLED for (uint index = job.tiles_per_part; index > 0; --index) {
+    const Window window = window_of(row, job.columns, index - 1, team.lane);
+    Tile tile = {};
+    ColumnSums unused;
+    load_tile(tile, buffers, row * job.columns, window);
+    apply_to_tile(factors, tile, buffers, row * job.columns, window, label,
+                  unused);
   }
 }
 #endif
@@ -227,7 +268,7 @@ ROW_KERNEL(measure_parts) {
 #if STAGE_MERGE
 // A team merges PACKS * LANES of a row's measured parts into one.
 ROW_KERNEL(merge_parts) {
-  const Buffers buffers = {x, gradient, weight, bias, labels, out, has_bad_label};
+  const Buffers buffers = BUFFERS;
   if (position / LANES >= job.teams * job.parts) {
     return;
   }

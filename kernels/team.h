@@ -13,14 +13,21 @@
 #endif
 
 #if LANES > 1
+template <typename Op>
+inline float4 exchanged(float4 sums, ushort step) {
+  if (Op::sum_count == 1) {
+    return float4(simd_shuffle_xor(sums.x, step), 0.0f, 0.0f, 0.0f);
+  }
+  if (Op::sum_count == 2) {
+    return float4(simd_shuffle_xor(sums.xy, step), 0.0f, 0.0f);
+  }
+  return simd_shuffle_xor(sums, step);
+}
+
 template <typename Op, int width>
 inline float4 merge_lanes(float4 sums) {
-  UNROLLED for (int step = 1; step < width; step *= 2) {
-    float4 other = float4(0.0f);
-    UNROLLED for (int i = 0; i < Op::sum_count; ++i) {
-      other[i] = simd_shuffle_xor(sums[i], ushort(step));
-    }
-    sums = Op::merge(sums, other);
+  UNROLLED for (ushort step = 1; step < width; step *= 2) {
+    sums = Op::merge(sums, exchanged<Op>(sums, step));
   }
   return sums;
 }

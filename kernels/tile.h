@@ -124,6 +124,16 @@ inline float4 add_pack(float4 sums, Pack<ELEMENT, N> x,
   return sums;
 }
 
+template <int N>
+inline float4 add_from_memory(float4 sums, Buffers buffers, ulong row_start,
+                              ulong column, Frame frame) {
+  const Pack<ELEMENT, N> x = load_pack<N>(buffers.x + row_start + column);
+  return add_pack<N>(
+      sums, x,
+      HAS_GRADIENT ? load_pack<N>(buffers.gradient + row_start + column) : x,
+      buffers.weight + column, frame);
+}
+
 inline float4 sums_of(thread const Tile& tile, Buffers buffers, Window window,
                       Frame frame) {
   float4 sums = Op::start(Op::needs_peak ? peak_of(tile, window) : 0.0f);
@@ -139,6 +149,20 @@ inline float4 sums_of(thread const Tile& tile, Buffers buffers, Window window,
                        buffers.weight + window.edge_column, frame);
   }
   return sums;
+}
+
+// The same from memory, a pack at a time: for a rare path, which should not
+// cost the usual one any registers.
+inline float4 sums_again(Buffers buffers, ulong row_start, Window window,
+                         Frame frame) {
+  float4 sums = Op::identity();
+  NOT_UNROLLED for (int k = 0; k < PACKS && window.has_pack(k); ++k) {
+    sums = add_from_memory<PACK>(sums, buffers, row_start,
+                                 window.column + k * pack_step, frame);
+  }
+  return window.has_edge ? add_from_memory<1>(sums, buffers, row_start,
+                                              window.edge_column, frame)
+                         : sums;
 }
 
 #if WRITES_ELEMENTS

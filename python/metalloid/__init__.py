@@ -7,7 +7,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from . import _core
+from . import _core, ops
 from ._compile import compile, load
 from ._compile_shader import compile_shader
 from ._core import (
@@ -57,6 +57,7 @@ __all__ = [
     "launch_counts",
     "load",
     "metal_kernel",
+    "ops",
     "strided",
 ]
 

@@ -77,11 +77,10 @@ Call::Call(std::string_view name, std::string_view first_name,
   tuning_ = fitted(tuning_, device_.limits());
 }
 
-uint64_t Call::busy_threads() const {
+uint64_t Call::busy_groups() const {
   // Not the CPU's thread count, which would make the bits depend on it.
-  return device_.info().target == Target::cpu
-             ? 1024
-             : uint64_t{device_.info().compute_units} * 1024;
+  return device_.info().target == Target::cpu ? 1
+                                              : device_.info().compute_units;
 }
 
 Array Call::scratch(Shape shape, DType dtype) const {

@@ -29,8 +29,9 @@ class Call {
   /// Fitted to the device's limits.
   const Tuning& tuning() const { return tuning_; }
 
-  /// About how many threads keep the whole device busy.
-  uint64_t busy_threads() const;
+  /// About how many of the largest groups, or threads, keep the device busy.
+  uint64_t busy_groups() const;
+  uint64_t busy_threads() const { return busy_groups() * 1024; }
 
   Array scratch(Shape shape, DType dtype) const;
 

@@ -169,8 +169,7 @@ void reduce_columns(const Call& call, std::string_view operation,
                        .set("RESULT", out.dtype())
                        .set("IS_FIRST_LEVEL", is_first ? 1U : 0U)
                        .set("PACK", pack)
-                       .set("STEPS_AT_ONCE", pack == 1 ? 16U : 8U)
-                       .set("GROUP_SIZE", call.tuning().group_size));
+                       .set("STEPS_AT_ONCE", pack == 1 ? 16U : 8U));
     const GroupSize group{
         std::min<uint64_t>(call.tuning().group_size, kernel.max_group_size())};
     kernel.launch(kernel.plan(Threads{results / pack}, group),

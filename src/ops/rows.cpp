@@ -31,7 +31,7 @@ struct RowJob {
   uint32_t unused = 0;
 };
 
-enum class Stage : uint8_t { whole, measure, merge, apply };
+enum class Stage : uint8_t { whole, stream, measure, merge, apply };
 
 /// One launch, and the buffers that differ between launches.
 struct Pass {
@@ -90,6 +90,7 @@ Macros macros_of(const RowWork& work, const Pass& pass) {
     macros.set(name, is_set ? "1" : "0");
   };
   flag("STAGE_WHOLE", pass.stage == Stage::whole);
+  flag("STAGE_STREAM", pass.stage == Stage::stream);
   flag("STAGE_MEASURE", pass.stage == Stage::measure);
   flag("STAGE_MERGE", pass.stage == Stage::merge);
   flag("STAGE_APPLY", pass.stage == Stage::apply);
@@ -117,6 +118,9 @@ Macros macros_of(const RowWork& work, const Pass& pass) {
 }
 
 std::string_view kernel_name(Stage stage) {
+  if (stage == Stage::stream) {
+    return "stream_rows";
+  }
   if (stage == Stage::measure) {
     return "measure_parts";
   }
@@ -230,6 +234,14 @@ void run_rows(const Call& call, const RowWork& work) {
   const Tiling held = tiling_to_hold(shape, call.tuning());
   if (held.tiles == 1) {
     process_tiles(call, work, {Stage::whole, held, job_of(work)});
+    return;
+  }
+  if (shape.writes_elements && !shape.sums_columns &&
+      held.tiles <= call.tuning().tiles_per_part &&
+      work.x.size() / shape.columns >= call.busy_groups()) {
+    Pass pass = {Stage::stream, held, job_of(work)};
+    pass.job.tiles_per_part = static_cast<uint32_t>(held.tiles);
+    launch(call, work, pass);
     return;
   }
   const Array measured = measure(call, work, shape);

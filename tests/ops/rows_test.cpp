@@ -1,4 +1,3 @@
-#include <bit>
 #include <cfloat>
 
 #include "ops/tiling.h"
@@ -13,9 +12,10 @@ METALLOID_ON_EVERY_DEVICE(Rows);
 /// A GPU's strategies, which the CPU can run too.
 const ops::Tuning gpu = ops::Tuning::for_target(Target::cuda);
 
-/// The same in small: float32 rows of over 512, or gradients' of over 256, are
-/// cut into parts.
-constexpr ops::Tuning small = {.max_lanes = 64, .group_size = 64, .packs = 2};
+/// The same in small: float32 rows of up to 512 are held, and those of over
+/// 1,024 are cut into parts. A gradient's limits are half of these.
+constexpr ops::Tuning small = {
+    .max_lanes = 64, .group_size = 64, .packs = 2, .tiles_per_part = 2};
 
 ops::Tuning own_tuning(const Device& device) {
   return ops::Tuning::for_target(device.info().target);
@@ -87,6 +87,22 @@ TEST_P(Rows, WeightGradientsOfOddAndSplitRows) {
   }
 }
 
+TEST_P(Rows, StreamedRows) {
+  // A GPU streams only if each multiprocessor gets a row.
+  EXPECT_TRUE(is_right(RowOp::cross_entropy_vjp,
+                       Problem::random(300, 1001, DType::float32), device(),
+                       small));
+  for (const uint64_t width : {1001, 1024}) {
+    const Values some = hard_rows(width, true).x;
+    Values many;
+    for (int copy = 0; copy < 10; ++copy) {
+      many.insert(many.end(), some.begin(), some.end());
+    }
+    EXPECT_TRUE(is_right(RowOp::layer_norm, {many, width, DType::float32},
+                         device(), small));
+  }
+}
+
 TEST_P(Rows, FitsTheGroupLimit) {
   for (const uint64_t limit : {896, 24}) {
     EXPECT_TRUE(is_right(RowOp::rms_norm,
@@ -108,7 +124,8 @@ TEST_P(Rows, SlowHardValuesOfEveryOperation) {
 }
 
 TEST_P(Rows, SlowWidthsAroundEveryChangeOfStrategy) {
-  // One thread, part of a SIMD group, peeling, a SIMD group, a group, parts.
+  // One thread, part of a SIMD group, peeling, a SIMD group, a group, a
+  // stream, parts.
   const std::vector<RowOp> all = all_row_ops();
   size_t turn = 0;
   for (const uint64_t change : {2, 16, 128, 512, 1024, 2048, 32768}) {
@@ -116,8 +133,8 @@ TEST_P(Rows, SlowWidthsAroundEveryChangeOfStrategy) {
       const DType dtype = turn % 2 == 0 ? DType::float16 : DType::bfloat16;
       const Problem problem = Problem::random(11, width, dtype);
       const bool is_large = change == 32768;
-      // A GPU has the time for all pairs of width and operation.
-      for (size_t count = on_cpu() ? 2 : 5; count > 0; --count) {
+      // Each pair of width and operation is a compile, so they take turns.
+      for (size_t count = 2; count > 0; --count) {
         const RowOp op = all[turn++ * 5 % all.size()];
         EXPECT_TRUE(is_right(is_large && op == RowOp::prod ? RowOp::sum : op,
                              problem, device(), is_large ? gpu : small));

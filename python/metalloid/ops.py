@@ -1,0 +1,203 @@
+"""Row operations and reductions, for float32, float16 and bfloat16.
+
+Arrays may have any size and strides, and results are of the kind that went in.
+On torch tensors the operations take part in autograd. See docs/operations.md.
+"""
+
+import sys
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from . import _core
+from .errors import ArgumentError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = [
+    "cross_entropy",
+    "cross_entropy_vjp",
+    "layer_norm",
+    "layer_norm_vjp",
+    "logsumexp",
+    "logsumexp_vjp",
+    "max",
+    "min",
+    "prod",
+    "rms_norm",
+    "rms_norm_vjp",
+    "softmax",
+    "softmax_vjp",
+    "sum",
+]
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every operation takes."""
+
+    #: Receives the result. For several results, a tuple, which may hold None.
+    out: Any
+    #: Where host arrays run.
+    device: "_core.Device | str | None"
+    tuning: dict[str, int] | None
+
+
+def _run(name: str, inputs: dict[str, Any], settings: dict[str, Any]) -> Any:
+    out = settings.pop("out", None)
+    if _is_recorded(inputs):
+        if out is not None:
+            raise ArgumentError(
+                f"[{name}] Autograd cannot record a call with out=. Leave it out, "
+                "or call under torch.no_grad()."
+            )
+        from .ops_autograd import record
+
+        return record(name, inputs, settings)
+    return _core.run_operation(name, inputs, {"out": out}, settings)[0]
+
+
+def _run_gradient(
+    name: str, inputs: dict[str, Any], settings: dict[str, Any], *more: str
+) -> Any:
+    out = settings.pop("out", None)
+    names = ("out", *more)
+    if not more:
+        out = (out,)
+    elif out is None:
+        out = (None,) * len(names)
+    if not isinstance(out, tuple | list) or len(out) != len(names):
+        raise ArgumentError(
+            f"[{name}] There are {len(names)} results. Give out= a tuple with an "
+            "array, or None, for each."
+        )
+    outputs = dict(zip(names, out, strict=True))
+    results = _core.run_operation(name, inputs, outputs, settings)
+    return tuple(results) if more else results[0]
+
+
+def _is_recorded(inputs: dict[str, Any]) -> bool:
+    torch = sys.modules.get("torch")
+    return (
+        torch is not None
+        and torch.is_grad_enabled()
+        and any(getattr(a, "requires_grad", False) for a in inputs.values())
+    )
+
+
+def _given(**arrays: Any) -> dict[str, Any]:
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _along(name: str, axis: int | None) -> dict[str, Any]:
+    if axis is None:
+        raise ArgumentError(f"[{name}] The axis is None. Give one integer.")
+    return {"axis": axis}
+
+
+def softmax(x: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
+    """exp(x) over its sum along the axis."""
+    return _run("softmax", {"x": x}, {**_along("softmax", axis), **options})
+
+
+def logsumexp(x: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
+    """log(sum(exp(x))) along the axis, which is dropped."""
+    return _run("logsumexp", {"x": x}, {**_along("logsumexp", axis), **options})
+
+
+def rms_norm(
+    x: Any, weight: Any = None, eps: float = 1e-5, **options: "Unpack[Options]"
+) -> Any:
+    """x / sqrt(mean(x * x) + eps) * weight, along the last axis."""
+    return _run("rms_norm", {"x": x, **_given(weight=weight)}, {"eps": eps, **options})
+
+
+def layer_norm(
+    x: Any,
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
+    **options: "Unpack[Options]",
+) -> Any:
+    """(x - mean) / sqrt(variance + eps) * weight + bias, along the last axis."""
+    inputs = {"x": x, **_given(weight=weight, bias=bias)}
+    return _run("layer_norm", inputs, {"eps": eps, **options})
+
+
+def cross_entropy(
+    logits: Any,
+    targets: Any,
+    ignore_index: int | None = None,
+    *,
+    check_labels: bool = True,
+    **options: "Unpack[Options]",
+) -> Any:
+    """A loss for each row; 0 where the target is `ignore_index`.
+
+    A label out of range is an ArgumentError, so the call waits for the device.
+    With `check_labels=False` it does not wait, and such a row's loss is NaN.
+    """
+    settings = {"ignore_index": ignore_index, "check_labels": check_labels, **options}
+    return _run("cross_entropy", {"logits": logits, "targets": targets}, settings)
+
+
+def sum(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
+    """The sum along the axis, or of all elements."""
+    return _run("sum", {"x": x}, {"axis": axis, **options})
+
+
+def prod(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
+    """The product along the axis, or of all elements."""
+    return _run("prod", {"x": x}, {"axis": axis, **options})
+
+
+def max(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
+    """The greatest along the axis, or of all elements; NaN if there is one."""
+    return _run("max", {"x": x}, {"axis": axis, **options})
+
+
+def min(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
+    """The least along the axis, or of all elements; NaN if there is one."""
+    return _run("min", {"x": x}, {"axis": axis, **options})
+
+
+def softmax_vjp(dy: Any, y: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
+    """The gradient of x, where y is softmax(x, axis)."""
+    settings = {**_along("softmax_vjp", axis), **options}
+    return _run_gradient("softmax_vjp", {"y": y, "dy": dy}, settings)
+
+
+def logsumexp_vjp(dy: Any, x: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
+    """The gradient of x."""
+    settings = {**_along("logsumexp_vjp", axis), **options}
+    return _run_gradient("logsumexp_vjp", {"x": x, "dy": dy}, settings)
+
+
+def cross_entropy_vjp(
+    dy: Any,
+    logits: Any,
+    targets: Any,
+    ignore_index: int | None = None,
+    *,
+    check_labels: bool = True,
+    **options: "Unpack[Options]",
+) -> Any:
+    """The gradient of the logits."""
+    inputs = {"logits": logits, "targets": targets, "dy": dy}
+    settings = {"ignore_index": ignore_index, "check_labels": check_labels, **options}
+    return _run_gradient("cross_entropy_vjp", inputs, settings)
+
+
+def rms_norm_vjp(
+    dy: Any, x: Any, weight: Any = None, eps: float = 1e-5, **options: "Unpack[Options]"
+) -> Any:
+    """(dx, dweight)."""
+    inputs = {"x": x, "dy": dy, **_given(weight=weight)}
+    return _run_gradient("rms_norm_vjp", inputs, {"eps": eps, **options}, "dweight")
+
+
+def layer_norm_vjp(
+    dy: Any, x: Any, weight: Any = None, eps: float = 1e-5, **options: "Unpack[Options]"
+) -> Any:
+    """(dx, dweight, dbias)."""
+    inputs = {"x": x, "dy": dy, **_given(weight=weight)}
+    settings = {"eps": eps, **options}
+    return _run_gradient("layer_norm_vjp", inputs, settings, "dweight", "dbias")

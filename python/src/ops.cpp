@@ -1,0 +1,173 @@
+// The one entry point behind metalloid.ops.
+#include "metalloid/ops.h"
+
+#include <nanobind/stl/string_view.h>
+
+#include <map>
+
+#include "placement.h"
+
+namespace metalloid::python {
+namespace {
+
+struct Request {
+  std::map<std::string_view, Array> arrays;
+  std::optional<int> axis;
+  float eps = ops::default_eps;
+  std::optional<int64_t> ignore_index;
+  ops::Options options;
+
+  const Array& operator[](std::string_view name) const {
+    return arrays.at(name);
+  }
+  std::optional<Array> find(std::string_view name) const {
+    const auto found = arrays.find(name);
+    return found != arrays.end() ? std::optional(found->second) : std::nullopt;
+  }
+};
+
+void run(std::string_view name, const Request& r) {
+  const ops::Options& options = r.options;
+  const int axis = r.axis.value_or(-1);
+  if (name == "softmax") {
+    ops::softmax(r["x"], axis, options);
+  } else if (name == "logsumexp") {
+    ops::logsumexp(r["x"], axis, options);
+  } else if (name == "rms_norm") {
+    ops::rms_norm(r["x"], r.find("weight"), r.eps, options);
+  } else if (name == "layer_norm") {
+    ops::layer_norm(r["x"], r.find("weight"), r.find("bias"), r.eps, options);
+  } else if (name == "cross_entropy") {
+    ops::cross_entropy(r["logits"], r["targets"], r.ignore_index, options);
+  } else if (name == "softmax_vjp") {
+    ops::softmax_vjp(r["dy"], r["y"], axis, options);
+  } else if (name == "logsumexp_vjp") {
+    ops::logsumexp_vjp(r["dy"], r["x"], axis, options);
+  } else if (name == "cross_entropy_vjp") {
+    ops::cross_entropy_vjp(r["dy"], r["logits"], r["targets"], r.ignore_index,
+                           options);
+  } else if (name == "rms_norm_vjp") {
+    ops::rms_norm_vjp(r["dy"], r["x"], r.find("weight"), r.eps, options);
+  } else if (name == "layer_norm_vjp") {
+    ops::layer_norm_vjp(r["dy"], r["x"], r.find("weight"), r.eps, options);
+  } else {
+    static const std::map<std::string_view, decltype(&ops::sum)> reductions = {
+        {"sum", ops::sum},
+        {"prod", ops::prod},
+        {"max", ops::max},
+        {"min", ops::min}};
+    reductions.at(name)(r["x"], r.axis, options);
+  }
+}
+
+template <class T>
+T setting_from(nb::handle value, const Subject& subject, const char* kind) {
+  T result{};
+  if (!nb::try_cast(value, result)) {
+    subject.refuse("is " + describe(value) + ". Give " + kind + ".");
+  }
+  return result;
+}
+
+ops::Tuning tuning_from(nb::handle given, const Subject& subject,
+                        Target target) {
+  using ops::Tuning;
+  static const std::map<std::string_view, uint32_t Tuning::*> fields = {
+      {"max_lanes", &Tuning::max_lanes},
+      {"min_lanes", &Tuning::min_lanes},
+      {"group_size", &Tuning::group_size},
+      {"packs", &Tuning::packs},
+      {"rows_ahead", &Tuning::rows_ahead},
+      {"tiles_per_part", &Tuning::tiles_per_part},
+      {"rows_per_sum", &Tuning::rows_per_sum}};
+  Tuning tuning = Tuning::for_target(target);
+  for (const auto [key, value] :
+       setting_from<nb::dict>(given, subject, "a dict")) {
+    const auto field = fields.find(
+        setting_from<std::string_view>(key, subject, "names as keys"));
+    if (field == fields.end()) {
+      subject.refuse("has the key " + describe(key) +
+                     ". Give the names in docs/operations.md.");
+    }
+    tuning.*field->second = setting_from<uint32_t>(value, subject, "a count");
+  }
+  return tuning;
+}
+
+void read_settings(std::string_view name, const nb::dict& settings,
+                   Target target, Request& request) {
+  for (const auto [key, value] : settings) {
+    const Subject subject = {name, nb::cast<std::string_view>(key)};
+    if (subject.name == "eps") {
+      request.eps = setting_from<float>(value, subject, "a number");
+    } else if (subject.name == "check_labels") {
+      request.options.check_labels =
+          setting_from<bool>(value, subject, "a bool");
+    } else if (subject.name == "device" || value.is_none()) {
+      continue;
+    } else if (subject.name == "axis") {
+      request.axis = setting_from<int>(value, subject, "one integer");
+    } else if (subject.name == "ignore_index") {
+      request.ignore_index =
+          setting_from<int64_t>(value, subject, "an integer");
+    } else if (subject.name == "tuning") {
+      request.options.tuning = tuning_from(value, subject, target);
+    } else {
+      subject.refuse("is unknown. The options are out, device and tuning.");
+    }
+  }
+}
+
+/// `inputs` and `outputs` are by name; an output of None is allocated.
+nb::list run_operation(std::string_view name, const nb::dict& inputs,
+                       const nb::dict& outputs, const nb::dict& settings) {
+  std::vector<ImportedArray> imported;
+  std::vector<std::string_view> names;
+  const auto import = [&](nb::handle key, nb::handle value) {
+    names.push_back(nb::cast<std::string_view>(key));
+    imported.push_back(require_array(value, {name, names.back()}));
+  };
+  for (const auto [key, value] : inputs) {
+    import(key, value);
+  }
+  for (const auto [key, value] : outputs) {
+    if (!value.is_none()) {
+      import(key, value);
+    }
+  }
+  Placement placement(std::move(imported),
+                      device_from(settings.get("device", nb::none())));
+  Request request;
+  read_settings(name, settings, placement.device().info().target, request);
+  for (size_t index = 0; index < names.size(); ++index) {
+    request.arrays.emplace(names[index],
+                           placement.bind(index, index >= inputs.size()));
+  }
+  std::vector<Result> made;
+  request.options.out = request.find("out");
+  request.options.dweight_out = request.find("dweight");
+  request.options.dbias_out = request.find("dbias");
+  request.options.stream = placement.stream();
+  request.options.allocate = [&](const Shape& shape, DType dtype) {
+    const nb::gil_scoped_acquire gil;
+    return made.emplace_back(placement.allocate(shape, dtype)).array;
+  };
+  placement.run([&] { run(name, request); });
+
+  nb::list results;
+  auto next = made.begin();
+  for (const auto [key, value] : outputs) {
+    results.append(value.is_none() ? placement.finish(*next++)
+                                   : nb::borrow(value));
+  }
+  return results;
+}
+
+void bind_operations(nb::module_& module) {
+  module.def("run_operation", run_operation);
+}
+
+const Registration registration(bind_operations);
+
+}  // namespace
+}  // namespace metalloid::python
