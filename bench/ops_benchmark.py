@@ -15,13 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import metalloid as ml
 import torch
 import torch.nn.functional as F
 from ops_reference import EPS, Problem, worst_errors
 from ops_report import report
 from torch import Tensor
-
-import metalloid as ml
 
 FORWARD: dict[str, Callable[..., Tensor]] = {
     "softmax": lambda x: torch.softmax(x, -1),

@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
+import metalloid as ml
 import torch
 from torch import Tensor
-
-import metalloid as ml
 
 CHUNK = 1 << 25
 EPS = 1e-5

@@ -2,9 +2,8 @@
 
 import importlib
 
-import pytest
-
 import metalloid as ml
+import pytest
 
 torch = pytest.importorskip("torch", reason="The float64 reference needs PyTorch.")
 

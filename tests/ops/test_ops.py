@@ -1,7 +1,6 @@
+import metalloid as ml
 import numpy as np
 import pytest
-
-import metalloid as ml
 
 
 @pytest.fixture
