@@ -33,4 +33,10 @@ else()
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/metalloid/${file}
       ${package}/${file} SYMBOLIC)
   endforeach()
+  # With these, pytest finds the plugin as it does in an installed package.
+  set(info ${CMAKE_CURRENT_BINARY_DIR}/metalloid.dist-info)
+  file(WRITE ${info}/METADATA
+    "Metadata-Version: 2.1\nName: metalloid\nVersion: ${PROJECT_VERSION}\n")
+  file(WRITE ${info}/entry_points.txt
+    "[pytest11]\nmetalloid.pytest_plugin = metalloid.pytest_plugin\n")
 endif()

@@ -8,6 +8,7 @@
 #include "metalloid/doctor.h"
 #include "metalloid/dtype.h"
 #include "metalloid/error.h"
+#include "metalloid/export.h"
 #include "metalloid/grid.h"
 #include "metalloid/interrupt.h"
 #include "metalloid/kernel.h"

@@ -167,14 +167,15 @@ inline T ceildiv(T count, U step) {
   return (count + step - 1) / step;
 }
 
-// From an element's row-major number to its offset in a strided array.
-template <typename Index = int64_t>
-inline Index elem_to_loc(Index number, constant const int* shape,
+// From an element's row-major number to its offset in a strided array. That
+// is signed unless asked otherwise, since a reversed view's are negative.
+template <typename Index = int64_t, typename Number>
+inline Index elem_to_loc(Number number, constant const int* shape,
                          constant const int64_t* strides, int ndim) {
   Index offset = 0;
   while (ndim-- > 0 && number != 0) {
-    const Index length = Index(shape[ndim]);
-    offset += number % length * Index(strides[ndim]);
+    const auto length = decltype(+number)(shape[ndim]);
+    offset += Index(number % length) * Index(strides[ndim]);
     number /= length;
   }
   return offset;

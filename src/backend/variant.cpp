@@ -14,6 +14,9 @@ std::string to_string(const Variant& variant) {
   if (variant.launch_bound != 0) {
     text += formatted(" bound={}", variant.launch_bound);
   }
+  if (variant.export_tag != 0) {
+    text += formatted(" export={:x}", variant.export_tag);
+  }
   for (size_t index = 0; index < variant.inline_values.size(); ++index) {
     if (variant.inline_values[index] != Variant::by_address) {
       text += formatted(" inline[{}]={}", index, variant.inline_values[index]);

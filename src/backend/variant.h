@@ -39,6 +39,10 @@ struct Variant {
   /// No `constant T&` is bound to more than its one value.
   bool copies_references = false;
 
+  /// Not 0 for an entry point that another framework launches, whose symbol
+  /// ends with it. There, `is_sliced` means that the dispatch is folded.
+  uint64_t export_tag = 0;
+
   uint8_t passing_of(size_t parameter) const {
     return parameter < inline_values.size() ? inline_values[parameter]
                                             : by_address;

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <bit>
 #include <random>
 #include <set>
 
+#include "backend/cuda/export.h"
 #include "backend/cuda/variants.h"
 #include "backend/geometry.h"
 #include "plan/planner.h"
@@ -11,6 +13,7 @@
 namespace {
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's registers.
+__rt::SmallTriple gridDim;
 __rt::SmallTriple blockIdx;
 __rt::SmallTriple blockDim;
 __rt::SmallTriple threadIdx;
@@ -20,6 +23,7 @@ __rt::SmallTriple threadIdx;
 
 #include "prelude/entry/place.h"
 
+#include "prelude/cuda/export.h"
 #include "prelude/cuda/locate.h"
 
 namespace metalloid::backend::cuda {
@@ -133,6 +137,67 @@ TEST(CudaNumbering, EveryVariantRunsEachThreadOnceInItsPlace) {
     EXPECT_EQ(seen.size(), plan.total_threads);
     EXPECT_EQ(std::set(seen.begin(), seen.end()).size(), plan.total_threads);
   }
+}
+
+/// The same for an entry point that another framework launches.
+void run_exported_block(const Plan& plan, const Dispatch& dispatch,
+                        uint64_t block, std::multiset<Position>& seen) {
+  const auto narrow = [](const Size3& size) {
+    return __rt::SmallTriple{static_cast<unsigned>(size.x),
+                             static_cast<unsigned>(size.y),
+                             static_cast<unsigned>(size.z)};
+  };
+  gridDim = narrow(dispatch.blocks);
+  blockDim = narrow(dispatch.block_size);
+  blockIdx = unravel(block, dispatch.blocks);
+  const auto scalars = std::bit_cast<__rt::Scalars>(dispatch.scalars);
+  __rt::Geometry geometry;
+  if (!(dispatch.variant.is_sliced ? __rt::read_geometry<true>
+                                   : __rt::read_geometry<false>)(scalars, geometry)) {
+    return;
+  }
+  for (unsigned thread = 0; thread < blockDim.x * blockDim.y * blockDim.z; ++thread) {
+    threadIdx = unravel(thread, dispatch.block_size);
+    __rt::Place place;
+    if (locate_for(dispatch.variant)(geometry, place)) {
+      seen.insert({place.position.x, place.position.y, place.position.z});
+      expect_metals_built_ins(plan, place, thread);
+      ASSERT_EQ(plan.groups, (Size3{place.groups.x, place.groups.y, place.groups.z}));
+    }
+  }
+}
+
+TEST(CudaNumbering, AnExportedLaunchRunsEachThreadOnceHoweverItIsFolded) {
+  std::mt19937_64 random(3);
+  const auto sizes = [&](uint64_t most) {
+    return Size3{1 + random() % most, 1 + random() % most, 1 + random() % most};
+  };
+  const msl::Entry entry = {.traits = {.barriers = true}};
+  const planner::KernelFacts kernel = {.group_dependence = "barriers"};
+  const Limits limits = Limits::cuda();
+  const planner::Planner planner(kernel, limits);
+  int folded = 0;
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    const Plan plan = planner.plan(Threads(sizes(9)), GroupSize(sizes(3)));
+    SCOPED_TRACE(to_string(plan));
+    const Dispatch dispatch = one_dispatch(entry, plan, {30, 3, 300});
+    const Size3& blocks = dispatch.blocks;
+    ASSERT_TRUE(blocks.x * dispatch.block_size.x <= 30 && blocks.y <= 3);
+    folded += dispatch.variant.is_sliced ? 1 : 0;
+    std::multiset<Position> seen;
+    for (uint64_t block = 0; block < blocks.x * blocks.y * blocks.z; ++block) {
+      run_exported_block(plan, dispatch, block, seen);
+    }
+    EXPECT_EQ(seen.size(), plan.total_threads);
+    EXPECT_EQ(std::set(seen.begin(), seen.end()).size(), plan.total_threads);
+  }
+  EXPECT_TRUE(folded > 50 && folded < 250) << folded;
+
+  const Plan wide = planner.plan(Threads{0x100000005ULL}, GroupSize{1000});
+  std::multiset<Position> seen;
+  run_exported_block(wide, one_dispatch(entry, wide), wide.blocks.x - 1, seen);
+  EXPECT_EQ(*seen.rbegin(), (Position{0x100000004ULL, 0, 0}));
+  EXPECT_THROW(one_dispatch(entry, wide, {1000, 2, 2}), LaunchError);
 }
 
 TEST(CudaNumbering, SurplusThreadsDoNotWrapAt32Bits) {

@@ -1,5 +1,6 @@
 #include "backend/cuda/translation.h"
 
+#include "backend/cuda/export.h"
 #include "backend/entry_text.h"
 #include "base/format.h"
 
@@ -32,6 +33,23 @@ std::string buffer_type(const msl::Entry& entry, const Variant& variant,
              : formatted("__rt::Element<{}>* __restrict__", index);
 }
 
+/// From the parameter list to where `geometry` is in scope. Each of
+/// `parameters` starts with a comma.
+std::string opening(std::string parameters, const Variant& variant) {
+  if (variant.export_tag == 0) {
+    return formatted("(\n    const __rt::Geometry geometry{}) {{\n", parameters);
+  }
+  std::string scalars;
+  for (size_t index = 0; index < scalar_count; ++index) {
+    parameters += formatted(", int s{}", index);
+    scalars += formatted("s{}, ", index);
+  }
+  return formatted(
+      "({}) {{\n  __rt::Geometry geometry;\n"
+      "  if (!__rt::read_geometry<{}>({{{}}}, geometry)) return;\n",
+      parameters.substr(1), variant.is_sliced, scalars);
+}
+
 std::string entry_point(const msl::Entry& entry, const Variant& variant) {
   std::string parameters;
   std::string locals;
@@ -52,18 +70,18 @@ std::string entry_point(const msl::Entry& entry, const Variant& variant) {
   }
   return formatted(
       "extern \"C\" __global__ void __launch_bounds__(__rt::launch_bound({})) "
-      "{}(\n    const __rt::Geometry geometry{}) {{\n"
+      "{}{}"
       "  __rt::Place place;\n"
       "  if (!__rt::locate<__rt::{}, {}, {}, {}>(geometry, place)) return;\n{} "
       " {}}}\n",
-      variant.launch_bound, symbol_for(entry), parameters,
+      variant.launch_bound, symbol_for(entry, variant), opening(parameters, variant),
       variant.is_wide ? "u64" : "u32", variant.edge_axes, variant.is_sliced,
       variant.computes_numbering, locals, kernel_call(entry));
 }
 
 }  // namespace
 
-std::string symbol_for(const msl::Entry& entry) {
+std::string symbol_for(const msl::Entry& entry, const Variant& variant) {
   std::string symbol = "msl_";
   for (const char letter : entry.name) {
     const bool is_plain = (letter >= 'a' && letter <= 'z') ||
@@ -71,7 +89,7 @@ std::string symbol_for(const msl::Entry& entry) {
                           (letter >= '0' && letter <= '9');
     symbol += is_plain ? letter : '_';
   }
-  return symbol;
+  return variant.export_tag == 0 ? symbol : formatted("{}_{:x}", symbol, variant.export_tag);
 }
 
 std::string translate(const KernelSource& source, const Variant& variant) {
@@ -80,6 +98,9 @@ std::string translate(const KernelSource& source, const Variant& variant) {
   text +=
       source.module->lower(source.entry.name, source.constants, Target::cuda);
   text += prelude_text({"entry/signature.h", "cuda/arguments.h"});
+  if (variant.export_tag != 0) {
+    text += prelude_text({"cuda/export.h"});
+  }
   text += entry_point_line;
   text +=
       "__device__ auto __metalloid_signature =\n"

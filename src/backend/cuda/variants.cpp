@@ -94,13 +94,18 @@ Variant likeliest_variant(const msl::Entry& entry) {
   return variant;
 }
 
+Variant numbering_variant(const msl::EntryTraits& traits, const Plan& plan) {
+  Variant variant = {.is_wide = is_wide(plan)};
+  choose_numbering(traits, plan, variant);
+  return variant;
+}
+
 Variant variant_for(const msl::Entry& entry, const Signature& signature,
                     const Launch& launch, uint64_t max_parameter_bytes) {
   const Plan& plan = launch.plan;
-  Variant variant = {.is_sliced = plan.blocks != plan.blocks_per_slice,
-                     .is_distinct = launch.is_distinct,
-                     .is_wide = is_wide(plan)};
-  choose_numbering(entry.traits, plan, variant);
+  Variant variant = numbering_variant(entry.traits, plan);
+  variant.is_sliced = plan.blocks != plan.blocks_per_slice;
+  variant.is_distinct = launch.is_distinct;
   const uint64_t taken =
       sizeof(__rt::Geometry) + sizeof(void*) * entry.parameters.size();
   choose_passing(entry, signature, launch,

@@ -1,0 +1,68 @@
+#include "metalloid/export.h"
+
+#include <algorithm>
+
+#include "backend/cuda/compiler.h"
+#include "backend/cuda/export.h"
+#include "backend/cuda/translation.h"
+#include "base/format.h"
+#include "base/hash.h"
+#include "base/numerals.h"
+#include "runtime/build.h"
+#include "runtime/kernel_state.h"
+
+namespace metalloid {
+namespace {
+
+namespace cuda = backend::cuda;
+
+void check_can_export(const Kernel& kernel, const Plan& plan,
+                      const ExportOptions& options) {
+  const auto refuse = [&](std::string_view rest) {
+    throw ArgumentError(formatted("[export] '{}' {}", kernel.name(), rest));
+  };
+  const auto& declared = detail::Access::state(kernel)->source.entry.parameters;
+  const auto count = std::count_if(declared.begin(), declared.end(),
+                                   [](auto& each) { return !each.built_in; });
+  if (static_cast<size_t>(count) != kernel.parameters().size()) {
+    refuse(
+        "has a threadgroup parameter, or one that is switched off. Launch it "
+        "here instead.");
+  }
+  if (plan.total_threads == 0) {
+    refuse("has an empty grid, which CUDA cannot launch. Skip the launch.");
+  }
+  if (!options.architecture && kernel.device().info().target != Target::cuda) {
+    refuse("is not on a CUDA device. Give an architecture.");
+  }
+}
+
+}  // namespace
+
+ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
+                             const ExportOptions& options) {
+  const detail::KernelState& state = *detail::Access::state(kernel);
+  state.planner().check(plan);
+  check_can_export(kernel, plan, options);
+  cuda::Dispatch dispatch = cuda::one_dispatch(state.source.entry, plan);
+  backend::Variant& variant = dispatch.variant;
+  variant.is_distinct = !options.may_alias;
+  const std::string hash = Hasher()
+                               .add(detail::source_key(state.source))
+                               .add(to_string(variant))
+                               .hex();
+  variant.export_tag = parse_unsigned(hash.substr(0, 16), 16).value_or(0) | 1;
+
+  const cuda::CubinCompiler named(options.architecture.value_or(0));
+  const backend::Compiler& compiler =
+      options.architecture ? named : state.device->backend.compiler();
+  return {.symbol = cuda::symbol_for(state.source.entry, variant),
+          .cubin = detail::build_binary(compiler, state.source, variant),
+          .scalars = {dispatch.scalars.begin(), dispatch.scalars.end()},
+          .threads = {dispatch.blocks.x * dispatch.block_size.x,
+                      dispatch.blocks.y * dispatch.block_size.y,
+                      dispatch.blocks.z * dispatch.block_size.z},
+          .block_size = dispatch.block_size};
+}
+
+}  // namespace metalloid

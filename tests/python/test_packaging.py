@@ -1,0 +1,76 @@
+"""Each way of installing runs a kernel from a fresh environment."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+DROP_IN = """
+import metalloid as ml, numpy as np
+k = ml.metal_kernel("one", ["x"], ["y"], "y[0] = ceildiv(x, 2);")
+print(k(inputs=[7], output_shapes=[()], output_dtypes=[np.int32],
+        grid=(1, 1, 1), threadgroup=(1, 1, 1))[0], ml.__file__)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    kept = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    kept |= {"TMPDIR": str(tmp_path), "METALLOID_DEVICE": "cpu"}
+    # Paths are then relative to the build folder, as in the checkout's own
+    # build, whose objects ccache hands out again.
+    if shutil.which("ccache"):
+        kept["CMAKE_CXX_COMPILER_LAUNCHER"] = "ccache"
+
+    def output_of(*command, source_root=tmp_path):
+        done = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env={**kept, "CCACHE_BASEDIR": str(source_root)},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return output_of
+
+
+@pytest.fixture
+def install_and_use(run, tmp_path, pytestconfig):
+    def check(*requirement):
+        programs = tmp_path / "fresh" / "bin"
+        run(sys.executable, "-m", "venv", programs.parent)
+        run(programs / "pip", "install", "--no-compile", *requirement)
+        readme = (pytestconfig.rootpath / "README.md").read_text("utf-8")
+        example = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+        assert f"# {run(programs / 'python', '-c', example)}" in example
+        assert run(programs / "python", "-c", DROP_IN).startswith(f"4 {tmp_path}")
+        assert "cpu" in run(programs / "metalloid", "devices")
+
+    return check
+
+
+def test_a_wheel(run, install_and_use, tmp_path, pytestconfig):
+    root = pytestconfig.rootpath
+    options = "--no-deps", "--no-build-isolation", "--config-settings=build-dir=build-wheel"
+    run(sys.executable, "-m", "pip", "wheel", *options, root, source_root=root)
+    (wheel,) = tmp_path.glob("metalloid-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+    assert {"metalloid/py.typed", "metalloid/_core.pyi"} <= set(names)
+    assert all(name.startswith("metalloid") for name in names)
+    install_and_use(wheel)
+
+
+def test_pip_install_from_git(install_and_use, pytestconfig):
+    root = pytestconfig.rootpath
+    if not (root / ".git").exists():
+        pytest.skip("This is no git checkout.")
+    install_and_use("--config-settings=build-dir=build", f"git+{root.as_uri()}")
