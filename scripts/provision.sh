@@ -21,6 +21,12 @@ has_python() {
     2>/dev/null
 }
 
+has_python_headers() {
+  python3 -c 'import os, sys, sysconfig
+sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' \
+    2>/dev/null
+}
+
 missing_debian=""
 missing_brew=""
 
@@ -69,7 +75,16 @@ provide_build_tools() {
 provide_test_tools() {
   need libgtest-dev googletest has_header gtest/gtest.h
   need libgmock-dev googletest has_header gmock/gmock.h
+  need python3-dev python has_python_headers
+  need ccache ccache has ccache
   provide_build_tools
+}
+
+# uv unpacks PyTorch several times as fast, but only pip reads pip's settings.
+install_python_packages() {
+  local pip=(.venv/bin/pip install --quiet --disable-pip-version-check)
+  [[ -x .venv/bin/uv ]] || "${pip[@]}" -r requirements/installer.txt
+  .venv/bin/uv pip install --quiet --python .venv -r "$1" || "${pip[@]}" -r "$1"
 }
 
 # provide_python NAME... puts requirements/NAME.txt in .venv.
@@ -84,8 +99,7 @@ provide_python() {
   for name in "$@"; do
     if ! cmp -s "requirements/$name.txt" ".venv/$name.txt"; then
       echo "Installing requirements/$name.txt in .venv"
-      .venv/bin/pip install --quiet --disable-pip-version-check \
-        -r "requirements/$name.txt"
+      install_python_packages "requirements/$name.txt"
       cp "requirements/$name.txt" ".venv/$name.txt"
     fi
   done

@@ -8,7 +8,9 @@ struct Scalars {
   struct Axis {
     int threads_low, threads_high, blocks_low, blocks_high, block_size;
 
-    u64 threads() const { return u64(u32(threads_high)) << 32 | u32(threads_low); }
+    u64 threads() const {
+      return u64(u32(threads_high)) << 32 | u32(threads_low);
+    }
     u64 blocks() const { return u64(u32(blocks_high)) << 32 | u32(blocks_low); }
   };
   Axis x, y, z;

@@ -28,7 +28,7 @@ _CAST_FORMATS = {
 }
 
 
-class ShaderSyntaxError(CompileError, SyntaxError):
+class ShaderSyntaxError(SyntaxError, CompileError):
     """A CompileError, as the type that PyTorch raises."""
 
 

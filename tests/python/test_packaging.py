@@ -59,7 +59,11 @@ def install_and_use(run, tmp_path, pytestconfig):
 
 def test_a_wheel(run, install_and_use, tmp_path, pytestconfig):
     root = pytestconfig.rootpath
-    options = "--no-deps", "--no-build-isolation", "--config-settings=build-dir=build-wheel"
+    options = (
+        "--no-deps",
+        "--no-build-isolation",
+        "--config-settings=build-dir=build-wheel",
+    )
     run(sys.executable, "-m", "pip", "wheel", *options, root, source_root=root)
     (wheel,) = tmp_path.glob("metalloid-*.whl")
     with zipfile.ZipFile(wheel) as archive:

@@ -18,7 +18,8 @@ def twice(x):
 if __name__ == "__main__":
     import metalloid
     y = mx.compile(twice)(mx.arange(8.0))
-    print(y.sum().item(), metalloid.launch_count(), sys.argv[1:], "torch" in sys.modules)
+    has_torch = "torch" in sys.modules
+    print(y.sum().item(), metalloid.launch_count(), sys.argv[1:], has_torch)
     sys.exit(3)
 """
 
@@ -46,7 +47,9 @@ def test_python_m_runs_an_mlx_client(python, client, how):
 
 
 def test_python_m_installs_for_torch(python, torch):
-    code = "import torch; print(torch.ones(1, device='mps'), torch.mps.is_available())"
+    # The compiler looks inside the functions that are replaced.
+    code = "import torch._dynamo\n"
+    code += "print(torch.ones(1, device='mps'), torch.mps.is_available())"
     assert python("-m", "metalloid", "-c", code).strip() == "tensor([1.]) True"
 
 

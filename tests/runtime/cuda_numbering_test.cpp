@@ -8,6 +8,7 @@
 #include "backend/cuda/export.h"
 #include "backend/cuda/variants.h"
 #include "backend/geometry.h"
+#include "metalloid/error.h"
 #include "plan/planner.h"
 
 namespace {
@@ -152,17 +153,20 @@ void run_exported_block(const Plan& plan, const Dispatch& dispatch,
   blockIdx = unravel(block, dispatch.blocks);
   const auto scalars = std::bit_cast<__rt::Scalars>(dispatch.scalars);
   __rt::Geometry geometry;
-  if (!(dispatch.variant.is_sliced ? __rt::read_geometry<true>
-                                   : __rt::read_geometry<false>)(scalars, geometry)) {
+  if (!(dispatch.variant.is_sliced
+            ? __rt::read_geometry<true>
+            : __rt::read_geometry<false>)(scalars, geometry)) {
     return;
   }
-  for (unsigned thread = 0; thread < blockDim.x * blockDim.y * blockDim.z; ++thread) {
+  for (unsigned thread = 0; thread < blockDim.x * blockDim.y * blockDim.z;
+       ++thread) {
     threadIdx = unravel(thread, dispatch.block_size);
     __rt::Place place;
     if (locate_for(dispatch.variant)(geometry, place)) {
       seen.insert({place.position.x, place.position.y, place.position.z});
       expect_metals_built_ins(plan, place, thread);
-      ASSERT_EQ(plan.groups, (Size3{place.groups.x, place.groups.y, place.groups.z}));
+      ASSERT_EQ(plan.groups,
+                (Size3{place.groups.x, place.groups.y, place.groups.z}));
     }
   }
 }

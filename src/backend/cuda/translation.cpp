@@ -37,7 +37,8 @@ std::string buffer_type(const msl::Entry& entry, const Variant& variant,
 /// `parameters` starts with a comma.
 std::string opening(std::string parameters, const Variant& variant) {
   if (variant.export_tag == 0) {
-    return formatted("(\n    const __rt::Geometry geometry{}) {{\n", parameters);
+    return formatted("(\n    const __rt::Geometry geometry{}) {{\n",
+                     parameters);
   }
   std::string scalars;
   for (size_t index = 0; index < scalar_count; ++index) {
@@ -74,9 +75,10 @@ std::string entry_point(const msl::Entry& entry, const Variant& variant) {
       "  __rt::Place place;\n"
       "  if (!__rt::locate<__rt::{}, {}, {}, {}>(geometry, place)) return;\n{} "
       " {}}}\n",
-      variant.launch_bound, symbol_for(entry, variant), opening(parameters, variant),
-      variant.is_wide ? "u64" : "u32", variant.edge_axes, variant.is_sliced,
-      variant.computes_numbering, locals, kernel_call(entry));
+      variant.launch_bound, symbol_for(entry, variant),
+      opening(parameters, variant), variant.is_wide ? "u64" : "u32",
+      variant.edge_axes, variant.is_sliced, variant.computes_numbering, locals,
+      kernel_call(entry));
 }
 
 }  // namespace
@@ -89,7 +91,9 @@ std::string symbol_for(const msl::Entry& entry, const Variant& variant) {
                           (letter >= '0' && letter <= '9');
     symbol += is_plain ? letter : '_';
   }
-  return variant.export_tag == 0 ? symbol : formatted("{}_{:x}", symbol, variant.export_tag);
+  return variant.export_tag == 0
+             ? symbol
+             : formatted("{}_{:x}", symbol, variant.export_tag);
 }
 
 std::string translate(const KernelSource& source, const Variant& variant) {
