@@ -7,6 +7,7 @@ is not needed. Both results are compared with float64 before they are timed.
 from __future__ import annotations
 
 import argparse
+import functools
 import runpy
 import statistics
 import sys
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 from unittest.mock import patch
 
 import metalloid as ml
@@ -27,6 +29,12 @@ Recurrence = Callable[..., Outputs]
 KEY_HEADS, VALUE_HEADS, FEATURES = 16, 32, 128
 
 
+def deferred_kernel(**definition: Any) -> Callable[..., Any]:
+    """Made at its first call, when Metalloid cannot take the stand-in for MLX."""
+    kernel = functools.cache(functools.partial(ml.metal_kernel, **definition))
+    return lambda **arguments: kernel()(**arguments)
+
+
 def load_kernels() -> dict[str, Recurrence]:
     """Runs mlx-lm's module over a stand-in for the little of MLX that it uses."""
     package = find_spec("mlx_lm")
@@ -37,7 +45,7 @@ def load_kernels() -> dict[str, Recurrence]:
         float32=torch.float32,
         compile=lambda function, **_: function,
         metal=SimpleNamespace(is_available=lambda: True),
-        fast=SimpleNamespace(metal_kernel=ml.metal_kernel),
+        fast=SimpleNamespace(metal_kernel=deferred_kernel),
     )
     mlx = SimpleNamespace(core=core, nn=SimpleNamespace())
     path = Path(package.origin).parent / "models" / "gated_delta.py"

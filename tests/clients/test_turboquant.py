@@ -166,3 +166,13 @@ def test_fused_decoding(tq, withhold, kind, bits, shape, withheld):
         lambda: decode(q, *cache.state),
         lambda: attention(q.flatten(1, 2), keys, values, 1).reshape(q.shape),
     )
+
+
+@pytest.mark.xfail(
+    raises=AssertionError,
+    strict=True,
+    reason="mlx-vlm hands this kernel the dense rotation, though it quantised "
+    "values of a power-of-two size under the Hadamard one",
+)
+def test_fused_decoding_of_a_power_of_two(tq, withhold):
+    test_fused_decoding(tq, withhold, "integer", 3, (2, 2, TOKENS, 64), None)
