@@ -159,6 +159,7 @@ int run(const Arguments& arguments) {
 }  // namespace metalloid::bench
 
 int main(int argc, char** argv) {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
     return metalloid::bench::run({argc, argv});
   } catch (const std::exception& error) {

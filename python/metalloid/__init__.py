@@ -11,11 +11,13 @@ from . import _core, ops
 from ._compile import compile, load
 from ._compile_shader import compile_shader
 from ._core import (
+    BenchResult,
     Device,
     Kernel,
     Library,
     Parameter,
     Plan,
+    TuneResult,
     devices,
     launch_counts,
     strided,
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 __version__: str = _core.version
 __all__ = [
     "ArgumentError",
+    "BenchResult",
     "CheckError",
     "CompileError",
     "Device",
@@ -50,6 +53,7 @@ __all__ = [
     "Library",
     "Parameter",
     "Plan",
+    "TuneResult",
     "compile",
     "compile_shader",
     "devices",

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 _Size: TypeAlias = tuple[int, int, int]
@@ -72,6 +72,72 @@ class strided:
     @property
     def array(self) -> Any: ...
 
+class TuneCandidate:
+    """A size that was tried."""
+
+    @property
+    def group_size(self) -> _Size: ...
+    @property
+    def seconds(self) -> float | None: ...
+    @property
+    def rejection(self) -> str: ...
+
+class TuneResult:
+    """What Kernel.tune found."""
+
+    @property
+    def plan(self) -> Plan: ...
+    @property
+    def group_size(self) -> _Size: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def initial_group_size(self) -> _Size: ...
+    @property
+    def initial_seconds(self) -> float: ...
+    @property
+    def candidates(self) -> list[TuneCandidate]: ...
+    @property
+    def storage_problem(self) -> str: ...
+
+class BenchBuffer:
+    """What one launch did to a writable buffer."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def elements(self) -> int: ...
+    @property
+    def elements_written(self) -> int: ...
+    @property
+    def is_output(self) -> bool: ...
+    @property
+    def matches_reference(self) -> bool: ...
+
+class BenchResult:
+    """What Kernel.bench measured."""
+
+    @property
+    def plan(self) -> Plan: ...
+    @property
+    def threads_run(self) -> int: ...
+    @property
+    def buffers(self) -> list[BenchBuffer]: ...
+    @property
+    def samples(self) -> int: ...
+    @property
+    def median_seconds(self) -> float: ...
+    @property
+    def min_seconds(self) -> float: ...
+    @property
+    def spread(self) -> float: ...
+    @property
+    def bytes_moved(self) -> int: ...
+    @property
+    def bytes_per_second(self) -> float: ...
+    @property
+    def copy_bytes_per_second(self) -> float: ...
+
 class Kernel:
     """One entry point of a Library."""
 
@@ -96,6 +162,27 @@ class Kernel:
         partial_group: bool = False,
     ) -> Plan:
         """How a launch with this grid would run on `device`."""
+    def tune(
+        self,
+        *arguments: Any,
+        outputs: Sequence[str | int] | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        progress: bool | Callable[[TuneCandidate, int, int], object] = True,
+        **launch: Any,
+    ) -> TuneResult:
+        """Finds the fastest group size for this launch, and keeps it."""
+    def bench(
+        self,
+        *arguments: Any,
+        outputs: Sequence[str | int] | None = None,
+        reference: dict[str, Any] | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        seconds: float = 0.25,
+        **launch: Any,
+    ) -> BenchResult:
+        """Verifies this launch, then times it."""
     def _launch_leniently(self, *arguments: Any, **keywords: Any) -> None: ...
     def _plan_leniently(self, **keywords: Any) -> Plan: ...
     def _count_launch(self) -> None: ...

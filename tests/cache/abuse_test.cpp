@@ -1,0 +1,178 @@
+// Corruptions and kills by the hundred. After each, a new process has to build,
+// load and run the kernel through the public interface.
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "backend/cpu/compiler.h"
+#include "base/format.h"
+#include "cache/binary_store.h"
+#include "entries.h"
+#include "probe/probe.h"
+#include "runtime/build.h"
+#include "runtime/state.h"
+#include "support/fixture.h"
+#include "support/private_cache.h"
+
+namespace metalloid::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t probe_count = 3;
+
+// Runs the real compiler once for each input, and afterwards copies what it
+// made. It leaves a line for each time that it is started.
+constexpr std::string_view replaying_compiler = R"sh(#!/bin/sh
+echo >>"$0.starts"
+for word; do
+  case $word in *.cpp) input=$word ;; *.so) output=$word ;; esac
+done
+made="$0.$(cksum <"$input")"
+if [ -f "$made" ]; then exec cp "$made" "$output"; fi
+"$REAL_COMPILER" "$@" && cp "$output" "$made"
+)sh";
+
+/// Its process is killed once it has written `bytes` of the cache entry.
+class DoomedCompiler final : public backend::Compiler {
+ public:
+  explicit DoomedCompiler(rlim_t bytes) : bytes_(bytes) {}
+
+  std::string identity() const override { return real_.identity(); }
+  backend::Variant likeliest_variant(const msl::Entry& entry) const override {
+    return real_.likeliest_variant(entry);
+  }
+  backend::Binary compile(const backend::KernelSource& source,
+                          const backend::Variant& variant) const override {
+    backend::Binary binary = real_.compile(source, variant);
+    std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
+    const rlimit room = {bytes_, bytes_};
+    setrlimit(RLIMIT_FSIZE, &room);
+    return binary;
+  }
+
+ private:
+  backend::cpu::SystemCompiler real_;
+  rlim_t bytes_;
+};
+
+class Abuse : public testing::Test {
+ protected:
+  void SetUp() override {
+    write_file_atomically(script, replaying_compiler);
+    chmod(script.c_str(), 0700);
+    // The children inherit the scanned standard library.
+    Source::from_text(probe_source("a")).translate("probe", Target::cpu);
+    for (size_t probe = 0; probe < probe_count; ++probe) {
+      ASSERT_TRUE(runs_right(probe));
+      for (const std::string& path : files_in(cache.path)) {
+        if (std::ranges::count(entries, path) == 0) {
+          entries.push_back(path);
+        }
+      }
+    }
+    ASSERT_EQ(entries.size(), probe_count);
+  }
+
+  static std::string expression(size_t probe) {
+    return formatted("a * {}", probe + 31);
+  }
+
+  static bool runs_right(size_t probe) {
+    return status_of_child([=] {
+             const int n = static_cast<int>(probe) + 31;
+             return launch_probe(Device::open("cpu"), expression(probe))
+                        .to_vector<int>() == std::vector{0, n, 2 * n};
+           }) == 0;
+  }
+
+  size_t compiler_starts() const { return fs::file_size(script + ".starts"); }
+
+  std::string damaged(size_t probe, Random& random) const {
+    std::string bytes = contents_of(entries[probe]);
+    const size_t place = random.between(0, bytes.size() - 1);
+    switch (random.between(0, 3)) {
+      case 0:
+        return bytes.substr(0, place);
+      case 1:
+        bytes[place] = static_cast<char>(bytes[place] ^ random.between(1, 255));
+        return bytes;
+      case 2:
+        return contents_of(entries[(probe + 1 + place % 2) % probe_count]);
+      default:
+        return "";
+    }
+  }
+
+  void corrupt(size_t times) const {
+    Random random(times);
+    for (size_t time = 0; time < times; ++time) {
+      const size_t probe = random.between(0, probe_count - 1);
+      write_file_atomically(entries[probe], damaged(probe, random));
+      const size_t starts = compiler_starts();
+      ASSERT_TRUE(runs_right(probe)) << time;
+      ASSERT_GT(compiler_starts(), starts) << time;
+      ASSERT_EQ(verify_cache().sound_entries, probe_count) << time;
+    }
+  }
+
+  void kill_writers(size_t times) const {
+    Random random(times);
+    const uint64_t size = fs::file_size(entries[0]);
+    const backend::KernelSource source =
+        detail::Access::state(Source::from_text(probe_source(expression(0))))
+            ->kernel("probe");
+    for (size_t time = 0; time < times; ++time) {
+      fs::remove(entries[0]);
+      const DoomedCompiler compiler(random.between(0, size - 1));
+      const int status = status_of_child([&] {
+        detail::build_binary(compiler, source,
+                             compiler.likeliest_variant(source.entry));
+        return true;
+      });
+      ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) << time;
+      ASSERT_FALSE(fs::exists(entries[0])) << time;
+      ASSERT_TRUE(runs_right(0)) << time;
+    }
+    ASSERT_EQ(files_in(cache.path).size(), probe_count + times);
+    expect_old_drafts_to_go();
+  }
+
+  void expect_old_drafts_to_go() const {
+    for (const std::string& path : files_in(cache.path)) {
+      fs::last_write_time(
+          path, fs::file_time_type::clock::now() - std::chrono::hours(1));
+    }
+    fs::remove(entries[0]);
+    EXPECT_TRUE(runs_right(0));
+    EXPECT_EQ(files_in(cache.path).size(), probe_count);
+  }
+
+  PrivateCache cache;
+  std::string script = cache.parent.file("compiler");
+  ScopedVariable real{"REAL_COMPILER", backend::cpu::find_compiler()};
+  ScopedVariable chosen{"METALLOID_CXX", script};
+  std::vector<std::string> entries;
+};
+
+TEST_F(Abuse, AWarmStartStartsNoCompilerButAChangedCompilerIsUsed) {
+  const size_t starts = compiler_starts();
+  EXPECT_TRUE(runs_right(1));
+  EXPECT_EQ(compiler_starts(), starts);
+  write_file_atomically(script, std::string(replaying_compiler) + "# New.\n");
+  chmod(script.c_str(), 0700);
+  EXPECT_TRUE(runs_right(1));
+  EXPECT_GT(compiler_starts(), starts);
+}
+
+TEST_F(Abuse, CorruptionsAndKills) {
+  corrupt(40);
+  kill_writers(10);
+}
+
+TEST_F(Abuse, AThousandCorruptionsSlow) { corrupt(1000); }
+TEST_F(Abuse, TwoHundredKillsSlow) { kill_writers(200); }
+
+}  // namespace
+}  // namespace metalloid::test
