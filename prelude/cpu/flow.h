@@ -6,7 +6,7 @@ namespace __rt {
 
 class Flow {
  public:
-  constexpr Flow() {
+  constexpr explicit Flow(Exit) {
     if (uses_fibers && !__builtin_is_constant_evaluated()) {
       open();
     }
@@ -17,6 +17,15 @@ class Flow {
     }
   }
   Flow(const Flow&) = delete;
+
+  constexpr bool branch(bool condition) {
+    go_to(condition ? 1 : 2);
+    return condition;
+  }
+
+  // The chains say which lanes have left, so these have nothing to do.
+  constexpr bool stay(bool condition) { return condition; }
+  constexpr void arrive() {}
 
   constexpr void go_to(u64 step) {
     link_.step = step;
@@ -38,21 +47,13 @@ class Flow {
   Lane* lane_ = nullptr;
 };
 
-template <int number>
-struct Arm {
-  constexpr explicit Arm(Flow& flow) { flow.go_to(number); }
-};
-
-template <int number>
-constexpr void enter_case(Flow& flow) {
-  flow.go_to(number);
-}
-
 class Turn {
  public:
-  constexpr explicit Turn(Flow& flow) : flow_(flow) { flow_.go_on(); }
+  constexpr Turn(Flow& flow, Exit) : flow_(flow) { flow_.go_on(); }
   constexpr ~Turn() { flow_.go_on(); }
   Turn(const Turn&) = delete;
+
+  constexpr void arrive() {}
 
  private:
   Flow& flow_;

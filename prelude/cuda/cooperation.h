@@ -6,7 +6,29 @@ extern __shared__ __align__(16) unsigned char __metalloid_host_sized[];
 namespace __rt {
 
 __forceinline__ void threadgroup_barrier(int) { __syncthreads(); }
-__forceinline__ void simdgroup_barrier(int) { __syncwarp(__activemask()); }
+// CUDA's own __activemask() is only the lanes that happen to run together. The
+// lanes that control flow makes active are kept in a register instead, which
+// PTX lets inlined code share without passing it.
+__forceinline__ unsigned active_lanes() {
+  unsigned lanes;
+  asm volatile("mov.b32 %0, metalloid_active;" : "=r"(lanes));
+  return lanes;
+}
+
+__forceinline__ void set_active_lanes(unsigned lanes) {
+  asm volatile("mov.b32 metalloid_active, %0;" : : "r"(lanes));
+}
+
+// Every thread of the block calls it first.
+__forceinline__ bool start_lanes(bool is_wanted) {
+  if (uses_simd) {
+    asm volatile(".reg .b32 metalloid_active;");
+    set_active_lanes(__ballot_sync(~0u, is_wanted));
+  }
+  return is_wanted;
+}
+
+__forceinline__ void simdgroup_barrier(int) { __syncwarp(active_lanes()); }
 
 __forceinline__ unsigned lane() {
   unsigned index;
@@ -24,52 +46,53 @@ __forceinline__ T& threadgroup_variable(const char*) {
   return *reinterpret_cast<T*>(bytes);
 }
 
-struct Flow {
-  constexpr Flow() {}
-};
+#define FLOW_STEP __forceinline__ constexpr
 
-struct Turn {
-  constexpr explicit Turn(Flow&) {}
-};
-
-// Emits no instruction, but two arms no longer begin or end alike.
-template <int number>
-__forceinline__ void mark_arm() {
-  asm volatile("// arm %0" : : "n"(number));
-}
-
-template <int number>
-constexpr void enter_case(Flow&) {
-  if (!__builtin_is_constant_evaluated()) {
-    mark_arm<number>();
-  }
-}
-
-template <int number>
-struct Arm {
-  constexpr explicit Arm(Flow& flow) { enter_case<number>(flow); }
-  constexpr ~Arm() {
-    if (!__builtin_is_constant_evaluated()) {
-      mark_arm<number>();
-    }
-  }
-};
-
-class Rejoin {
+class Flow {
  public:
-  constexpr Rejoin() {
+  FLOW_STEP explicit Flow(Exit exit) : exit_(exit) {
     if (!__builtin_is_constant_evaluated()) {
-      mask_ = __activemask();
+      entered_ = active_lanes();
     }
   }
-  constexpr ~Rejoin() {
-    if (!__builtin_is_constant_evaluated()) {
-      __syncwarp(mask_);
+
+  FLOW_STEP ~Flow() {
+    if (__builtin_is_constant_evaluated()) {
+      return;
+    }
+    if (exit_ == Exit::all_arrive) {
+      set_active_lanes(entered_);
+    } else if (exit_ == Exit::some_jump) {
+      keep_alike(entered_, has_arrived_);
     }
   }
+
+  FLOW_STEP bool branch(bool condition) {
+    if (!__builtin_is_constant_evaluated()) {
+      keep_alike(active_lanes(), condition);
+    }
+    return condition;
+  }
+
+  FLOW_STEP bool stay(bool condition) { return branch(condition); }
+  FLOW_STEP void arrive() { has_arrived_ = true; }
 
  private:
-  unsigned mask_ = 0;
+  __forceinline__ static void keep_alike(unsigned lanes, bool mine) {
+    const unsigned yes = __ballot_sync(lanes, mine);
+    set_active_lanes(mine ? yes : lanes & ~yes);
+  }
+
+  Exit exit_;
+  unsigned entered_ = 0;
+  bool has_arrived_ = false;
 };
+
+struct Turn : Flow {
+  FLOW_STEP Turn(Flow&, Exit exit) : Flow(exit) {}
+  FLOW_STEP ~Turn() {}
+};
+
+#undef FLOW_STEP
 
 }  // namespace __rt

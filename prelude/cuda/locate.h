@@ -8,7 +8,7 @@ namespace __rt {
 // is flat, and its threads are numbered over the group's reduced size. `Index`
 // holds every position, those of surplus threads too.
 template <class Index, int edge_axes, bool is_sliced, bool computes_numbering>
-inline bool locate(const Geometry& geometry, Place& place) {
+__forceinline__ bool locate(const Geometry& geometry, Place& place) {
   struct Indices {
     Index x, y, z;
   };
@@ -45,12 +45,11 @@ inline bool locate(const Geometry& geometry, Place& place) {
            full,
            index};
 
-  if (computes_numbering) {
-    return local.z < size.z;
-  }
-  return (edge_axes < 1 || position.x < threads.x) &&
-         (edge_axes < 2 || position.y < threads.y) &&
-         (edge_axes < 3 || position.z < threads.z);
+  return start_lanes(computes_numbering
+                         ? local.z < size.z
+                         : (edge_axes < 1 || position.x < threads.x) &&
+                               (edge_axes < 2 || position.y < threads.y) &&
+                               (edge_axes < 3 || position.z < threads.z));
 }
 
 }  // namespace __rt

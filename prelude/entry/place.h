@@ -4,6 +4,9 @@
 
 namespace __rt {
 
+// How lanes may leave a branch, a loop or one of its turns. See ../README.md.
+enum class Exit { all_arrive, some_jump, none_wait };
+
 struct Place {
   Triple position;
   Triple threads;

@@ -5,20 +5,20 @@ namespace __ml {
 
 /// The active lanes. It also orders memory among them, which kernels rely on
 /// and CUDA's shuffles do not promise.
-inline unsigned active_lanes() {
-  const unsigned active = ::__activemask();
+ML_INLINE unsigned active_lanes() {
+  const unsigned active = ::__rt::active_lanes();
   ::__syncwarp(active);
   return active;
 }
 
 /// The active lanes whose predicate holds.
-inline unsigned ballot(bool predicate) {
+ML_INLINE unsigned ballot(bool predicate) {
   return ::__ballot_sync(active_lanes(), predicate);
 }
 
 /// Passes a value of any size through `move`, 32 bits at a time.
 template <class T, class F>
-T move_words(T value, F move) {
+ML_INLINE T move_words(T value, F move) {
   if constexpr (sizeof(T) <= 4) {
     using Bits = unsigned_of_size<sizeof(T)>;
     return __builtin_bit_cast(
@@ -29,7 +29,7 @@ T move_words(T value, F move) {
 }
 
 template <class T>
-T shuffle_among(unsigned active, T value, unsigned source) {
+ML_INLINE T shuffle_among(unsigned active, T value, unsigned source) {
   return move_words(value, [=](unsigned word) {
     return ::__shfl_sync(active, word, source);
   });
@@ -37,12 +37,12 @@ T shuffle_among(unsigned active, T value, unsigned source) {
 
 /// The value of lane `source`, from 0 to 31.
 template <class T>
-T shuffle(T value, unsigned source) {
+ML_INLINE T shuffle(T value, unsigned source) {
   return shuffle_among(active_lanes(), value, source);
 }
 
 template <unsigned Width, class T>
-T shuffle_up(T value, unsigned delta) {
+ML_INLINE T shuffle_up(T value, unsigned delta) {
   const unsigned active = active_lanes();
   return move_words(value, [=](unsigned word) {
     return ::__shfl_up_sync(active, word, delta, Width);
@@ -50,7 +50,7 @@ T shuffle_up(T value, unsigned delta) {
 }
 
 template <unsigned Width, class T>
-T shuffle_down(T value, unsigned delta) {
+ML_INLINE T shuffle_down(T value, unsigned delta) {
   const unsigned active = active_lanes();
   return move_words(value, [=](unsigned word) {
     return ::__shfl_down_sync(active, word, delta, Width);
@@ -58,7 +58,7 @@ T shuffle_down(T value, unsigned delta) {
 }
 
 template <unsigned Width, class T>
-T shuffle_xor(T value, unsigned mask) {
+ML_INLINE T shuffle_xor(T value, unsigned mask) {
   const unsigned active = active_lanes();
   return move_words(value, [=](unsigned word) {
     return ::__shfl_xor_sync(active, word, mask % Width);
@@ -67,7 +67,7 @@ T shuffle_xor(T value, unsigned mask) {
 
 /// One step of combine_lanes, and those after it, when every lane is active.
 template <class Op, unsigned Width, bool Scan, unsigned Step, class T>
-T combine_all(T total, T prefix) {
+ML_INLINE T combine_all(T total, T prefix) {
   if constexpr (Step == Width) {
     return Scan ? prefix : total;
   } else {
@@ -85,7 +85,7 @@ T combine_all(T total, T prefix) {
 /// Op over the active lanes of this lane's block of `Width`. For a scan: over
 /// those before this lane, and then `start`.
 template <class Op, unsigned Width, bool Scan, class T>
-T combine_lanes(T value, T start) {
+ML_INLINE T combine_lanes(T value, T start) {
   const unsigned active = active_lanes();
   if constexpr (__raw::architecture >= 800 && Width == 32 && !Scan &&
                 Integer<T> &&

@@ -53,7 +53,7 @@ ML_INLINE void access_together(F access) {
 /// This lane's two elements of a * b + c.
 #ifdef __METALLOID_CUDA__
 template <class A, class B>
-float2 tile_product(A a, B b, float2 c) {
+ML_INLINE float2 tile_product(A a, B b, float2 c) {
   const unsigned active = active_lanes();
   const unsigned row = tile_row(::__rt::lane());
   const unsigned column = tile_column(::__rt::lane());

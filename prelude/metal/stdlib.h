@@ -2,12 +2,12 @@
 // text is used. Each file may use what the files above it declare.
 
 // g++ stops inlining in large kernels, and one call keeps a loop from being
-// vectorised. NVRTC inlines by itself.
+// vectorised. On CUDA, only inlined code can name the active lanes.
 #ifdef __METALLOID_CPU__
 #define ML_INLINE __attribute__((always_inline)) inline
 #define ML_CONSTEXPR __attribute__((always_inline)) constexpr
 #else
-#define ML_INLINE inline
+#define ML_INLINE __attribute__((always_inline)) inline
 #define ML_CONSTEXPR constexpr
 #endif
 

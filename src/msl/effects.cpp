@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "msl/syntax/statements.h"
-
 namespace metalloid::msl {
 namespace {
 
@@ -31,28 +29,12 @@ bool can_change_arguments(const Declaration& function, bool is_method) {
   });
 }
 
-bool has_spinning_loop(const Statement& statement, const EffectTable& table) {
-  if (statement.kind == Statement::Kind::loop) {
-    return table.of_loop(flatten(statement)).spin;
-  }
-  // A loop in a lambda is inside a simple statement.
-  const NodeSpan head = statement.head;
-  if ((mentions(head, "for") || mentions(head, "while")) &&
-      table.of_loop(head).spin) {
-    return true;
-  }
-  return std::ranges::any_of(statement.children, [&](const Statement& child) {
-    return has_spinning_loop(child, table);
-  });
-}
-
 }  // namespace
 
 Effects& Effects::operator|=(const Effects& other) {
   simd = simd || other.simd;
   barrier = barrier || other.barrier;
-  shared_access = shared_access || other.shared_access;
-  spin = spin || other.spin;
+  atomic = atomic || other.atomic;
   mutation = mutation || other.mutation;
   return *this;
 }
@@ -83,11 +65,6 @@ EffectTable::EffectTable(const Reach& reach, const Program& library)
         methods.insert(&member);
       }
     }
-    for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) {
-      uses_atomics_ = uses_atomics_ || (is_called(nodes, i) &&
-                                        library.has_function(nodes[i].text) &&
-                                        of_call(nodes[i].text).shared_access);
-    });
   }
   for (const Declaration* declaration : reach.all()) {
     if (declaration->kind == Kind::function &&
@@ -96,8 +73,6 @@ EffectTable::EffectTable(const Reach& reach, const Program& library)
           can_change_arguments(*declaration, methods.contains(declaration));
     }
   }
-  // Which accesses are volatile is a matter of types, so any may be.
-  unnamed_.shared_access = reach.names("volatile");
   do {
     has_changed_ = false;
     for (const Declaration* declaration : reach.all()) {
@@ -112,13 +87,8 @@ void EffectTable::update(const Declaration& function, const NameSet& records) {
     const Effects before = into;
     has_changed_ = (into |= more) != before || has_changed_;
   };
-  Effects effects = of(function.nodes);
+  const Effects effects = of(function.nodes);
   const bool is_function = function.kind == Kind::function;
-  if (is_function && function.has_body() && effects.shared_access &&
-      !effects.spin) {
-    effects.spin = has_spinning_loop(
-        parse_block(function.nodes[function.body_at].children), *this);
-  }
   merge(overall_, effects);
   const bool is_named = is_function && function.name() != "operator" &&
                         !records.contains(function.name());
@@ -127,9 +97,7 @@ void EffectTable::update(const Declaration& function, const NameSet& records) {
   }
   for_each_node(function.nodes, [&](NodeSpan nodes, size_t i) {
     if (is_lambda_body(nodes, i)) {
-      Effects lambda = of(nodes[i].children);
-      lambda.spin = effects.spin && lambda.shared_access;
-      merge(unnamed_, lambda);
+      merge(unnamed_, of(nodes[i].children));
     } else if (is_function && nodes[i].is_identifier() &&
                !is_called(nodes, i) && functions_.contains(nodes[i].text) &&
                nodes[i].text != function.name()) {
@@ -150,7 +118,7 @@ Effects EffectTable::of_call(std::string_view name) const {
   if ((is_simd || is_atomic || is_barrier) && library_.has_function(name)) {
     effects |= {.simd = is_simd,
                 .barrier = is_barrier,
-                .shared_access = is_atomic,
+                .atomic = is_atomic,
                 .mutation = is_atomic};
   }
   return effects;
@@ -170,16 +138,10 @@ Effects EffectTable::of_named_calls(NodeSpan nodes) const {
 
 Effects EffectTable::of(NodeSpan nodes) const {
   Effects effects = of_named_calls(nodes);
-  // A barrier excuses code from rejoining, so only a certain one counts.
+  // A barrier excuses lanes from a vote, so only a certain one counts.
   Effects possible = unnamed_;
   possible.barrier = false;
   return effects |= possible;
-}
-
-Effects EffectTable::of_loop(NodeSpan nodes) const {
-  Effects effects = of(nodes);
-  effects.spin = effects.spin || effects.shared_access;
-  return effects;
 }
 
 }  // namespace metalloid::msl

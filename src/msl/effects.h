@@ -11,12 +11,7 @@ namespace metalloid::msl {
 struct Effects {
   bool simd = false;
   bool barrier = false;
-
-  /// An atomic or volatile access.
-  bool shared_access = false;
-
-  /// A loop around one of those, which may wait for another thread.
-  bool spin = false;
+  bool atomic = false;
 
   /// A call that may change its caller's variables.
   bool mutation = false;
@@ -31,12 +26,8 @@ class EffectTable {
 
   Effects of(NodeSpan nodes) const;
 
-  /// For the code of a whole loop.
-  Effects of_loop(NodeSpan nodes) const;
-
   /// Of all the reached code.
   const Effects& overall() const { return overall_; }
-  bool uses_atomics() const { return uses_atomics_; }
 
  private:
   Effects of_call(std::string_view name) const;
@@ -50,7 +41,6 @@ class EffectTable {
   /// code may be calling them.
   Effects unnamed_;
   Effects overall_;
-  bool uses_atomics_ = false;
   bool has_changed_ = false;
 };
 

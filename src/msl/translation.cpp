@@ -54,21 +54,27 @@ void note_token(const Node& node, EntryTraits& traits) {
   }
 }
 
-bool has_narrow_floats(const Reach& reach) {
-  bool found = false;
-  for (const Declaration* declaration : reach.all()) {
-    for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) {
-      const std::string& text = nodes[i].text;
-      found = found ||
-              (nodes[i].kind == TokenKind::number &&
-               (text.ends_with('h') || text.ends_with('H') ||
-                text.ends_with("bf"))) ||
-              text.find("half") != std::string::npos ||
-              text.find("bfloat") != std::string::npos;
-    });
+bool is_narrow(const Node& node) {
+  const std::string& text = node.text;
+  if (node.kind == TokenKind::number) {
+    return text.ends_with('h') || text.ends_with('H') || text.ends_with("bf") ||
+           text.ends_with("BF");
   }
-  return found || reach.names("half") || reach.names("bfloat") ||
-         reach.names("half2") || reach.names("half4");
+  return text.find("half") != std::string::npos ||
+         text.find("bfloat") != std::string::npos;
+}
+
+/// The instantiation counts too: it may be all that names the type.
+bool has_narrow_floats(const Reach& reach, const KernelSite& site) {
+  bool found = false;
+  const auto look = [&](NodeSpan nodes, size_t i) {
+    found = found || is_narrow(nodes[i]);
+  };
+  for_each_node(site.item->declaration->nodes, look);
+  for (const Declaration* declaration : reach.all()) {
+    for_each_node(declaration->nodes, look);
+  }
+  return found;
 }
 
 NameSet fields_of(const Reach& reach) {
@@ -118,7 +124,7 @@ Entry Translation::entry() const {
   EntryTraits& traits = entry.traits;
   traits.barriers = effects_.overall().barrier;
   traits.simd_operations = effects_.overall().simd;
-  traits.atomics = effects_.uses_atomics();
+  traits.atomics = effects_.overall().atomic;
   traits.volatile_accesses = reach_.names("volatile");
   traits.uses_double = reach_.names("double");
   for (const EntryParameter& parameter : entry.parameters) {
@@ -205,7 +211,7 @@ std::string Translation::text(const Constants& constants, Target target,
                         effects_,
                         constants,
                         target,
-                        has_narrow_floats(reach_),
+                        has_narrow_floats(reach_, site_),
                         fields_of(reach_)};
   check_function_constants(context);
   Nodes lowered = lower_declarations(context);

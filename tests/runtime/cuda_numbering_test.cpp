@@ -25,6 +25,8 @@ __rt::SmallTriple threadIdx;
 #include "prelude/entry/place.h"
 
 #include "prelude/cuda/export.h"
+#define __forceinline__ inline  // NOLINT(bugprone-reserved-identifier)
+inline bool start_lanes(bool is_wanted) { return is_wanted; }
 #include "prelude/cuda/locate.h"
 
 namespace metalloid::backend::cuda {

@@ -97,8 +97,11 @@ std::string symbol_for(const msl::Entry& entry, const Variant& variant) {
 }
 
 std::string translate(const KernelSource& source, const Variant& variant) {
-  std::string text = prelude_text({"entry/geometry.h", "entry/place.h",
-                                   "cuda/locate.h", "cuda/cooperation.h"});
+  std::string text =
+      formatted("namespace __rt {{ constexpr bool uses_simd = {}; }}",
+                source.entry.traits.simd_operations);
+  text += prelude_text({"entry/geometry.h", "entry/place.h",
+                        "cuda/cooperation.h", "cuda/locate.h"});
   text +=
       source.module->lower(source.entry.name, source.constants, Target::cuda);
   text += prelude_text({"entry/signature.h", "cuda/arguments.h"});

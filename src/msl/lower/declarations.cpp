@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "msl/lower/bodies.h"
 #include "msl/lower/expressions.h"
+#include "msl/lower/flow.h"
 #include "msl/lower/function_constants.h"
 #include "msl/lower/overloads.h"
 #include "msl/lower/tokens.h"
@@ -150,7 +151,8 @@ class DeclarationLowering {
       nodes.push_back(lower_body(written[declaration.body_at], scope));
     }
     const size_t specifiers = declaration.is_template() ? 2 : 0;
-    if (declaration.is_kernel()) {
+    if (declaration.is_kernel() ||
+        (must_inline(context_) && declaration.has_body())) {
       insert(nodes, specifiers,
              code(has_word(head, "inline")
                       ? "__attribute__((always_inline))"

@@ -43,6 +43,17 @@ bool has_lambda(NodeSpan all) {
   return found;
 }
 
+/// The last index that holds one of the words, or the list's size.
+size_t last_word(NodeSpan nodes,
+                 std::initializer_list<std::string_view> words) {
+  for (size_t i = nodes.size(); i-- > 0;) {
+    if (nodes[i].is_any(words)) {
+      return i;
+    }
+  }
+  return nodes.size();
+}
+
 void move_into(Nodes& nodes, Nodes more) {
   std::ranges::move(more, std::back_inserter(nodes));
 }
@@ -151,9 +162,8 @@ class ExpressionLowering {
       type = code("__ml::common_t<$, $>", {a, b});
     }
     if (!is_constant_ && needs_flow(nodes.subspan(question), context_)) {
-      return {in_flow(code("$ ? $ : $", {condition, in_arm(1, first.nodes),
-                                         in_arm(2, second.nodes)}),
-                      context_)};
+      return {marked_expression(condition,
+                                code("? $ : $", {first.nodes, second.nodes}))};
     }
     return {code("$ ? $ : $", {condition, first.nodes, second.nodes}),
             std::move(type)};
@@ -161,28 +171,22 @@ class ExpressionLowering {
 
   /// An operand after `&&` or `||` runs in some lanes only.
   Nodes logical(NodeSpan nodes) {
-    const auto is_logical = [](const Node& node) {
-      return node.is_any({"&&", "||", "and", "or"});
-    };
-    const size_t first =
-        std::ranges::find_if(nodes, is_logical) - nodes.begin();
-    if (first == nodes.size() || is_constant_ ||
-        scope_.is_type(at(nodes, first - 1)) ||
-        at(nodes, first - 1).is("auto") ||
-        !needs_flow(nodes.subspan(first), context_)) {
+    const Level level(depth_, at(nodes, 0));
+    size_t split = last_word(nodes, {"||", "or"});
+    if (split == nodes.size()) {
+      split = last_word(nodes, {"&&", "and"});
+    }
+    const Node& before = at(nodes, split - 1);
+    if (split == nodes.size() || is_constant_ || before.is("auto") ||
+        scope_.is_type(before) || !needs_flow(nodes, context_)) {
       return binary(nodes, false);
     }
-    Nodes result = binary(nodes.first(first), false);
-    int arm = 0;
-    for (size_t start = first; start < nodes.size();) {
-      const NodeSpan rest = nodes.subspan(start + 1);
-      const size_t length =
-          std::ranges::find_if(rest, is_logical) - rest.begin();
-      result.push_back(nodes[start]);
-      move_into(result, in_arm(++arm, binary(rest.first(length), false)));
-      start += length + 1;
-    }
-    return in_flow(result, context_);
+    const Nodes left = logical(nodes.first(split));
+    const Nodes rest = code(
+        "$ $", {nodes.subspan(split, 1), logical(nodes.subspan(split + 1))});
+    return needs_flow(nodes.subspan(split), context_)
+               ? marked_expression(left, rest)
+               : code("$ $", {left, rest});
   }
 
   Nodes right_operand(const Node& operation, Nodes operand) const {
@@ -324,6 +328,9 @@ class ExpressionLowering {
       for (size_t body = i; body < nodes.size(); ++body) {
         if (nodes[body].is(Group::braces)) {
           Nodes lambda = copy_of(nodes.subspan(i - 1, body - i + 1));
+          if (must_inline(context_) && lambda.back().is(Group::parens)) {
+            append(lambda, code("__attribute__((always_inline))"));
+          }
           lambda.push_back(lower_body(nodes[body], scope_));
           i = body + 1;
           return lambda;

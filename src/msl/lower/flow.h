@@ -8,14 +8,19 @@
 
 namespace metalloid::msl {
 
-/// Marks the branches and loops of a function's body.
+/// On CUDA the active lanes are a register of the entry point, which only code
+/// that is inlined there can name.
+inline bool must_inline(const Context& context) {
+  return context.target == Target::cuda && context.effects.overall().simd;
+}
+
+/// Marks the branches, loops and jumps of a function's body.
 void mark_flow(Statement& body, const Context& context);
 
 /// Whether the part of an expression that only some lanes run needs marks.
 bool needs_flow(NodeSpan conditional_part, const Context& context);
 
-/// The expression that holds such parts, and one of the parts.
-Nodes in_flow(NodeSpan expression, const Context& context);
-Nodes in_arm(int number, NodeSpan part);
+/// The marked form of `condition rest`, where `rest` starts with ?, && or ||.
+Nodes marked_expression(NodeSpan condition, NodeSpan rest);
 
 }  // namespace metalloid::msl
