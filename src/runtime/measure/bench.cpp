@@ -43,16 +43,17 @@ std::vector<double> sample_for(double seconds,
 /// kernel uses every core.
 double copy_rate(const Device& device, uint64_t bytes_moved, double seconds) {
   const uint64_t vectors =
-      std::clamp<uint64_t>(std::min({bytes_moved / 2, max_copy_bytes,
-                                     device.limits().max_buffer_bytes}) /
-                               16,
-                           1, Limits::none);
+      std::max<uint64_t>(std::min({bytes_moved / 2, max_copy_bytes,
+                                   device.limits().max_buffer_bytes}) /
+                             16,
+                         1);
   const Array from = device.empty({vectors, 4}, DType::uint32);
   const Array to = device.empty({vectors, 4}, DType::uint32);
   const Stream stream = device.default_stream();
   stream.fill_bytes(from, 1);
   const Kernel kernel = device.compile(copy_source).kernel("copy");
   const Plan plan = kernel.plan(Threads(vectors));
+  const std::vector<Argument> arguments = {to, from};
   const auto median_of = [&](const std::function<void()>& copy) {
     return quantile(sample_for(seconds / 8,
                                [&](double estimate) {
@@ -61,8 +62,9 @@ double copy_rate(const Device& device, uint64_t bytes_moved, double seconds) {
                     0.5);
   };
   return 2 * static_cast<double>(from.size_bytes()) /
-         std::min(median_of([&] { stream.copy(from, to); }),
-                  median_of([&] { kernel.launch(plan, {to, from}); }));
+         std::min(median_of([&] { stream.copy(from, to); }), median_of([&] {
+                    launch_for_timing(kernel, plan, arguments);
+                  }));
 }
 
 uint64_t count_changed(const Pieces& pieces, const Values& before,

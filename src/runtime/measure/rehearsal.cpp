@@ -181,8 +181,17 @@ double Rehearsal::seconds(const Plan& plan, double estimate) const {
     }
   }
   return seconds_of(
-      kernel_.device(), [&] { kernel_.launch(plan, scratch_.arguments()); },
+      kernel_.device(),
+      [&] { launch_for_timing(kernel_, plan, scratch_.arguments()); },
       has_state ? 0 : estimate);
+}
+
+void launch_for_timing(const Kernel& kernel, const Plan& plan,
+                       std::span<const Argument> arguments) {
+  KernelState& state = *Access::state(kernel);
+  const BoundArguments bound(state, plan, arguments);
+  const backend::Launch launch = bound.launch();
+  state.function_for(launch).launch(launch, *state.device->default_queue);
 }
 
 double seconds_of(const Device& device, const std::function<void()>& work,

@@ -62,6 +62,11 @@ class Rehearsal {
   std::vector<WritableBuffer> buffers_;
 };
 
+/// A launch of a sound plan on the default stream, with none of the checker's
+/// work that METALLOID_CHECK adds to Kernel::launch.
+void launch_for_timing(const Kernel& kernel, const Plan& plan,
+                       std::span<const Argument> arguments);
+
 /// The device's time for what `work` queues on the default stream. Work that
 /// takes about `estimate` seconds is repeated until the clock can resolve it.
 double seconds_of(const Device& device, const std::function<void()>& work,
