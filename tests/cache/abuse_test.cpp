@@ -1,7 +1,6 @@
 // Corruptions and kills by the hundred. After each, a new process has to build,
 // load and run the kernel through the public interface.
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include <csignal>
 
@@ -10,6 +9,7 @@
 #include "cache/binary_store.h"
 #include "entries.h"
 #include "probe/probe.h"
+#include "replaying_compiler.h"
 #include "runtime/build.h"
 #include "runtime/state.h"
 #include "support/fixture.h"
@@ -21,18 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t probe_count = 3;
-
-// Runs the real compiler once for each input, and afterwards copies what it
-// made. It leaves a line for each time that it is started.
-constexpr std::string_view replaying_compiler = R"sh(#!/bin/sh
-echo >>"$0.starts"
-for word; do
-  case $word in *.cpp) input=$word ;; *.so) output=$word ;; esac
-done
-made="$0.$(cksum <"$input")"
-if [ -f "$made" ]; then exec cp "$made" "$output"; fi
-"$REAL_COMPILER" "$@" && cp "$output" "$made"
-)sh";
 
 /// Its process is killed once it has written `bytes` of the cache entry.
 class DoomedCompiler final : public backend::Compiler {
@@ -60,8 +48,6 @@ class DoomedCompiler final : public backend::Compiler {
 class Abuse : public testing::Test {
  protected:
   void SetUp() override {
-    write_file_atomically(script, replaying_compiler);
-    chmod(script.c_str(), 0700);
     // The children inherit the scanned standard library.
     Source::from_text(probe_source("a")).translate("probe", Target::cpu);
     for (size_t probe = 0; probe < probe_count; ++probe) {
@@ -87,8 +73,6 @@ class Abuse : public testing::Test {
            }) == 0;
   }
 
-  size_t compiler_starts() const { return fs::file_size(script + ".starts"); }
-
   std::string damaged(size_t probe, Random& random) const {
     std::string bytes = contents_of(entries[probe]);
     const size_t place = random.between(0, bytes.size() - 1);
@@ -110,9 +94,9 @@ class Abuse : public testing::Test {
     for (size_t time = 0; time < times; ++time) {
       const size_t probe = random.between(0, probe_count - 1);
       write_file_atomically(entries[probe], damaged(probe, random));
-      const size_t starts = compiler_starts();
+      const size_t starts = compiler.starts();
       ASSERT_TRUE(runs_right(probe)) << time;
-      ASSERT_GT(compiler_starts(), starts) << time;
+      ASSERT_GT(compiler.starts(), starts) << time;
       ASSERT_EQ(verify_cache().sound_entries, probe_count) << time;
     }
   }
@@ -125,10 +109,10 @@ class Abuse : public testing::Test {
             ->kernel("probe");
     for (size_t time = 0; time < times; ++time) {
       fs::remove(entries[0]);
-      const DoomedCompiler compiler(random.between(0, size - 1));
+      const DoomedCompiler doomed(random.between(0, size - 1));
       const int status = status_of_child([&] {
-        detail::build_binary(compiler, source,
-                             compiler.likeliest_variant(source.entry));
+        detail::build_binary(doomed, source,
+                             doomed.likeliest_variant(source.entry));
         return true;
       });
       ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) << time;
@@ -150,20 +134,17 @@ class Abuse : public testing::Test {
   }
 
   PrivateCache cache;
-  std::string script = cache.parent.file("compiler");
-  ScopedVariable real{"REAL_COMPILER", backend::cpu::find_compiler()};
-  ScopedVariable chosen{"METALLOID_CXX", script};
+  ReplayingCompiler compiler;
   std::vector<std::string> entries;
 };
 
 TEST_F(Abuse, AWarmStartStartsNoCompilerButAChangedCompilerIsUsed) {
-  const size_t starts = compiler_starts();
+  const size_t starts = compiler.starts();
   EXPECT_TRUE(runs_right(1));
-  EXPECT_EQ(compiler_starts(), starts);
-  write_file_atomically(script, std::string(replaying_compiler) + "# New.\n");
-  chmod(script.c_str(), 0700);
+  EXPECT_EQ(compiler.starts(), starts);
+  compiler.install("Upgraded.");
   EXPECT_TRUE(runs_right(1));
-  EXPECT_GT(compiler_starts(), starts);
+  EXPECT_GT(compiler.starts(), starts);
 }
 
 TEST_F(Abuse, CorruptionsAndKills) {

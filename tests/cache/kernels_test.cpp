@@ -10,6 +10,7 @@
 #include "cache/binary_store.h"
 #include "entries.h"
 #include "probe/probe.h"
+#include "replaying_compiler.h"
 #include "support/fixture.h"
 #include "support/private_cache.h"
 
@@ -179,7 +180,16 @@ TEST_P(Cache, AFolderThatIsOffBlockedOrUntrustedCostsSpeedOnly) {
 }
 
 TEST_P(Cache, SixteenProcessesFillOneFolder) { race(1); }
-TEST_P(Cache, SixteenProcessesFillOneFolderFiftyTimesSlow) { race(50); }
+
+TEST_P(Cache, SixteenProcessesFillOneFolderFiftyTimesSlow) {
+  // Up to 800 real compiles would take minutes on a small CPU.
+  const ReplayingCompiler compiler;
+  if (on_cpu()) {
+    const ScopedVariable off("METALLOID_CACHE", "0");
+    run(separate_probes(50));
+  }
+  race(50);
+}
 
 TEST_P(Cache, EightThreadsFirstUseTwentyKernels) {
   constexpr int kernels = 20;
