@@ -13,6 +13,7 @@ struct Norm : Operation<Norm<centres, is_gradient>> {
   enum : int {
     sum_count = (centres ? 2 : 1) * (is_gradient ? 2 : 1),
     is_centred = centres,
+    has_frames = 1,
     // Where each sum is kept, so that those in use come first.
     squares = 0,
     values = centres ? 1 : 2,

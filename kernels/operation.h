@@ -43,6 +43,8 @@ struct Operation {
     needs_peak = 0,
     // Whether a short row's first element makes a good shift.
     is_centred = 0,
+    // Whether `reframe` can ever ask for another round.
+    has_frames = 0,
   };
 
   static float4 identity() { return float4(0.0f); }

@@ -109,83 +109,110 @@ inline Statistic measure_tile(thread const Tile& tile, thread Team& team,
   const float shift = Op::is_centred && LANES == 1 ? tile.x[0].get(0) : 0.0f;
   Statistic whole = {float4(0.0f), Frame{shift, 1.0f}, float(job.columns), 0.0f};
   whole.sums = merge_team<Op>(team, sums_of(tile, buffers, window, whole.frame));
-  int round = 0;
-  NOT_UNROLLED while (round++ < max_reframings && Op::reframe(whole, job.eps)) {
-    whole.sums = merge_team<Op>(
-        team, sums_again(buffers, row_start, window, whole.frame));
+  if constexpr (Op::has_frames) {
+    int round = 0;
+    NOT_UNROLLED while (round++ < max_reframings &&
+                        Op::reframe(whole, job.eps)) {
+      whole.sums = merge_team<Op>(
+          team, sums_again(buffers, row_start, window, whole.frame));
+    }
   }
   return whole;
 }
 #endif
 
 #if STAGE_WHOLE || STAGE_APPLY
-// BAND neighbouring teams take neighbouring rows, and each moves on by BAND
-// rows. A team loads ROWS rows ahead of the one that it works on.
+// A lane's way down its team's rows, which are BAND apart. It loads ROWS rows
+// ahead of the one that it works on.
+struct Descent {
+  Buffers buffers;
+  device const Statistic* measured;
+  Window window;
+  ulong columns;
+  ulong first_row;
+  uint row_count;
+  Tile tiles[ROWS];
+  long labels[ROWS];
+#if WRITES_ELEMENTS
+  ColumnSums sums;
+#endif
+};
+
+inline void load_row(thread Descent& way, uint slot, uint step) {
+  const ulong row = way.first_row + ulong(step) * BAND;
+  load_tile(way.tiles[slot], way.buffers, row * way.columns, way.window);
+  way.labels[slot] = load_label(way.buffers, row);
+}
+
+// Works on the row in each slot from `slot` on. `done` rows came before slot 0.
+template <uint slot>
+inline void process_slots(thread Descent& way, thread Team& team, uint done,
+                          constant RowJob& job) {
+  const ulong row = way.first_row + ulong(done + slot) * BAND;
+  const Tile tile = way.tiles[slot];
+  const long label = way.labels[slot];
+  if (COLUMN_SUMS > 0 && done + slot + ROWS < way.row_count) {
+    load_row(way, slot, done + slot + ROWS);
+  }
+#if STAGE_WHOLE
+  const Statistic whole =
+      measure_tile(tile, team, way.buffers, row * way.columns, way.window, job);
+#else
+  const Statistic whole = way.measured[row];
+#endif
+#if WRITES_ELEMENTS
+  apply_to_tile(Op::finish(whole, inputs_of(row, label, way.buffers, job)), tile,
+                way.buffers, row * way.columns, way.window, label, way.sums);
+#else
+  if (team.lane == 0) {
+    store_result(whole.sums, row, label, way.buffers, job);
+  }
+#endif
+  if constexpr (slot + 1 < ROWS) {
+    if (done + slot + 1 < way.row_count) {
+      process_slots<slot + 1>(way, team, done, job);
+    }
+  }
+}
+
+// BAND neighbouring teams start on neighbouring rows.
 ROW_KERNEL(process_tiles) {
-  const Buffers buffers = BUFFERS;
   DECLARE_TEAM(team, position);
   const ulong index = position / LANES;
-#if STAGE_WHOLE
-  const Place place = {index, 0};
-  if (index >= job.teams) {
+  const ulong team_count = STAGE_WHOLE ? job.teams : job.teams * job.parts;
+#if GROUP_SIZE > LANES
+  if (index >= team_count) {
     return;
   }
-#else
-  if (index >= job.teams * job.parts) {
-    return;
-  }
-  // Backwards, since what was measured last is still in the cache.
-  const Place place = place_of(job.teams * job.parts - 1 - index, job);
 #endif
+  // A second pass goes backwards: what was measured last is still in the cache.
+  const Place place =
+      STAGE_WHOLE ? Place{index, 0} : place_of(team_count - 1 - index, job);
   const ulong columns = IS_FULL && STAGE_WHOLE ? PACKS * pack_step : job.columns;
-  const uint rows_per_team = COLUMN_SUMS > 0 ? job.rows_per_team : ROWS;
+  const ulong most_rows = COLUMN_SUMS > 0 ? job.rows_per_team : ROWS;
   const ulong first_row =
-      place.team / BAND * (BAND * ulong(rows_per_team)) + place.team % BAND;
-  const uint row_count = uint(
-      min((job.rows - first_row + (BAND - 1)) / BAND, ulong(rows_per_team)));
-  const Window window = window_of(first_row, columns, place.part, team.lane);
-
-  Tile ahead[ROWS] = {};
-  long labels_ahead[ROWS] = {};
-  UNROLLED for (uint r = 0; r < ROWS; ++r) {
-    if (r == 0 || r < row_count) {
-      load_tile(ahead[r], buffers, (first_row + r * BAND) * columns, window);
-      labels_ahead[r] = load_label(buffers, first_row + r * BAND);
+      place.team / BAND * (BAND * most_rows) + place.team % BAND;
+  Descent way = {
+      BUFFERS,   measured,
+      window_of(first_row, columns, place.part, team.lane),
+      columns,   first_row,
+      uint(min((job.rows - first_row + (BAND - 1)) / BAND, most_rows))};
+  UNROLLED for (uint slot = 0; slot < ROWS; ++slot) {
+    if (slot == 0 || slot < way.row_count) {
+      load_row(way, slot, slot);
     }
   }
-#if WRITES_ELEMENTS
-  ColumnSums sums = {};
-#endif
-  for (uint done = 0; done < (COLUMN_SUMS > 0 ? row_count : 1); done += ROWS) {
-    UNROLLED for (uint r = 0; r < ROWS; ++r) {
-      if (r == 0 || done + r < row_count) {
-        const ulong row = first_row + ulong(done + r) * BAND;
-        const Tile tile = ahead[r];
-        const long label = labels_ahead[r];
-        if (COLUMN_SUMS > 0 && done + r + ROWS < row_count) {
-          load_tile(ahead[r], buffers, (row + ROWS * BAND) * columns, window);
-        }
-#if STAGE_WHOLE
-        const Statistic whole = measure_tile(tile, team, buffers, row * columns, window, job);
+#if COLUMN_SUMS == 0
+  process_slots<0>(way, team, 0, job);
 #else
-        const Statistic whole = measured[row];
-#endif
-#if WRITES_ELEMENTS
-        apply_to_tile(Op::finish(whole, inputs_of(row, label, buffers, job)),
-                      tile, buffers, row * columns, window, label, sums);
-#else
-        if (team.lane == 0) {
-          store_result(whole.sums, row, label, buffers, job);
-        }
-#endif
-      }
-    }
+  for (uint done = 0; done < way.row_count; done += ROWS) {
+    process_slots<0>(way, team, done, job);
   }
-#if COLUMN_SUMS > 0
-  store_column_sums(weight_sums + place.team * columns, window, sums.weight);
-#endif
-#if COLUMN_SUMS > 1
-  store_column_sums(bias_sums + place.team * columns, window, sums.bias);
+  const ulong start = place.team * columns;
+  store_column_sums(weight_sums + start, way.window, way.sums.weight);
+  if (COLUMN_SUMS > 1) {
+    store_column_sums(bias_sums + start, way.window, way.sums.bias);
+  }
 #endif
 }
 #endif
@@ -247,9 +274,11 @@ ROW_KERNEL(stream_rows) {
   const Buffers buffers = BUFFERS;
   DECLARE_TEAM(team, position);
   const ulong row = position / LANES;
+#if GROUP_SIZE > LANES
   if (row >= job.rows) {
     return;
   }
+#endif
   const long label = load_label(buffers, row);
   const Op::Factors factors =
       Op::finish(measure_part(Place{row, 0}, team, buffers, job),

@@ -15,19 +15,21 @@
 #if LANES > 1
 template <typename Op>
 inline float4 exchanged(float4 sums, ushort step) {
-  if (Op::sum_count == 1) {
+  if constexpr (Op::sum_count == 1) {
     return float4(simd_shuffle_xor(sums.x, step), 0.0f, 0.0f, 0.0f);
-  }
-  if (Op::sum_count == 2) {
+  } else if constexpr (Op::sum_count == 2) {
     return float4(simd_shuffle_xor(sums.xy, step), 0.0f, 0.0f);
+  } else {
+    return simd_shuffle_xor(sums, step);
   }
-  return simd_shuffle_xor(sums, step);
 }
 
+// Recursion, where a loop would have to track which lanes are still in it.
 template <typename Op, int width>
 inline float4 merge_lanes(float4 sums) {
-  UNROLLED for (ushort step = 1; step < width; step *= 2) {
-    sums = Op::merge(sums, exchanged<Op>(sums, step));
+  if constexpr (width > 1) {
+    sums = merge_lanes<Op, width / 2>(sums);
+    sums = Op::merge(sums, exchanged<Op>(sums, width / 2));
   }
   return sums;
 }
