@@ -64,6 +64,8 @@ class Flow {
       set_active_lanes(entered_);
     } else if (exit_ == Exit::some_jump) {
       keep_alike(entered_, has_arrived_);
+    } else if (has_arrived_) {
+      keep_alike(active_lanes(), true);
     }
   }
 

@@ -54,7 +54,7 @@ auto reporting_faults(const std::vector<std::string>& files, const Step& step) {
     return step();
   } catch (const Fault& fault) {
     throw CompileError(formatted(
-        "{}: error: {}{}.", place_of(fault.location, files), fault.message,
+        "{}: error: {}{}.", place_of(fault.location, files), fault.what(),
         fault.other.line == 0 ? "" : " " + place_of(fault.other, files)));
   }
 }

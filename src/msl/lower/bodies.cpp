@@ -55,13 +55,38 @@ void refuse_lone_component(NodeSpan nodes, const Scope& scope) {
   }
 }
 
+/// A class inside a function: only its methods hold code to lower.
+Nodes lower_local_record(NodeSpan nodes, const Scope& outer) {
+  const Declarations scanned = scan_declarations(copy_of(nodes));
+  if (scanned.size() != 1 || scanned[0].members.empty()) {
+    return copy_of(nodes);
+  }
+  const Scope scope = outer.inside(scanned[0]);
+  Nodes body;
+  for (const Declaration& member : scanned[0].members) {
+    if (member.kind == Declaration::Kind::function && member.has_body()) {
+      append(body, code(must_inline(scope.context())
+                            ? "__attribute__((always_inline)) $"
+                            : "$",
+                        {member.head()}));
+      body.push_back(
+          lower_body(member.nodes[member.body_at], scope.inside(member)));
+    } else {
+      append(body, flatten({member}, [](const Declaration&) { return true; }));
+    }
+  }
+  return with_body(scanned[0], std::move(body));
+}
+
 Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
   const Node& first = at(nodes, 0);
   refuse_threadgroup_alias(nodes);
-  if (first.is_any({"using", "typedef", "static_assert"}) ||
-      (first.is_any({"struct", "class", "union", "enum"}) &&
-       !has_word(nodes, "="))) {
+  if (first.is_any({"using", "typedef", "static_assert"})) {
     return copy_of(nodes);
+  }
+  if (first.is_any({"struct", "class", "union", "enum"}) &&
+      !has_word(nodes, "=")) {
+    return lower_local_record(nodes, scope);
   }
   if (declares_threadgroup_storage(nodes)) {
     return lower_threadgroup_storage(nodes, is_outermost);

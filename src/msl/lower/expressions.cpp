@@ -342,8 +342,11 @@ class ExpressionLowering {
                   ? first
                   : inner(first)};
     }
-    if (first.is_any({"sizeof", "alignof", "alignas", "static_assert",
-                      "__attribute__"}) &&
+    if (first.is("sizeof") && next.is(Group::parens)) {
+      return {first, inner(nodes[i++])};
+    }
+    if (first.is_any(
+            {"alignof", "alignas", "static_assert", "__attribute__"}) &&
         next.is(Group::parens)) {
       return {first, nodes[i++]};
     }

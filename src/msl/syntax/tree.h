@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,9 +49,11 @@ struct Node {
 };
 
 /// A fault in the source. Module words it as a CompileError.
-struct Fault {
+struct Fault : std::runtime_error {
+  Fault(Location location, const std::string& message, Location other = {})
+      : std::runtime_error(message), location(location), other(other) {}
+
   Location location;
-  std::string message;
 
   /// A second place that the message ends by pointing to.
   Location other;

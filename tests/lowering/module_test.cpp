@@ -1,0 +1,167 @@
+#include "msl/module.h"
+
+#include "support/checks.h"
+
+namespace metalloid::test {
+namespace {
+
+CompileOptions named() { return {.file_name = "user.metal"}; }
+
+std::string fault_of(const std::string& source) {
+  try {
+    msl::Module(source, named()).lower("k", {}, Target::cpu);
+    msl::Module(source, named()).entry("k");
+  } catch (const CompileError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+std::string repeated(const std::string& text, int count) {
+  std::string result;
+  for (int i = 0; i < count; ++i) {
+    result += text;
+  }
+  return result;
+}
+
+TEST(Module, RefusesByNameAtTheUsersLine) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"kernel void k(\ntexture2d<float, access::read> t [[texture(0)]]) {}",
+       "textures"},
+      {"kernel void k(\nint n) {}", "a launch cannot supply 'int n'"},
+      {"kernel void k(\nuint i [[vertex_id]]) {}",
+       "[[vertex_id]] is not supported"},
+      {"kernel void k() {\nasm(\"nop\"); }", "inline AIR"},
+      {"\ntypedef float f4 __attribute__((ext_vector_type(4))); kernel void "
+       "k() { f4 v; }",
+       "vec<T, N>"},
+      {"\ntypedef threadgroup float shared; kernel void k() { shared s[4]; }",
+       "through an alias"},
+      {"kernel void k() {\ntypedef threadgroup float shared; }",
+       "through an alias"},
+      {"kernel void k(device int* p) { if (*p) {\nthreadgroup int s = 1; } }",
+       "initialiser inside a block"},
+      {"\nuint id [[thread_position_in_grid]]; kernel void k(device uint* p) { "
+       "*p = id; }",
+       "program scope"},
+      {"kernel void k() {\nfloat4 v = {1}; }", "Give every component"},
+      {"int f(device int*) { return 1; }\nint f(thread int*) { return 2; } "
+       "kernel void k() { f(0); }",
+       "differ only in address spaces. Rename this one, or the one at "
+       "user.metal:1."},
+      {"struct S { template <int N> int f() { return 1; }\ntemplate <> int "
+       "f<2>() { return 2; } };"
+       " kernel void k() { S().f<2>(); }",
+       "Move it after the class"},
+      {"kernel void k() {}\nkernel void k(device int*) {}",
+       "two kernels are named 'k'"},
+      {"\ntemplate [[host_name(\"k\")]] kernel void g<int>();",
+       "0 template definitions"},
+      {"kernel void k(\ndevice int* p [[buffer(1 << 2)]]) {}",
+       "cannot work out the index"},
+      {"\nkernel void k() { if (true) {}", "never closed"},
+      {"kernel void k() {\n]}", "has no '['"},
+      {"kernel void k() {\n" + repeated("(", 100000), "nested more than 256"},
+      {"kernel void k() {\n" + repeated("if (true) ", 100000) + ";}",
+       "nested more than 500"},
+      {"kernel void k() { int a;\n" + repeated("a = ", 20000) + "1;}",
+       "nested more than 600"},
+  };
+  for (const auto& [source, words] : cases) {
+    const std::string message = fault_of(source);
+    EXPECT_TRUE(message.starts_with("user.metal:2: error: ") &&
+                message.find(words) != std::string::npos)
+        << source.substr(0, 200) << "\n"
+        << message;
+  }
+}
+
+TEST(Module, TranslatesOnlyWhatTheKernelReaches) {
+  const msl::Module module(R"(
+    struct Material { texture2d<float> albedo; };
+    float unrelated(Material m) { return 1; }
+    kernel void shade(constant Material& m) { unrelated(m); }
+    kernel void k(device float* out) { float shade = 2; out[0] = shade; }
+  )",
+                           named());
+  const std::string text = module.lower("k", {}, Target::cuda);
+  EXPECT_EQ(text.find("unrelated"), std::string::npos);
+  EXPECT_EQ(text.find("simd_sum"), std::string::npos);
+  EXPECT_THROW(module.entry("shade"), CompileError);
+}
+
+TEST(Module, NamesKernelsAndNumbersTheirBuffers) {
+  const msl::Module module(R"(
+    enum Slot { first = 2, second };
+    constant int base = 4;
+    typedef device float* Floats;
+    namespace physics {
+    kernel void step(Floats a, device int* b [[buffer(0)]], constant int& c [[buffer(second)]],
+                     threadgroup int* t, device int* d [[buffer(base * 2 + 1)]], device int* e) {}
+    }
+    template <class T> kernel void fill(device T*) {}
+    template [[host_name("fill" "_f")]] kernel decltype(fill<float>) fill<float>;
+  )",
+                           named());
+  EXPECT_EQ(module.names(),
+            (std::vector<std::string>{"physics::step", "fill_f"}));
+  std::vector<uint32_t> indices;
+  for (const msl::EntryParameter& parameter :
+       module.entry("physics::step").parameters) {
+    indices.push_back(parameter.index);
+  }
+  EXPECT_EQ(indices, (std::vector<uint32_t>{1, 0, 3, 0, 9, 2}));
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { module.entry("fill"); }, {{"'fill_f'"}}));
+}
+
+TEST(Module, KnowsWhetherAKernelCanTellItsGroupSize) {
+  const msl::Module module(R"(
+    struct Sum {
+      float add(float a, float b) { return a + b; }
+      float across(float a) { return simd_sum(a); }
+    };
+    struct Across { float operator()(float a) { return metal::simd_max(a); } };
+    void wait() { threadgroup_barrier(mem_flags::mem_none); }
+    kernel void method_unused(device float* p) { *p = Sum().add(1, 2); }
+    kernel void lookalike(device float* p, uint simd_lane [[thread_index_in_simdgroup]]) { int simd_size = 3; }
+    kernel void method_used(device float* p) { *p = Sum().across(1); }
+    kernel void by_operator(device float* p) { Across f; *p = f(1); }
+    kernel void by_call() { wait(); }
+    kernel void by_memory() { if (true) { threadgroup float s[2]; } }
+    kernel void by_built_in(device uint* p, uint i [[thread_position_in_threadgroup]]) { *p = i; }
+  )",
+                           named());
+  for (const std::string& name : module.names()) {
+    EXPECT_EQ(module.entry(name).traits.sees_groups(),
+              name != "method_unused" && name != "lookalike")
+        << name;
+  }
+}
+
+TEST(Module, ChecksFunctionConstants) {
+  const msl::Module module(R"(
+    constant uchar width [[function_constant(3)]];
+    constant int depth [[function_constant(4)]];
+    constant bool extra [[function_constant(5)]];
+    kernel void k(device int* p) { int depth = 1; *p = width + depth + is_function_constant_defined(extra); }
+  )",
+                           named());
+  const auto lower = [&](const Constants& constants) {
+    return [&module, constants] { module.lower("k", constants, Target::cpu); };
+  };
+  EXPECT_NO_THROW(lower({{"3", {255}}})());
+  EXPECT_TRUE(throws<ArgumentError>(lower({}), {{"'width' (user.metal:2)."}}));
+  EXPECT_TRUE(
+      throws<ArgumentError>(lower({{"width", {256}}}), {{"cannot hold 256"}}));
+  EXPECT_TRUE(
+      throws<ArgumentError>(lower({{"width", {1.5}}}), {{"cannot hold 1.5"}}));
+  EXPECT_TRUE(
+      throws<ArgumentError>(lower({{"width", {1, 2}}}), {{"2 numbers"}, 2, 1}));
+  EXPECT_TRUE(
+      throws<ArgumentError>(lower({{"widht", {1}}}), {{"'widht'", "'width'"}}));
+}
+
+}  // namespace
+}  // namespace metalloid::test
