@@ -38,6 +38,7 @@ struct Command {
 };
 
 Command run_command();
+Command check_command();
 Command plan_command();
 Command list_command();
 Command translate_command();

@@ -42,9 +42,9 @@ void add_command(CLI::App& app, const Command& command, bool& as_json) {
 
 int run_command_line(int argc, const char* const* argv) {
   const std::vector<Command> commands{
-      run_command(),     bench_command(),  tune_command(),
-      plan_command(),    list_command(),   translate_command(),
-      devices_command(), doctor_command(), cache_command()};
+      run_command(),    check_command(), bench_command(),     tune_command(),
+      plan_command(),   list_command(),  translate_command(), devices_command(),
+      doctor_command(), cache_command()};
   CLI::App app("Runs Metal Shading Language kernels on GPUs and CPUs.",
                "metalloid");
   app.get_formatter()->column_width(36);

@@ -62,7 +62,7 @@ std::string explain(int signal) {
     case SIGBUS:
     case SIGABRT:
       return " It probably went outside a buffer or overflowed its stack. "
-             "Compare the grid with the arrays' sizes.";
+             "Run `metalloid check` with the same arguments to see where.";
     case SIGKILL:
       return " The system may have run out of memory.";
     default:

@@ -72,6 +72,8 @@ std::vector<Option> LaunchArguments::options() {
       options, "Device",
       {{"--device", "NAME", "cpu, cuda, cuda:1, metal (default: the best)",
         &device_},
+       {"--profile", "NAME|FILE.json",
+        "Apply another device's limits, such as apple-m1-max's", &profile_},
        {"--max-group-size", "N", "Lower the limit on threads in a group",
         &max_group_size_},
        {"--max-threads-per-axis", "N",
@@ -103,7 +105,7 @@ LaunchArguments::Grid LaunchArguments::parse_grid() const {
 }
 
 DeviceOptions LaunchArguments::parse_device_options() const {
-  DeviceOptions options;
+  DeviceOptions options = {.profile = profile_};
   if (max_group_size_) {
     options.max_group_size =
         OptionValue("--max-group-size", *max_group_size_).count();

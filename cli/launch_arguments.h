@@ -39,6 +39,7 @@ class LaunchArguments {
   Option::Repeated threadgroup_memory_;
   bool partial_group_ = false;
   Option::Single device_;
+  Option::Single profile_;
   Option::Single max_group_size_;
   Option::Single max_threads_per_axis_;
 };

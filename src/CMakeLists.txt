@@ -28,13 +28,18 @@ target_compile_definitions(metalloid_base
 
 metalloid_layer(msl base)
 metalloid_layer(plan base json)
+metalloid_embed(metalloid_plan profile_files ${PROJECT_SOURCE_DIR}/profiles)
 metalloid_layer(cache base json)
 metalloid_layer(backend msl plan cache)
 metalloid_build_identity(metalloid_backend
   prelude src/base src/msl src/backend src/check)
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
-metalloid_layer(runtime backend)
+metalloid_layer(check backend)
+target_include_directories(metalloid_check PRIVATE ${PROJECT_SOURCE_DIR})
+# Its hooks run at every access of a checked kernel.
+target_compile_options(metalloid_check PRIVATE -fno-semantic-interposition)
+metalloid_layer(runtime backend check)
 
 metalloid_layer(ops fmt)
 metalloid_embed(metalloid_ops operation_kernels ${PROJECT_SOURCE_DIR}/kernels)

@@ -25,6 +25,9 @@ struct DeviceOptions {
   std::optional<Limits> limits;
   std::optional<uint64_t> max_group_size;
   std::optional<uint64_t> max_threads_per_axis;
+
+  /// What profile_limits() takes. With none, METALLOID_PROFILE if that is set.
+  std::optional<std::string> profile;
 };
 
 struct DeviceInfo {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "metalloid/argument.h"
+#include "metalloid/check.h"
 #include "metalloid/measure.h"
 #include "metalloid/plan.h"
 #include "metalloid/stream.h"
@@ -79,6 +80,18 @@ class Kernel {
   void launch(const Plan& plan, std::initializer_list<Argument> arguments,
               const Stream& stream) const {
     launch(plan, std::span(arguments.begin(), arguments.size()), stream);
+  }
+
+  /// Runs the plan on the CPU, wherever the arrays live, and reports races and
+  /// other faults. The arrays are left as they are. It sees them as they stand
+  /// after the work queued on the default stream, or on the one given.
+  CheckReport check(const Plan& plan, std::span<const Argument> arguments,
+                    const CheckOptions& options = {}) const;
+  CheckReport check(const Plan& plan, std::span<const Argument> arguments,
+                    const CheckOptions& options, const Stream& stream) const;
+  CheckReport check(const Plan& plan, std::initializer_list<Argument> arguments,
+                    const CheckOptions& options = {}) const {
+    return check(plan, std::span(arguments.begin(), arguments.size()), options);
   }
 
   /// Times other group sizes for the plan's threads, on scratch copies. The

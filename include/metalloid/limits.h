@@ -25,6 +25,11 @@ struct Limits {
   uint64_t max_threadgroup_memory_bytes = none;
   uint64_t max_buffer_bytes = none;
 
+  /// The part of threadgroup memory that the kernel itself declares.
+  uint64_t max_static_threadgroup_memory_bytes = none;
+  uint64_t max_buffers = none;
+  bool has_double = true;
+
   static Limits metal();
   static Limits cuda();
   static Limits hip();

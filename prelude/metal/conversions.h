@@ -21,6 +21,9 @@ ML_CONSTEXPR T saturate_to(float x) {
 #endif
   constexpr float low = float(lowest<T>);
   constexpr float past_high = 2 * float(highest<T> / 2 + 1);
+#ifdef __METALLOID_CPU__
+  ::__rt::note_conversion((x >= past_high) | ((x < low) & (x <= low - 1)), x);
+#endif
   const T whole = T(x < past_high ? (x > low ? x : low) : 0.0f);
   return x >= past_high ? highest<T> : whole;
 }

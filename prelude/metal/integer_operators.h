@@ -9,8 +9,10 @@ ML_CONSTEXPR T safe_divisor(T a, T b) {
 #ifdef __METALLOID_CPU__
   if constexpr (Integer<T>) {
     if constexpr (has_sign<T> && sizeof(T) >= 4) {
+      ::__rt::note_division(b == 0, (b == -1) & (a == lowest<T>));
       return (b == 0) | ((b == -1) & (a == lowest<T>)) ? T(1) : b;
     } else {
+      ::__rt::note_division(b == 0, false);
       return b == 0 ? T(1) : b;
     }
   }
@@ -22,6 +24,15 @@ ML_CONSTEXPR T safe_divisor(T a, T b) {
 template <class T, class Count>
 ML_CONSTEXPR unsigned wrapped_count(Count count) {
   return unsigned(count) & unsigned(sizeof(T) * 8 - 1);
+}
+
+/// The same for `a << count`, where the checker sees bits being lost.
+template <class T, class Count>
+ML_CONSTEXPR unsigned left_count(T a, Count count) {
+#ifdef __METALLOID_CPU__
+  ::__rt::note_shift(a, wrapped_count<T>(count));
+#endif
+  return wrapped_count<T>(count);
 }
 
 template <class T>
@@ -62,7 +73,7 @@ struct division_operators {
 };
 
 struct shift_operators {
-  ML_WRAPPED_OPERATOR(<<, __ml::wrapped_count<R>(b.value))
+  ML_WRAPPED_OPERATOR(<<, __ml::left_count(R(a), b.value))
   ML_WRAPPED_OPERATOR(>>, __ml::wrapped_count<R>(b.value))
 };
 

@@ -21,7 +21,8 @@ ML_INLINE void for_each_lane(unsigned lanes, F visit) {
 template <class Slot>
 ML_INLINE auto read_lane(void* const* lanes, unsigned active, unsigned source) {
   using T = decltype(Slot::value);
-  return active >> source & 1 ? slot_of<Slot>(lanes, source).value : T();
+  return active >> source & 1 ? slot_of<Slot>(lanes, source).value
+                              : ::__rt::inactive_lane_value<T>(source);
 }
 
 /// The active lanes whose predicate holds.
@@ -50,6 +51,7 @@ T shuffle(T value, unsigned source) {
   ::__rt::simd_collective(&mine, [](void* const* lanes, unsigned active) {
     for_each_lane(active, [&](unsigned i) {
       Slot& slot = slot_of<Slot>(lanes, i);
+      ::__rt::act_for_lane(i);
       slot.result = read_lane<Slot>(lanes, active, slot.source);
     });
   });

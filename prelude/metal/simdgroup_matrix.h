@@ -45,7 +45,10 @@ ML_INLINE void access_together(F access) {
   ::__syncwarp(active);
 #else
   ::__rt::simd_collective(&access, [](void* const* lanes, unsigned active) {
-    for_each_lane(active, [&](unsigned i) { slot_of<F>(lanes, i)(i); });
+    for_each_lane(active, [&](unsigned i) {
+      ::__rt::act_for_lane(i);
+      slot_of<F>(lanes, i)(i);
+    });
   });
 #endif
 }

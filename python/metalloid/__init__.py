@@ -12,7 +12,9 @@ from ._compile import compile, load
 from ._compile_shader import compile_shader
 from ._core import (
     BenchResult,
+    CheckReport,
     Device,
+    Finding,
     Kernel,
     Library,
     Parameter,
@@ -20,6 +22,8 @@ from ._core import (
     TuneResult,
     devices,
     launch_counts,
+    profiles,
+    set_check_every_launch,
     strided,
 )
 from ._cuda_libraries import add_nvidia_wheels
@@ -43,10 +47,12 @@ __all__ = [
     "ArgumentError",
     "BenchResult",
     "CheckError",
+    "CheckReport",
     "CompileError",
     "Device",
     "DeviceError",
     "Error",
+    "Finding",
     "Kernel",
     "KernelWarning",
     "LaunchError",
@@ -62,6 +68,8 @@ __all__ = [
     "load",
     "metal_kernel",
     "ops",
+    "profiles",
+    "set_check_every_launch",
     "strided",
 ]
 

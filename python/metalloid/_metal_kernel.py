@@ -6,12 +6,13 @@ import numbers
 import os
 import re
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from . import _core, _frameworks, _mlx_cuda
 from ._compile import Math, compile
-from ._core import Kernel
+from ._core import CheckReport, Kernel
 from ._frameworks import HOST, Framework, Mlx
 from ._mlx_call import (
     Call,
@@ -23,6 +24,12 @@ from ._mlx_call import (
     refuse,
 )
 from ._mlx_source import KernelText, Specialization, checked_name
+from .errors import ArgumentError, KernelWarning
+
+_NOT_CHECKED = (
+    "[check] A launch in MLX's CUDA graph cannot be checked. Run it on MLX's CPU "
+    "device, or with NumPy inputs."
+)
 
 
 def metal_kernel(
@@ -196,12 +203,49 @@ class MetalKernel:
             else framework.full(shape, dtype, gpu, call.init_value)
             for shape, dtype in zip(call.output_shapes, call.output_dtypes, strict=True)
         ]
-        kernel._launch_leniently(*self._arguments(inputs), *outputs, **grid)
+        self._launch(kernel, call, [*self._arguments(inputs), *outputs], grid)
         return [framework.finish(output) for output in outputs]
+
+    def _launch(
+        self, kernel: Kernel, call: Call, arguments: list[Any], grid: dict[str, Any]
+    ) -> None:
+        launch = functools.partial(kernel._launch_leniently, *arguments, **grid)
+        if _core.checks_every_launch():
+            _core.call_with_outputs(self._outputs_to_write(call), launch)
+        else:
+            launch()
+
+    def _outputs_to_write(self, call: Call) -> list[str]:
+        # A kernel that works in place must still declare an output, so it may
+        # have one of a single element that it never writes.
+        works_in_place = any(self._text.writable_inputs)
+        shapes = zip(self._text.output_names, call.output_shapes, strict=True)
+        return [
+            name
+            for name, shape in shapes
+            if call.init_value is None
+            and not (works_in_place and math.prod(shape) == 1)
+        ]
+
+    def check(
+        self,
+        *,
+        waive: Sequence[str] | None = None,
+        timeout: float | None = None,
+        max_threads: int | None = None,
+        **call: Any,
+    ) -> CheckReport:
+        """Checks the launch that a call would make, as `Kernel.check` does."""
+        options = {"waive": waive, "timeout": timeout, "max_threads": max_threads}
+        twin = _CheckedKernel(self, options)
+        twin(**call)
+        return twin.reports[0]
 
     def _add_to_graph(
         self, mlx: Mlx, values: Sequence[Any], call: Call, stream: Any
     ) -> list[Any]:
+        if _core.checks_every_launch():
+            warnings.warn(_NOT_CHECKED, KernelWarning, stacklevel=3)
         inputs, gpu = _mlx_cuda.read_inputs(mlx, values, stream)
         kernel = self._kernel_for(inputs, call, f"cuda:{gpu}")
         plan = kernel._plan_leniently(**_grid_keywords(kernel, call))
@@ -223,6 +267,30 @@ class MetalKernel:
             if parts and each.shape:
                 arguments += [each.layout(part) for part in parts]
         return arguments
+
+
+class _CheckedKernel(MetalKernel):
+    """Makes a report where the original would launch."""
+
+    def __init__(self, original: MetalKernel, options: dict[str, Any]) -> None:
+        vars(self).update(vars(original))
+        self._options = options
+        self.reports: list[CheckReport] = []
+
+    def _launch(
+        self, kernel: Kernel, call: Call, arguments: list[Any], grid: dict[str, Any]
+    ) -> None:
+        outputs = self._outputs_to_write(call)
+        self.reports.append(
+            kernel._check_leniently(
+                *arguments, **grid, outputs=outputs, **self._options
+            )
+        )
+
+    def _add_to_graph(
+        self, mlx: Mlx, values: Sequence[Any], call: Call, stream: Any
+    ) -> list[Any]:
+        raise ArgumentError(_NOT_CHECKED)
 
 
 def _plain_number(number: Any) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from ._core import launch_counts
+from ._core import checks_every_launch, launch_counts, set_check_every_launch
 from ._import_hook import install_on_import
 
 
@@ -15,18 +15,31 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="run MLX's and PyTorch's Metal kernels here; fail if none ran",
     )
+    parser.addoption(
+        "--metalloid-check",
+        action="store_true",
+        help="as --metalloid, and check each launch for races and other faults",
+    )
+
+
+def _start(options: Any) -> bool:
+    is_checking = getattr(options, "metalloid_check", False)
+    if is_checking:
+        set_check_every_launch(True)
+    is_on: bool = is_checking or getattr(options, "metalloid", False)
+    if is_on:
+        install_on_import()
+    return is_on
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # A conftest may import the code under test.
-    if getattr(early_config.known_args_namespace, "metalloid", False):
-        install_on_import()
+    _start(early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("metalloid"):
-        install_on_import()
+    if _start(config.option):
         config.pluginmanager.register(_LaunchReport())
 
 
@@ -61,6 +74,7 @@ class _LaunchReport:
         terminalreporter.write_line(
             f"metalloid: {total} launch{'' if total == 1 else 'es'} of "
             f"{len(counts)} kernel{'' if len(counts) == 1 else 's'}"
+            f"{', all checked' if total and checks_every_launch() else ''}"
         )
         if terminalreporter.verbosity > 0:
             for name, count in counts.most_common():

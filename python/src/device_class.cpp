@@ -1,3 +1,4 @@
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
@@ -14,11 +15,13 @@ std::optional<uint64_t> limit_from(nb::handle value, const char* name) {
 }
 
 void open(Device* self, const std::optional<std::string>& name,
+          const std::optional<std::filesystem::path>& profile,
           nb::handle max_group_size, nb::handle max_threads_per_axis) {
   const DeviceOptions options = {
       .max_group_size = limit_from(max_group_size, "max_group_size"),
       .max_threads_per_axis =
-          limit_from(max_threads_per_axis, "max_threads_per_axis")};
+          limit_from(max_threads_per_axis, "max_threads_per_axis"),
+      .profile = profile};
   new (self) Device(without_gil([&] {
     return name ? Device::open(*name, options) : Device::best(options);
   }));
@@ -37,10 +40,11 @@ nb::list device_names() {
 void bind_device(nb::module_& module) {
   nb::class_<Device>(module, "Device", "A CPU or GPU, with its limits.")
       .def("__init__", open, "name"_a = nb::none(), nb::kw_only(),
-           "max_group_size"_a = nb::none(),
+           "profile"_a = nb::none(), "max_group_size"_a = nb::none(),
            "max_threads_per_axis"_a = nb::none(),
            "Opens \"cpu\", \"cuda\" or \"cuda:1\"; with no name, the best one. "
-           "The keywords lower its limits, and never raise them.")
+           "The keywords lower its limits, and never raise them. A profile is "
+           "a name from profiles(), or a JSON file.")
       .def_prop_ro("name", &Device::name)
       .def_prop_ro(
           "description",

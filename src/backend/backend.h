@@ -20,12 +20,19 @@
 /// thread may call any method.
 namespace metalloid::backend {
 
+/// A source as the user gave it, for quoting in messages.
+struct SourceText {
+  std::string file_name;
+  std::string text;
+};
+
 /// One kernel of a source, with all that decides its meaning.
 struct KernelSource {
   std::shared_ptr<const msl::Module> module;
   msl::Entry entry;
   Constants constants;
   Math math = Math::safe;
+  std::shared_ptr<const SourceText> text;
   bool may_be_cached = true;
 };
 

@@ -127,6 +127,32 @@ void check_built_ins(const KernelFacts& kernel, const Plan& plan) {
   }
 }
 
+void check_features(const KernelFacts& kernel, const Limits& limits) {
+  if (kernel.buffer_slots > limits.max_buffers) {
+    throw LaunchError(
+        formatted("[plan] '{}' needs {}, but the limit of {} is {}. Put the "
+                  "small arguments in one struct.",
+                  kernel.name, count_of(kernel.buffer_slots, "buffer slot"),
+                  limits.origin, limits.max_buffers),
+        kernel.buffer_slots, limits.max_buffers);
+  }
+  const uint64_t limit = limits.max_static_threadgroup_memory_bytes;
+  if (kernel.static_memory_bytes > limit) {
+    throw LaunchError(
+        formatted(
+            "[plan] '{}' declares {} of threadgroup memory, but the limit of "
+            "{} is {}. Pass large arrays as [[threadgroup]] parameters.",
+            kernel.name, count_of(kernel.static_memory_bytes, "byte"),
+            limits.origin, with_commas(limit)),
+        kernel.static_memory_bytes, limit);
+  }
+  if (kernel.uses_double && !limits.has_double) {
+    throw LaunchError(
+        formatted("[plan] '{}' uses double, which {} does not have. Use float.",
+                  kernel.name, limits.origin));
+  }
+}
+
 void check_memory(const KernelFacts& kernel, const Limits& limits,
                   const Plan& plan) {
   check_memory_is_given(kernel, plan);

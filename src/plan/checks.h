@@ -21,6 +21,9 @@ void check_group_size(const KernelFacts& kernel, const Limits& limits,
 void check_fills_a_group(const KernelFacts& kernel, const Size3& threads,
                          const Size3& group_size);
 void check_built_ins(const KernelFacts& kernel, const Plan& plan);
+/// Its buffers, its declared threadgroup memory and its types.
+void check_features(const KernelFacts& kernel, const Limits& limits);
+
 void check_memory(const KernelFacts& kernel, const Limits& limits,
                   const Plan& plan);
 

@@ -65,6 +65,10 @@ struct KernelFacts {
   std::vector<HostSizedMemory> host_sized_memory;
   std::vector<NarrowBuiltIn> narrow_built_ins;
 
+  /// One more than its highest `[[buffer(index)]]`.
+  uint64_t buffer_slots = 0;
+  bool uses_double = false;
+
   bool sees_groups() const { return !group_dependence.empty(); }
 };
 

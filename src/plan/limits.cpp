@@ -16,7 +16,10 @@ bool have_same_figures(const Limits& a, const Limits& b) {
          a.max_threads_per_axis == b.max_threads_per_axis &&
          a.max_group_size == b.max_group_size &&
          a.max_threadgroup_memory_bytes == b.max_threadgroup_memory_bytes &&
-         a.max_buffer_bytes == b.max_buffer_bytes;
+         a.max_buffer_bytes == b.max_buffer_bytes &&
+         a.max_static_threadgroup_memory_bytes ==
+             b.max_static_threadgroup_memory_bytes &&
+         a.max_buffers == b.max_buffers && a.has_double == b.has_double;
 }
 
 }  // namespace
@@ -25,7 +28,9 @@ Limits Limits::metal() {
   return {.origin = "Metal",
           .max_groups_per_axis = {max_uint, max_uint, max_uint},
           .max_threads_per_axis = {max_uint, max_uint, max_uint},
-          .max_threadgroup_memory_bytes = 32768};
+          .max_threadgroup_memory_bytes = 32768,
+          .max_buffers = 31,
+          .has_double = false};
 }
 
 Limits Limits::cuda() {
@@ -55,7 +60,12 @@ Limits tighter_of(const Limits& first, const Limits& second) {
           std::min(first.max_threadgroup_memory_bytes,
                    second.max_threadgroup_memory_bytes),
       .max_buffer_bytes =
-          std::min(first.max_buffer_bytes, second.max_buffer_bytes)};
+          std::min(first.max_buffer_bytes, second.max_buffer_bytes),
+      .max_static_threadgroup_memory_bytes =
+          std::min(first.max_static_threadgroup_memory_bytes,
+                   second.max_static_threadgroup_memory_bytes),
+      .max_buffers = std::min(first.max_buffers, second.max_buffers),
+      .has_double = first.has_double && second.has_double};
   if (!have_same_figures(result, first)) {
     result.origin = have_same_figures(result, second)
                         ? second.origin

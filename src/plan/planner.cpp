@@ -71,6 +71,7 @@ void Planner::check(const Plan& plan) const {
   }
   check_built_ins(kernel_, plan);
   check_memory(kernel_, limits_, plan);
+  check_features(kernel_, limits_);
 }
 
 uint64_t Planner::max_group_size() const {
@@ -99,6 +100,7 @@ Plan Planner::build(const Size3& threads, const Size3& group_size,
   }
   check_built_ins(kernel_, plan);
   check_memory(kernel_, limits_, plan);
+  check_features(kernel_, limits_);
   return plan;
 }
 

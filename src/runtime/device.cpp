@@ -43,9 +43,17 @@ Stream stream_of(std::shared_ptr<detail::DeviceState> device,
 
 Device detail::device_on(backend::Backend& backend,
                          const DeviceOptions& options) {
+  const auto profile = options.profile
+                           ? options.profile
+                           : environment_variable("METALLOID_PROFILE");
+  Limits limits = backend.limits();
+  if (profile) {
+    limits = tighter_of(limits, profile_limits(*profile));
+    limits.origin = formatted("{} as {}", backend.info().name, *profile);
+  }
   return Access::handle<Device>(std::make_shared<DeviceState>(
-      DeviceState{backend, lowered(backend.limits(), options),
-                  backend.wrap_queue(nullptr)}));
+      DeviceState{backend, lowered(limits, options),
+                  backend.wrap_queue(nullptr), profile.has_value()}));
 }
 
 Device Device::open(std::string_view name, const DeviceOptions& options) {

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "runtime/bound_arguments.h"
+#include "runtime/kernel_check.h"
 #include "runtime/kernel_state.h"
 
 namespace metalloid {
@@ -15,6 +16,9 @@ void launch_on(detail::KernelState& kernel, const Plan& plan,
   kernel.planner().check(plan);
   const detail::BoundArguments bound(kernel, plan, arguments);
   if (plan.total_threads != 0) {
+    if (checks_every_launch()) {
+      detail::check_before_launch(kernel, plan, arguments, queue);
+    }
     const backend::Launch launch = bound.launch();
     kernel.function_for(launch).launch(launch, queue);
   }

@@ -90,13 +90,17 @@ planner::KernelFacts facts_of(const msl::Entry& entry,
       .preferred_group_size = info.preferred_block_size,
       .group_dependence = group_dependence_of(entry),
       .gains_from_packing = target != Target::cpu,
-      .static_memory_bytes = info.static_memory_bytes};
+      .static_memory_bytes = info.static_memory_bytes,
+      .uses_double = entry.traits.uses_double};
 
   for (size_t index = 0; index < entry.parameters.size(); ++index) {
     const msl::EntryParameter& parameter = entry.parameters[index];
     const backend::ParameterType& type = info.signature.parameters[index];
     const bool is_live = parameter.is_used && type.is_enabled;
-    if (backend::is_host_sized_memory(parameter)) {
+    if (backend::is_buffer(parameter) && type.is_enabled) {
+      facts.buffer_slots =
+          std::max(facts.buffer_slots, uint64_t{parameter.index} + 1);
+    } else if (backend::is_host_sized_memory(parameter)) {
       facts.host_sized_memory.push_back(
           {.index = parameter.index,
            .declaration = parameter.declaration,

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/format.h"
 #include "base/numerals.h"
+#include "check/compiler.h"
 #include "runtime/build.h"
 #include "runtime/kernel_facts.h"
 
@@ -70,6 +71,12 @@ const backend::Function& KernelState::function_for(
         threads, limit);
   }
   return bounded;
+}
+
+const check::Program& KernelState::checked_program() {
+  return checked_programs_.get({}, [&] {
+    return check::Program(build_binary(check::Compiler(), source, {}));
+  });
 }
 
 const backend::Function& KernelState::function_of(

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/once_map.h"
+#include "check/program.h"
 #include "plan/planner.h"
 #include "runtime/state.h"
 #include "runtime/tuned_sizes.h"
@@ -21,6 +22,9 @@ struct KernelState {
   /// Compiles another variant if this launch needs one.
   const backend::Function& function_for(const backend::Launch& launch);
 
+  /// The kernel as the checker runs it, compiled when first asked for.
+  const check::Program& checked_program();
+
   const std::shared_ptr<DeviceState> device;
   const backend::KernelSource source;
   TunedSizes& tuned_sizes = TunedSizes::of(*device, source);
@@ -31,10 +35,14 @@ struct KernelState {
   /// For each of `parameters`, its position among the entry's.
   std::vector<size_t> positions;
 
+  /// The warnings that checks before a launch have printed.
+  OnceMap<std::string, int> check_remarks;
+
  private:
   const backend::Function& function_of(const backend::Variant& variant);
 
   OnceMap<backend::Variant, std::unique_ptr<backend::Function>> functions_;
+  OnceMap<backend::Variant, check::Program> checked_programs_;
 };
 
 }  // namespace metalloid::detail

@@ -17,13 +17,15 @@ backend::KernelSource detail::SourceState::kernel(
     std::string_view name, const Constants& overrides) const {
   Constants merged = overrides;
   merged.insert(constants.begin(), constants.end());
-  return {module, module->entry(name), std::move(merged), math};
+  return {module, module->entry(name), std::move(merged), math, text};
 }
 
 Source Source::from_text(std::string_view text, CompileOptions options) {
   auto module = std::make_shared<const msl::Module>(text, options);
   return Source(std::make_shared<const detail::SourceState>(detail::SourceState{
-      std::move(module), std::move(options.constants), options.math}));
+      std::move(module), std::move(options.constants), options.math,
+      std::make_shared<const backend::SourceText>(
+          backend::SourceText{options.file_name, std::string(text)})}));
 }
 
 Source Source::from_file(const std::string& path, CompileOptions options) {

@@ -29,6 +29,7 @@ struct DeviceState {
   backend::Backend& backend;
   Limits limits;
   std::shared_ptr<backend::Queue> default_queue;
+  bool has_profile = false;
 };
 
 /// A handle to a back end, which must outlive it and all that it makes.
@@ -43,6 +44,7 @@ struct SourceState {
   std::shared_ptr<const msl::Module> module;
   Constants constants;
   Math math = Math::safe;
+  std::shared_ptr<const backend::SourceText> text;
 
   /// `overrides` add to the source's own constants.
   backend::KernelSource kernel(std::string_view name,

@@ -187,7 +187,11 @@ Variant SystemCompiler::likeliest_variant(const msl::Entry& entry) const {
 
 Binary SystemCompiler::compile(const KernelSource& source,
                                const Variant& variant) const {
-  const std::string text = translate(source, variant);
+  return compile_text(source, translate(source, variant), {});
+}
+
+Binary compile_text(const KernelSource& source, const std::string& text,
+                    const Words& extra_flags) {
   const std::string compiler = find_compiler();
   const TemporaryDirectory folder;
   const std::string input = folder.file("kernel.cpp");
@@ -195,7 +199,7 @@ Binary SystemCompiler::compile(const KernelSource& source,
   write_file_atomically(input, text);
 
   Words command = {compiler, input, "-o", output};
-  for (const Words& words : {flags_for(source), link_flags()}) {
+  for (const Words& words : {flags_for(source), extra_flags, link_flags()}) {
     command.insert(command.end(), words.begin(), words.end());
   }
   const ProcessResult result = run_compiler(std::move(command));

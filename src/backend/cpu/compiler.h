@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "backend/backend.h"
 
@@ -18,6 +20,13 @@ class SystemCompiler final : public Compiler {
   Binary compile(const KernelSource& source,
                  const Variant& variant) const override;
 };
+
+/// The path of that compiler.
+std::string find_compiler();
+
+/// Compiles a translation of the kernel. The extra flags override the usual.
+Binary compile_text(const KernelSource& source, const std::string& text,
+                    const std::vector<std::string>& extra_flags);
 
 struct BinaryParts {
   /// The sum of its functions' frames.

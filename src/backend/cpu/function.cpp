@@ -23,15 +23,6 @@ using Run = void(const __rt::Work&);
 // Until a launch has been timed.
 constexpr double guessed_thread_ns = 10;
 
-SharedLibrary open_library(std::string_view bytes) {
-  // The loader takes a path that it has seen before for the same library.
-  static std::atomic<uint64_t> counter = 0;
-  const TemporaryDirectory folder;
-  const std::string path = folder.file(formatted("kernel{}.so", counter++));
-  write_file_atomically(path, bytes);
-  return SharedLibrary(path);
-}
-
 /// This CPU thread's host-sized threadgroup memory.
 std::byte* threadgroup_memory(uint64_t size_bytes) {
   struct alignas(64) Line {
@@ -140,6 +131,15 @@ class CpuFunction final : public Function {
 };
 
 }  // namespace
+
+SharedLibrary open_library(std::string_view bytes) {
+  // The loader takes a path that it has seen before for the same library.
+  static std::atomic<uint64_t> counter = 0;
+  const TemporaryDirectory folder;
+  const std::string path = folder.file(formatted("kernel{}.so", counter++));
+  write_file_atomically(path, bytes);
+  return SharedLibrary(path);
+}
 
 std::unique_ptr<Function> load_function(const Binary& binary,
                                         const msl::Entry& entry,

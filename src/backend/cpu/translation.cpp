@@ -99,7 +99,7 @@ std::string translate(const KernelSource& source, const Variant& variant) {
       "namespace __rt {{ constexpr bool uses_fibers = {}; }}", has_fibers);
   text += prelude_text({"entry/geometry.h", "entry/place.h", "cpu/work.h",
                         "cpu/memory.h", "cpu/loops.h", "cpu/switch.h",
-                        "cpu/fibers.h", "cpu/flow.h"});
+                        "cpu/fibers.h", "cpu/flow.h", "cpu/unchecked.h"});
   // With internal linkage the kernel is compiled once, inside its caller.
   text += formatted(
       "namespace {{\n{}\n}}",

@@ -1,0 +1,134 @@
+#include "check/located_fault.h"
+
+#include <algorithm>
+
+namespace metalloid::check {
+namespace {
+
+CallChain users_part(CallChain chain) {
+  std::erase_if(
+      chain, [](const SourceLine& line) { return is_library_file(line.file); });
+  chain.erase(std::unique(chain.begin(), chain.end()), chain.end());
+  return chain;
+}
+
+/// The library's functions work on bits, and select among results that may be
+/// out of range. Only its operators do the user's arithmetic.
+bool is_librarys_own(const Fault& fault, const CallChain& chain) {
+  if (chain.empty() || !is_library_file(chain[0].file)) {
+    return false;
+  }
+  const std::string& file = chain[0].file;
+  if (fault.cause == Cause::signed_overflow) {
+    return !file.ends_with("vector.h") && !file.ends_with("arithmetic.h") &&
+           !file.ends_with("simdgroup.h") && !file.ends_with(".metal");
+  }
+  return fault.cause == Cause::bad_conversion && fault.b == 0;
+}
+
+bool is_race(const Fault& fault) {
+  return fault.cause == Cause::race || fault.cause == Cause::same_value ||
+         fault.cause == Cause::race_past_barrier;
+}
+
+bool is_repeat(const LocatedFault& a, const LocatedFault& b) {
+  if (a.fault.cause != b.fault.cause || a.fault.buffer != b.fault.buffer ||
+      a.matters != b.matters) {
+    return false;
+  }
+  if (is_race(a.fault)) {
+    return std::set{a.line(), a.other_line()} ==
+           std::set{b.line(), b.other_line()};
+  }
+  return a.line() == b.line() && a.fault.access == b.fault.access;
+}
+
+/// Whether `cause` says all that `effect` does.
+bool explains(const LocatedFault& cause, const LocatedFault& effect) {
+  const Cause kind = cause.fault.cause;
+  const bool is_same_line = cause.line() == effect.line();
+  const bool is_same_buffer = cause.fault.buffer == effect.fault.buffer;
+  switch (effect.fault.cause) {
+    case Cause::bad_index:
+      return kind == Cause::outside_buffer && cause.fault.is_threadgroup &&
+             is_same_line;
+    case Cause::outside_private:
+      return kind == Cause::bad_index && is_same_line;
+    case Cause::outside_everything:
+    case Cause::crash:
+      return kind == Cause::bad_index || kind == Cause::outside_private;
+    case Cause::uninitialized:
+      // The write was meant to come first, but nothing made it.
+      return kind == Cause::race && is_same_buffer &&
+             cause.fault.other_access == Access::read &&
+             cause.other_line() == effect.line();
+    case Cause::same_value:
+    case Cause::race_past_barrier:
+      return kind == Cause::race && is_same_buffer && is_same_line &&
+             cause.other_line() == effect.other_line();
+    case Cause::inactive_lane:
+      return kind == Cause::inactive_lane && is_same_line && cause.matters &&
+             !effect.matters;
+    default:
+      return false;
+  }
+}
+
+void merge(LocatedFault& into, const Fault& fault) {
+  into.fault.count += fault.count;
+  into.fault.lowest = std::min(into.fault.lowest, fault.lowest);
+  into.fault.highest = std::max(into.fault.highest, fault.highest);
+  into.runs.push_back(fault);
+}
+
+}  // namespace
+
+std::vector<LocatedFault> locate_faults(const Program& program,
+                                        std::span<const Fault> faults,
+                                        const std::set<Site>& idle_sites) {
+  std::set<Site> sites;
+  for (const Fault& fault : faults) {
+    sites.insert({fault.site, fault.other_site});
+  }
+  sites.erase(0);
+  std::map<Site, CallChain> chains = program.locate(sites);
+
+  std::vector<LocatedFault> folded;
+  for (const Fault& fault : faults) {
+    const CallChain& here = chains[fault.site];
+    const CallChain& there = chains[fault.other_site];
+    // The compiler may make two copies of one barrier.
+    if (is_librarys_own(fault, here) || (fault.cause == Cause::other_barrier &&
+                                         here == there && !here.empty())) {
+      continue;
+    }
+    LocatedFault located = {fault,
+                            users_part(here),
+                            users_part(there),
+                            {fault},
+                            !idle_sites.contains(fault.site)};
+    if ((fault.cause == Cause::timeout || fault.cause == Cause::crash) &&
+        located.here.empty()) {
+      located.here = located.there;
+    }
+    const auto known = std::ranges::find_if(
+        folded,
+        [&](const LocatedFault& old) { return is_repeat(old, located); });
+    if (known != folded.end()) {
+      merge(*known, fault);
+    } else {
+      folded.push_back(std::move(located));
+    }
+  }
+  std::vector<LocatedFault> kept;
+  for (const LocatedFault& effect : folded) {
+    if (std::ranges::none_of(folded, [&](const LocatedFault& cause) {
+          return explains(cause, effect);
+        })) {
+      kept.push_back(effect);
+    }
+  }
+  return kept;
+}
+
+}  // namespace metalloid::check

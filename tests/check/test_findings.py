@@ -1,0 +1,214 @@
+"""Each kind of finding, beside the nearest case that is correct."""
+
+import metalloid as ml
+import numpy as np
+import pytest
+
+from .harness import Kernels, assert_clean, floats, fresh, only, summary
+
+kernels = Kernels("faults.metal")
+line = kernels.line
+TWO_GROUPS = {"groups": 2, "group_size": 64}
+
+
+@pytest.mark.parametrize(
+    ("mode", "severity", "marks"),
+    [
+        pytest.param(0, "error", {"groups"}, id="between groups"),
+        pytest.param(1, "warning", {"same"}, id="one value"),
+        pytest.param(2, None, None, id="neighbouring bytes"),
+        pytest.param(3, "error", {"bytes"}, id="one byte of two"),
+        pytest.param(4, None, None, id="atomics"),
+        pytest.param(5, "error", {"reset", "count"}, id="atomic and plain"),
+        pytest.param(6, "warning", {"share", "take"}, id="wrong flag"),
+        pytest.param(7, "warning", {"share", "take"}, id="SIMD barrier, no flag"),
+        pytest.param(8, None, None, id="SIMD barrier"),
+        pytest.param(9, "error", {"share", "take"}, id="across SIMD groups"),
+        pytest.param(10, None, None, id="SIMD operation"),
+        pytest.param(11, "error", {"share", "take"}, id="lanes left out"),
+        pytest.param(12, None, None, id="fenced handover"),
+        pytest.param(13, "error", {"partial", "total"}, id="unfenced handover"),
+        pytest.param(15, "error", {"lost"}, id="lost update of zero"),
+    ],
+)
+def test_races(mode, severity, marks):
+    y = np.zeros(128, np.float32)
+    report = kernels["orders"].check(floats(128), y, mode, **TWO_GROUPS)
+    assert not y.any()
+    if severity is None:
+        return assert_clean(report)
+    race = only(report)
+    assert (race.kind, race.severity) == ("race", severity)
+    assert {race.line, race.other_line} == set(map(line, marks))
+    assert report.ok == (severity == "warning")
+
+
+def test_race_through_aliased_buffers():
+    x = floats(129)
+    assert_clean(kernels["orders"].check(x, fresh(128), 14, **TWO_GROUPS))
+    assert only(kernels["orders"].check(x, x, 14, **TWO_GROUPS)).line == line(
+        "in-place"
+    )
+
+
+def test_vectors_are_followed_to_the_byte():
+    def check(mode, **keywords):
+        return kernels["vectors"].check(
+            fresh(4), fresh(8), mode, threads=2, group_size=2, **keywords
+        )
+
+    assert_clean(check(0))
+    assert summary(check(1)) == {("race", "error", line("whole"), "v")}
+    assert_clean(check(2, outputs=["w"]))
+
+
+def check_bounds(mode, at):
+    grid = {"threads": 1, "group_size": 1, "threadgroup_memory": {0: 32}}
+    return kernels["bounds"].check(floats(8), fresh(8), at, mode, **grid)
+
+
+@pytest.mark.parametrize("at", [-1, 8, 2**20, 2**32, -(2**31), 2**40, 2**58])
+@pytest.mark.parametrize(
+    ("mode", "mark", "name"),
+    [(0, "device", "x"), (1, "declared", "s"), (2, "given", "given")],
+)
+def test_shared_memory_however_far(mode, mark, name, at):
+    finding = only(check_bounds(mode, at))
+    assert (finding.kind, finding.line) == ("out-of-bounds", line(mark))
+    assert (finding.buffer, finding.element) == (name, at)
+    assert_clean(check_bounds(mode, 7))
+
+
+@pytest.mark.parametrize("at", [-1, 4, 40, 2**20, 2**40])
+@pytest.mark.parametrize(
+    ("mode", "mark"), [(3, "own"), (4, "pointer"), (9, "own-write")]
+)
+def test_private_arrays_however_far(mode, mark, at):
+    first = check_bounds(mode, at).findings[0]
+    assert (first.kind, first.line) == ("out-of-bounds", line(mark))
+    assert mode != 4 or f"faults.metal:{line('caller')}" in first.message
+    assert_clean(check_bounds(mode, 3))
+
+
+@pytest.mark.parametrize(
+    ("mode", "mark", "words"),
+    [
+        (5, "skewed", "misaligned read of 16 bytes at byte 4"),
+        (6, "const", "which is const"),
+        (7, "wild", "in no buffer"),
+        (8, "minus-one", "x[4294967295]"),
+    ],
+)
+def test_bad_addresses(mode, mark, words):
+    finding = only(check_bounds(mode, 1))
+    assert (finding.kind, finding.line) == ("out-of-bounds", line(mark))
+    assert words in finding.message
+
+
+@pytest.mark.parametrize(
+    ("mode", "mark", "name"),
+    [(0, "stale", "s"), (1, "sums", "sums"), (2, "one", "one")],
+)
+def test_reads_of_what_nothing_wrote(mode, mark, name):
+    report = kernels["values"].check(floats(128), fresh(128), mode, **TWO_GROUPS)
+    assert summary(report) == {("uninitialized", "error", line(mark), name)}
+
+
+def test_unwritten_outputs():
+    def check(size, mode, **grid):
+        return kernels["values"].check(
+            floats(4), fresh(size), mode, **grid, outputs="y"
+        )
+
+    gaps = only(check(5000, 3, **TWO_GROUPS))
+    assert (gaps.kind, gaps.buffer) == ("unwritten", "y")
+    assert gaps.ranges == [(30, 39), (70, 79), (110, 119), (128, 4999)]
+    assert "mistaken" not in gaps.message
+    for size, mode in ((128 * 64, 4), (128, 6)):
+        short = only(check(size, mode, threads=128, group_size=64))
+        assert "mistaken for groups" in short.message
+        assert_clean(check(size, mode, groups=128, group_size=64))
+    assert only(check(3, 4, groups=0, group_size=64)).ranges == [(0, 2)]
+
+
+def test_a_buffer_that_is_no_output_is_state():
+    assert_clean(kernels["values"].check(floats(4), fresh(999), 5, **TWO_GROUPS))
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "severity", "mark", "size"),
+    [
+        (0, "divergent-barrier", "error", "skipped", 64),
+        (1, "divergent-barrier", "error", "odd", 64),
+        (2, "divergent-barrier", "warning", "after-return", 64),
+        (3, "divergent-barrier", "error", "uneven", 64),
+        (4, "inactive-lane", "error", "used", 64),
+        (5, "inactive-lane", "warning", "unused", 20),
+        (6, "timeout", "error", "endless", 64),
+    ],
+)
+def test_control_flow(mode, kind, severity, mark, size):
+    report = kernels["control"].check(
+        floats(128), fresh(128), mode, groups=2, group_size=size, timeout=0.2
+    )
+    assert summary(report) == {(kind, severity, line(mark), None)}
+
+
+def check_arithmetic(mode, a=1, b=1, f=1.0, threads=4):
+    y = fresh(threads, np.uint32)
+    return kernels["arithmetic"].check(
+        np.arange(64, dtype=np.uint32), y, a, b, f, mode, threads=threads, group_size=1
+    )
+
+
+@pytest.mark.parametrize(
+    ("mode", "mark", "bad", "good", "words"),
+    [
+        (0, "signed", {"a": 65536, "b": 32768}, {"a": -65536, "b": 32768}, "65,536"),
+        (1, "divide", {"b": 0}, {"b": -1}, "by zero"),
+        (1, "divide", {"a": -(2**31), "b": -1}, {"a": -(2**31)}, "by -1"),
+        (2, "cast", {"f": 256.0}, {"f": 255.9}, "256 is outside"),
+        (2, "cast", {"f": -1.0}, {"f": -0.9}, "-1 is outside"),
+        (3, "implicit", {"f": 3e9}, {"f": np.nan}, "is outside"),
+        (4, "vector", {"a": 2**31 - 1}, {"a": 2**31 - 2}, "2,147,483,647"),
+    ],
+)
+def test_overflow(mode, mark, bad, good, words):
+    finding = only(check_arithmetic(mode, **bad))
+    assert (finding.kind, finding.line) == ("overflow", line(mark))
+    assert words in finding.message
+    assert_clean(check_arithmetic(mode, **good))
+
+
+@pytest.mark.parametrize(("mode", "mark"), [(5, "wrap"), (6, "advance")])
+def test_wrap_to_an_address_that_is_in_bounds(mode, mark):
+    report = check_arithmetic(mode, a=-(2**31), threads=3)
+    (wrap,) = (f for f in report.findings if f.kind == "overflow")
+    assert (wrap.line, wrap.threads) == (line(mark), [(2, 0, 0)])
+    assert "4,294,967,296" in wrap.message
+
+
+@pytest.mark.parametrize("mode", [7, 8, 9])
+def test_hashes_and_negative_offsets_may_wrap(mode):
+    assert_clean(check_arithmetic(mode, threads=50_000))
+
+
+@pytest.mark.parametrize("f", [np.inf, -np.inf, np.nan, 3e38, -3e38, 1e-45, 0.0])
+def test_library_functions_are_never_blamed(f):
+    assert_clean(check_arithmetic(10, f=f))
+
+
+def test_a_large_launch_is_sampled_at_its_ends_and_boundaries():
+    source = """
+    kernel void k(device uchar* y, constant ulong& bad, ulong i [[thread_position_in_grid]]) {
+      if (i == bad) y[1] = 1;
+    }"""
+    kernel = ml.compile(source, device="cpu")["k"]
+    size = 10**12
+    for bad in (0, 65535, 2**31, 2**32 - 1, 2**32, size - 1, size):
+        report = kernel.check(fresh(1, np.uint8), bad, threads=size, group_size=100)
+        assert report.ok == (bad == size)
+        assert report.sampled and report.groups_checked < 1000
+        assert "sampled" in str(report)
+    report = kernel.check(fresh(1, np.uint8), 777_777, threads=10**6)
+    assert not report.sampled and only(report).threads == [(777_777, 0, 0)]
