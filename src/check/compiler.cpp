@@ -63,6 +63,9 @@ std::string translate(const backend::KernelSource& source) {
   text += backend::prelude_text({"entry/signature.h"});
   text += backend::entry_point_line;
   text +=
+      "__attribute__((used)) static constexpr auto __metalloid_signature =\n"
+      "    __rt::signature_of(__rt::Parameters());\n";
+  text +=
       "extern \"C\" __attribute__((visibility(\"default\"), flatten)) void\n"
       "__metalloid_thread(void* const* arguments, const __rt::Place& place) "
       "{\n";

@@ -117,11 +117,14 @@ bool is_waived(const Finding& finding, const std::vector<std::string>& waivers,
   const auto is_listed = [&](const std::string& waiver) {
     return std::ranges::find(waivers, waiver) != waivers.end();
   };
+  const auto covers = [&](uint32_t line) {
+    return line != 0 &&
+           (is_listed(formatted("{}:{}", kind, line)) ||
+            lines.text_of({finding.file, line})
+                    .find("metalloid: waive " + kind) != std::string::npos);
+  };
   return is_listed(kind) || is_listed(kind + ":" + finding.buffer) ||
-         is_listed(finding.id()) ||
-         (finding.line != 0 &&
-          lines.text_of({finding.file, finding.line})
-                  .find("metalloid: waive " + kind) != std::string::npos);
+         covers(finding.line) || covers(finding.other_line);
 }
 
 void check_waivers(const std::vector<std::string>& waivers) {

@@ -76,6 +76,9 @@ std::vector<Token> split(std::string_view text) {
     size_t length = 1;
     if (text[0] == '#' || text.starts_with("//")) {
       length = std::min(text.find('\n'), text.size());
+      while (length < text.size() && text[length - 1] == '\\') {
+        length = std::min(text.find('\n', length + 1), text.size());
+      }
       std::string line(text.substr(0, length));
       const size_t quote = line.find('"');
       if (line.starts_with("#line") && quote != std::string::npos) {

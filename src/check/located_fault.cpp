@@ -31,6 +31,18 @@ bool is_race(const Fault& fault) {
          fault.cause == Cause::race_past_barrier;
 }
 
+/// Which side ran first is an accident of the checker's order. The source's own
+/// order is the one that was meant.
+void put_in_source_order(LocatedFault& race) {
+  if (std::lexicographical_compare(race.here.rbegin(), race.here.rend(),
+                                   race.there.rbegin(), race.there.rend())) {
+    Fault& fault = race.fault;
+    std::swap(race.here, race.there);
+    std::swap(fault.access, fault.other_access);
+    std::swap(fault.thread, fault.other_thread);
+  }
+}
+
 bool is_repeat(const LocatedFault& a, const LocatedFault& b) {
   if (a.fault.cause != b.fault.cause || a.fault.buffer != b.fault.buffer ||
       a.matters != b.matters) {
@@ -60,8 +72,7 @@ bool explains(const LocatedFault& cause, const LocatedFault& effect) {
     case Cause::uninitialized:
       // The write was meant to come first, but nothing made it.
       return kind == Cause::race && is_same_buffer &&
-             cause.fault.other_access == Access::read &&
-             cause.other_line() == effect.line();
+             (is_same_line || cause.other_line() == effect.line());
     case Cause::same_value:
     case Cause::race_past_barrier:
       return kind == Cause::race && is_same_buffer && is_same_line &&
@@ -107,6 +118,9 @@ std::vector<LocatedFault> locate_faults(const Program& program,
                             users_part(there),
                             {fault},
                             !idle_sites.contains(fault.site)};
+    if (is_race(fault)) {
+      put_in_source_order(located);
+    }
     if ((fault.cause == Cause::timeout || fault.cause == Cause::crash) &&
         located.here.empty()) {
       located.here = located.there;

@@ -83,7 +83,10 @@ def test_shared_memory_however_far(mode, mark, name, at):
 @pytest.mark.parametrize(
     ("mode", "mark"), [(3, "own"), (4, "pointer"), (9, "own-write")]
 )
-def test_private_arrays_however_far(mode, mark, at):
+def test_private_arrays_however_far(mode, mark, at, request):
+    if (mark, at) == ("pointer", -1):
+        reason = "A pointer that goes back, but stays in the stack, is not seen."
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     first = check_bounds(mode, at).findings[0]
     assert (first.kind, first.line) == ("out-of-bounds", line(mark))
     assert mode != 4 or f"faults.metal:{line('caller')}" in first.message

@@ -8,7 +8,13 @@ from . import ledger
 HERE = Path(__file__).parent
 CENSUS = "test_census.py"
 # These call no kernel that returns MLX arrays.
-NOT_THROUGH_TORCH = {CENSUS, "test_babel.py", "test_mps_spectro.py", "test_bench.py"}
+NOT_THROUGH_TORCH = {
+    CENSUS,
+    "test_checker.py",
+    "test_babel.py",
+    "test_mps_spectro.py",
+    "test_bench.py",
+}
 IS_PARTIAL = pytest.StashKey[bool]()
 
 
