@@ -197,8 +197,18 @@ class Mlx(Framework):
         def refuse(*_: Any) -> NoReturn:
             refuse_gradient(name, "mx.custom_function")
 
-        # Without this, MLX would take the results for constants.
         traced = [x for x in inputs if isinstance(x, self.mx.array)]
+        try:
+            self.mx.eval(traced)
+        except ValueError as error:
+            if "transformations" not in str(error):
+                raise
+            raise ArgumentError(
+                f"[metal_kernel] '{name}' has to run at once on MLX's CPU build, but "
+                "its inputs have no values under mx.compile or mx.vmap. Call "
+                "mx.disable_compile() first, or loop in place of mx.vmap."
+            ) from error
+        # Without this, MLX would take the results for constants.
         function = self.mx.custom_function(lambda *_: run(inputs))
         function.vjp(refuse)
         function.jvp(refuse)

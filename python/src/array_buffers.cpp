@@ -58,7 +58,8 @@ Element element_of(nb::handle object, const Subject& subject) {
   return element;
 }
 
-Element element_of(const Py_buffer& view, const Subject& subject) {
+Element element_of(const Py_buffer& view, const ImportedArray& array) {
+  const Subject& subject = array.subject;
   std::string_view format = view.format != nullptr ? view.format : "B";
   const size_t start =
       std::min(format.find_first_not_of("@=<>!"), format.size());
@@ -71,9 +72,12 @@ Element element_of(const Py_buffer& view, const Subject& subject) {
     return format.size() == 1 && letters.find(format[0]) != std::string::npos;
   };
   const std::string bits = std::to_string(view.itemsize * 8);
-  // MLX has written bfloat16 both ways.
-  const bool is_bfloat =
-      format == "bfloat16" || (format == "B" && view.itemsize == 2);
+  // Older versions of MLX give this for bfloat16, and of ctypes for a struct.
+  const bool is_opaque = format == "B" && view.itemsize > 1;
+  if (is_opaque && array.framework != Framework::mlx) {
+    return {std::nullopt, view.itemsize};
+  }
+  const bool is_bfloat = format == "bfloat16" || is_opaque;
   const auto dtype = dtype_named(is_bfloat              ? "bfloat16"
                                  : format == "?"        ? "bool"
                                  : format == "Zf"       ? "complex64"
@@ -149,7 +153,7 @@ void* address_of(nb::handle object) {
 
 void read_buffer(nb::handle object, ImportedArray& array) {
   const Py_buffer& view = hold_view(object, PyBUF_RECORDS_RO, array);
-  set_element(element_of(view, array.subject), array);
+  set_element(element_of(view, array), array);
 }
 
 void read_numpy(nb::handle object, ImportedArray& array) {

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import re
 import signal
@@ -7,6 +8,12 @@ import numpy as np
 import pytest
 
 PARTICLE = np.dtype([("mass", "f4"), ("count", "i4")])
+
+
+class PackedParticle(ctypes.Structure):
+    _fields_ = (("mass", ctypes.c_float), ("count", ctypes.c_int32))
+    _layout_ = "ms"
+    _pack_ = 4
 
 
 def test_the_readme_example_runs(python, pytestconfig, tmp_path):
@@ -48,7 +55,8 @@ def test_groups_and_threadgroup_memory(lib, arrays, random):
 
 def test_numbers_lists_bytes_and_records(lib, arrays):
     many = np.array([(1.5, 2), (0.25, 12)], PARTICLE)
-    for one in (many[0], many[:1], np.array(many[0]), many[0].tobytes()):
+    records = many[0], many[:1], np.array(many[0])
+    for one in (*records, many[0].tobytes(), PackedParticle(1.5, 2)):
         out = arrays.put(np.full(6, np.nan, "f"))
         values = (255, 2**64 - 1, 5 + 1j, [7, 8, np.int8(-9)], one, many)
         lib["values"](out, *values, threads=1)
