@@ -169,11 +169,7 @@ void read_numpy(nb::handle object, ImportedArray& array) {
   set_element(element, array);
 }
 
-void read_cupy(nb::handle object, ImportedArray& array) {
-  static const nb::handle data = interned("data");
-  static const nb::handle device = interned("device_id");
-  static const nb::handle shape = interned("shape");
-  static const nb::handle strides = interned("strides");
+void* cupy_stream(int gpu) {
   // Not a guarded static: importing may let another thread in.
   static nb::handle current_stream;
   if (!current_stream.is_valid()) {
@@ -181,15 +177,21 @@ void read_cupy(nb::handle object, ImportedArray& array) {
         nb::getattr(nb::module_::import_("cupy.cuda"), "get_current_stream")
             .release();
   }
+  return address_of(current_stream(gpu));
+}
+
+void read_cupy(nb::handle object, ImportedArray& array) {
+  static const nb::handle data = interned("data");
+  static const nb::handle device = interned("device_id");
+  static const nb::handle shape = interned("shape");
+  static const nb::handle strides = interned("strides");
   const nb::object pointer = nb::getattr(object, data);
-  const nb::object gpu = nb::getattr(pointer, device);
   array.keeper = nb::borrow(object);
   array.memory.data = address_of(pointer);
-  array.gpu = nb::cast<int>(gpu);
+  array.gpu = nb::cast<int>(nb::getattr(pointer, device));
   if (array.gpu < 0) {
     array.gpu = nb::cast<int>(object.attr("device").attr("id"));
   }
-  array.stream = address_of(current_stream(gpu));
   read_tuple(object, shape, array.memory.shape);
   read_tuple(object, strides, array.memory.strides);
   set_element(element_of(object, array.subject), array);

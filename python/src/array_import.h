@@ -29,9 +29,12 @@ struct ImportedArray {
   bool is_record = false;
 
   /// The stream that its framework is working on. With none, CUDA's default
-  /// stream sees its contents, and work on it has to be waited for.
+  /// stream sees its contents, and work on it has to be waited for. CuPy's is
+  /// left for the Placement to fill in, which asks once for all its arrays.
   std::optional<void*> stream;
 };
+
+void* cupy_stream(int gpu);
 
 /// Nothing if the object has neither DLPack nor the buffer protocol, or is a
 /// NumPy number. An array that cannot be used as it is is an ArgumentError.

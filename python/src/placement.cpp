@@ -45,7 +45,15 @@ Device device_for(int gpu, const Device& host_device) {
   return found->second;
 }
 
-void* first_stream(const std::vector<ImportedArray>& arrays) {
+/// Fills in CuPy's streams, and gives the first that is known.
+void* find_streams(std::vector<ImportedArray>& arrays) {
+  std::optional<void*> of_cupy;
+  for (ImportedArray& array : arrays) {
+    if (array.framework == Framework::cupy) {
+      of_cupy = of_cupy ? *of_cupy : cupy_stream(array.gpu);
+      array.stream = of_cupy;
+    }
+  }
   for (const ImportedArray& array : arrays) {
     if (array.stream) {
       return *array.stream;
@@ -85,7 +93,7 @@ Placement::Placement(std::vector<ImportedArray> arrays,
     : arrays_(std::move(arrays)),
       gpu_(common_gpu(arrays_)),
       device_(device_for(gpu_, host_device)),
-      stream_(device_.wrap_stream(first_stream(arrays_))) {
+      stream_(device_.wrap_stream(find_streams(arrays_))) {
   const void* handle = stream_.native_handle();
   must_wait_ =
       gpu_ == ImportedArray::host ||
@@ -179,7 +187,10 @@ Result Placement::allocate(const Shape& shape, DType dtype) {
     make_mirror(reach_of(arrays_.back().memory));
   }
   // The memory is ours until finish(), so it does not decide the framework.
-  arrays_.back().framework = Framework::other;
+  if (std::exchange(arrays_.back().framework, Framework::other) ==
+      Framework::cupy) {
+    arrays_.back().stream = cupy_stream(gpu_);
+  }
   return {std::move(object), bind(arrays_.size() - 1, true)};
 }
 
