@@ -140,14 +140,23 @@ def fill_caches_in_parallel(count: int) -> None:
         worker.wait()
 
 
-def measure(problem: Problem, name: str, compiled: bool) -> dict[str, Any]:
+def is_right(problem: Problem, name: str) -> bool:
     errors = worst_errors(problem, name)
-    if not all(error <= 1 for error in errors):
-        raise SystemExit(f"{name} of {tuple(problem.x.shape)} is wrong: {errors}")
+    if all(error <= 1 for error in errors):
+        return True
+    print(f"WRONG: {name} of {tuple(problem.x.shape)}: {errors}", flush=True)
+    return False
+
+
+def measure(problem: Problem, name: str, compiled: bool) -> dict[str, Any]:
     device = problem.device
     seconds = {"metalloid": seconds_of(lambda: problem.run(name), device)}
     for peer in ("eager", "compiled") if compiled else ("eager",):
-        seconds[peer] = seconds_of(torch_call(problem, name, peer != "eager"), device)
+        try:
+            call = torch_call(problem, name, peer != "eager")
+            seconds[peer] = seconds_of(call, device)
+        except RuntimeError as error:
+            print(f"PyTorch ({peer}) failed at {name}: {error!s:.300}", flush=True)
     return {"operation": name, "bytes": bytes_moved(problem, name), "seconds": seconds}
 
 
@@ -191,12 +200,16 @@ def main() -> None:
     for shape, name in cells_of(options):
         if shape not in problems:
             problems = {shape: shape.problem(options.device)}
+        if not is_right(problems[shape], name):
+            continue
         cells.append(
             vars(shape) | measure(problems[shape], name, not options.eager_only)
         )
         if options.results:
             options.results.write_text(json.dumps(results) + "\n")
     print(report(results))
+    if len(cells) != len(cells_of(options)):
+        sys.exit("Wrong results were not timed.")
 
 
 if __name__ == "__main__":
