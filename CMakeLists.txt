@@ -24,6 +24,7 @@ add_compile_options(
 include(cmake/build_identity.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/library_index.cmake)
 
 add_subdirectory(src)
 

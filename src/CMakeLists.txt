@@ -27,6 +27,7 @@ target_compile_definitions(metalloid_base
   PRIVATE METALLOID_VERSION="${PROJECT_VERSION}")
 
 metalloid_layer(msl base)
+metalloid_library_index(metalloid)
 metalloid_layer(plan base json)
 metalloid_embed(metalloid_plan profile_files ${PROJECT_SOURCE_DIR}/profiles)
 metalloid_layer(cache base json)

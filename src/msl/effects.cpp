@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "msl/library_index.h"
+
 namespace metalloid::msl {
 namespace {
 
@@ -54,8 +56,8 @@ bool is_lambda_body(NodeSpan nodes, size_t index) {
          !subject.is(Group::brackets) && !subject.is(Group::parens);
 }
 
-EffectTable::EffectTable(const Reach& reach, const Program& library)
-    : library_(library) {
+EffectTable::EffectTable(const Reach& reach)
+    : library_functions_(library_index().functions) {
   NameSet records;
   std::unordered_set<const Declaration*> methods;
   for (const Declaration* declaration : reach.all()) {
@@ -115,7 +117,8 @@ Effects EffectTable::of_call(std::string_view name) const {
   const bool is_simd = stem.starts_with("simd") || stem.starts_with("quad_");
   const bool is_atomic = stem.starts_with("atomic_");
   const bool is_barrier = stem == "threadgroup_barrier";
-  if ((is_simd || is_atomic || is_barrier) && library_.has_function(name)) {
+  if ((is_simd || is_atomic || is_barrier) &&
+      library_functions_.contains(name)) {
     effects |= {.simd = is_simd,
                 .barrier = is_barrier,
                 .atomic = is_atomic,

@@ -22,7 +22,7 @@ struct Effects {
 
 class EffectTable {
  public:
-  EffectTable(const Reach& reach, const Program& library);
+  explicit EffectTable(const Reach& reach);
 
   Effects of(NodeSpan nodes) const;
 
@@ -34,7 +34,7 @@ class EffectTable {
   Effects of_named_calls(NodeSpan nodes) const;
   void update(const Declaration& function, const NameSet& records);
 
-  const Program& library_;
+  const NameSet& library_functions_;
   std::unordered_map<std::string_view, Effects> functions_;
 
   /// Of operators, constructors, lambdas and functions passed as values: any

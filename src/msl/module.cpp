@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "metalloid/error.h"
 #include "msl/kernels.h"
+#include "msl/library_index.h"
 #include "msl/preprocessor.h"
 #include "msl/syntax/writer.h"
 #include "msl/translation.h"
@@ -100,7 +101,7 @@ std::string advice_for(std::string_view wanted,
 
 struct Module::State {
   State(const TokenStream& stream, Math math)
-      : program(stream, public_templates()),
+      : program(stream, library_index().templates),
         kernels(find_kernels(program)),
         fingerprint(fingerprint_of(stream)),
         math(math) {

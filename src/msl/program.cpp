@@ -101,19 +101,4 @@ const Program& standard_library(Target target, Math math) {
                             : library_for<Target::cpu, false>();
 }
 
-const TemplateNames& public_templates() {
-  static const TemplateNames names = [] {
-    const Program& library = standard_library(Target::cpu, Math::safe);
-    TemplateNames result;
-    for (const Item& item : library.items) {
-      if (item.declaration->is_template() && !item.is_internal()) {
-        result[std::string(item.declaration->name())] |=
-            item.declaration->declares_type();
-      }
-    }
-    return result;
-  }();
-  return names;
-}
-
 }  // namespace metalloid::msl

@@ -53,7 +53,4 @@ std::string place_of(Location location, const std::vector<std::string>& files);
 /// Our metal_stdlib, scanned once in a process for each target and mode.
 const Program& standard_library(Target target, Math math);
 
-/// The library's templates that a source may name.
-const TemplateNames& public_templates();
-
 }  // namespace metalloid::msl

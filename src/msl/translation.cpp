@@ -117,7 +117,7 @@ Translation::Translation(const Program& source, const KernelSite& site)
       site_(site),
       definition_(definition_of(site, source)),
       reach_(reach_of(source, site, definition_)),
-      effects_(reach_, standard_library(Target::cpu, Math::safe)) {}
+      effects_(reach_) {}
 
 Entry Translation::entry() const {
   Entry entry{site_.name, parameters_of(definition_, source_)};
