@@ -123,7 +123,7 @@ void Placement::make_mirrors() {
   std::sort(ranges.begin(), ranges.end());
   for (size_t index = 0; index < ranges.size();) {
     auto [begin, end] = ranges[index];
-    while (++index < ranges.size() && ranges[index].first < end) {
+    for (; index < ranges.size() && ranges[index].first < end; ++index) {
       end = std::max(end, ranges[index].second);
     }
     make_mirror({begin, end});

@@ -20,12 +20,14 @@ print(k(inputs=[7], output_shapes=[()], output_dtypes=[np.int32],
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, build_dir):
     kept = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     kept |= {"TMPDIR": str(tmp_path), "METALLOID_DEVICE": "cpu"}
-    # Paths are then relative to the build folder, as in the checkout's own
-    # build, whose objects ccache hands out again.
+    # With the same compiler, and the same paths relative to the build folder,
+    # ccache hands out the objects of the checkout's own build.
     if shutil.which("ccache"):
+        settings = (build_dir / "CMakeCache.txt").read_text("utf-8")
+        kept["CXX"] = re.search(r"CMAKE_CXX_COMPILER:\w+=(.*)", settings)[1]
         kept["CMAKE_CXX_COMPILER_LAUNCHER"] = "ccache"
 
     def output_of(*command, source_root=tmp_path):
