@@ -86,6 +86,9 @@ class Device {
   /// A view of foreign memory, with no copy.
   Array wrap(ForeignMemory memory) const;
 
+  /// All the bytes of an MTLBuffer, with no copy. The array retains it.
+  Array wrap_metal_buffer(void* buffer) const;
+
   /// A copy of host values on one axis.
   template <class T>
   Array array(const std::vector<T>& values) const {

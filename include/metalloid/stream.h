@@ -31,7 +31,7 @@ class Stream {
   /// dropping it waits for the device.
   Array scratch(Shape shape, DType dtype) const;
 
-  /// The CUstream on CUDA; null on the CPU.
+  /// The CUstream on CUDA, the MTLCommandQueue on Metal; null on the CPU.
   void* native_handle() const;
 
  private:

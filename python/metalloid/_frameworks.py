@@ -11,6 +11,7 @@ from . import _core
 from .errors import ArgumentError, Error
 
 HOST = -1
+METAL = 1 << 20
 Shape = tuple[int, ...]
 Run = Callable[[Sequence[Any]], list[Any]]
 
@@ -24,6 +25,10 @@ def refuse_gradient(name: str, remedy: str) -> NoReturn:
         f"[metal_kernel] '{name}' has no gradient of its own. Give it one "
         f"with {remedy}, or stop the gradient at its inputs."
     )
+
+
+def device_name(gpu: int) -> str:
+    return "metal" if gpu == METAL else f"cuda:{gpu}"
 
 
 def numpy_dtype(name: str) -> Any:
@@ -102,7 +107,7 @@ class Torch(Framework):
         self._function: Any = None
 
     def _options(self, dtype: str, gpu: int) -> dict[str, Any]:
-        device = "cpu" if gpu == HOST else gpu
+        device = {HOST: "cpu", METAL: "mps"}.get(gpu, gpu)
         return {"dtype": getattr(self.torch, dtype), "device": device}
 
     def empty(self, shape: Shape, dtype: str, gpu: int) -> Any:

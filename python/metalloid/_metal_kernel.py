@@ -195,7 +195,8 @@ class MetalKernel:
         if not any(_frameworks.of_array(value) is framework for value in values):
             gpu = max(gpu, framework.default_gpu())
         host = os.environ.get("METALLOID_DEVICE") or "cpu"
-        kernel = self._kernel_for(inputs, call, host if gpu == HOST else f"cuda:{gpu}")
+        device = host if gpu == HOST else _frameworks.device_name(gpu)
+        kernel = self._kernel_for(inputs, call, device)
         grid = _grid_keywords(kernel, call)
         outputs = [
             framework.empty(shape, dtype, gpu)

@@ -41,12 +41,24 @@ bool is_on_gpu(int32_t device_type, const Subject& subject) {
   if (device_type == dlpack::cpu || device_type == dlpack::pinned) {
     return false;
   }
-  if (device_type != dlpack::cuda && device_type != dlpack::managed) {
+  if (device_type != dlpack::cuda && device_type != dlpack::managed &&
+      device_type != dlpack::metal) {
     subject.refuse("is on a device of DLPack type " +
                    std::to_string(device_type) +
-                   ". Copy it to the host or to a CUDA device.");
+                   ". Copy it to the host, to CUDA or to Metal.");
   }
   return true;
+}
+
+/// On Metal, `data` is an MTLBuffer and not an address.
+void read_metal_buffer(const dlpack::Tensor& tensor, ForeignMemory& memory) {
+  if (tensor.data == nullptr) {
+    return;
+  }
+  const auto whole = std::make_shared<Array>(
+      Device::open("metal").wrap_metal_buffer(tensor.data));
+  memory.data = static_cast<std::byte*>(whole->data()) + tensor.offset_bytes;
+  memory.owner = whole;
 }
 
 void read_tensor(const dlpack::Tensor& tensor, ImportedArray& array) {
@@ -63,6 +75,10 @@ void read_tensor(const dlpack::Tensor& tensor, ImportedArray& array) {
   ForeignMemory& memory = array.memory;
   memory.dtype = *dtype;
   memory.data = static_cast<std::byte*>(tensor.data) + tensor.offset_bytes;
+  if (tensor.device_type == dlpack::metal) {
+    array.gpu = ImportedArray::metal;
+    read_metal_buffer(tensor, memory);
+  }
   memory.shape.assign(tensor.shape, tensor.shape + tensor.rank);
   if (tensor.strides != nullptr) {
     memory.strides.assign(tensor.strides, tensor.strides + tensor.rank);
@@ -73,7 +89,9 @@ nb::object export_capsule(nb::handle object, const Subject& subject) {
   const nb::object place = object.attr("__dlpack_device__")();
   const auto type = nb::cast<int32_t>(nb::int_(nb::object(place[0])));
   // Stream 1 is CUDA's default one.
-  const nb::object stream = is_on_gpu(type, subject) ? nb::cast(1) : nb::none();
+  const nb::object stream = is_on_gpu(type, subject) && type != dlpack::metal
+                                ? nb::cast(1)
+                                : nb::none();
   try {
     return object.attr("__dlpack__")("stream"_a = stream,
                                      "max_version"_a = nb::make_tuple(1, 0));
@@ -126,23 +144,31 @@ void read_dlpack(nb::handle object, ImportedArray& array) {
 void read_torch(nb::handle object, const dlpack::Exchange* exchange,
                 ImportedArray& array) {
   static const nb::handle is_negated = interned("is_neg");
+  const auto is_on_cuda = [&] {
+    return array.gpu != ImportedArray::host &&
+           array.gpu != ImportedArray::metal;
+  };
   if (exchange != nullptr) {
     dlpack::Tensor tensor{};
     check(exchange->view(object.ptr(), &tensor));
     read_tensor(tensor, array);
     array.keeper = nb::borrow(object);
-    if (array.gpu != ImportedArray::host) {
+    if (is_on_cuda()) {
       check(exchange->current_stream(dlpack::cuda, array.gpu,
                                      &array.stream.emplace()));
     }
   } else {
     const nb::object torch = nb::module_::import_("torch");
     read_capsule(torch.attr("to_dlpack")(object), array);
-    if (array.gpu != ImportedArray::host) {
+    if (is_on_cuda()) {
       array.stream = reinterpret_cast<void*>(nb::cast<uintptr_t>(
           torch.attr("cuda").attr("current_stream")(array.gpu).attr(
               "cuda_stream")));
     }
+  }
+  if (array.gpu == ImportedArray::metal) {
+    // PyTorch's queue is not ours, and may hold work that it has not committed.
+    nb::module_::import_("torch").attr("mps").attr("synchronize")();
   }
   // PyTorch keeps these two as flags, and leaves the memory as it was.
   if (object.attr(is_negated)().is(Py_True) ||

@@ -5,6 +5,7 @@
 
 #include "array_import.h"
 #include "dlpack.h"
+#include "metalloid/metal.h"
 
 namespace metalloid::python {
 namespace {
@@ -45,8 +46,7 @@ nb::ndarray<nb::array_api> new_on_gpu(nb::handle lengths, nb::handle type,
   const DType dtype = dtype_from(type, {"allocate", "dtype"});
   const std::string pattern(element.c_str(), element.size());
   auto array = std::make_unique<Array>(without_gil([&] {
-    Array made =
-        Device::open("cuda:" + std::to_string(gpu)).empty(shape, dtype);
+    Array made = Device::open(device_name_of(gpu)).empty(shape, dtype);
     if (!pattern.empty()) {
       std::vector<std::byte> bytes(made.size_bytes());
       for (size_t index = 0; index < bytes.size(); ++index) {
@@ -56,13 +56,20 @@ nb::ndarray<nb::array_api> new_on_gpu(nb::handle lengths, nb::handle type,
     }
     return made;
   }));
-  void* data = array->data();
+  const bool is_metal = gpu == ImportedArray::metal;
+  void* data = is_metal ? metal_buffer_of(*array) : array->data();
   const nb::capsule owner(array.release(), [](void* held) noexcept {
     delete static_cast<Array*>(held);
   });
   const std::vector<size_t> sizes(shape.begin(), shape.end());
-  return {data,    sizes.size(),          sizes.data(), owner,
-          nullptr, dlpack_type_of(dtype), dlpack::cuda, gpu};
+  return {data,
+          sizes.size(),
+          sizes.data(),
+          owner,
+          nullptr,
+          dlpack_type_of(dtype),
+          is_metal ? dlpack::metal : dlpack::cuda,
+          is_metal ? 0 : gpu};
 }
 
 void bind_array_functions(nb::module_& module) {

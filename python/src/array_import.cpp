@@ -38,6 +38,14 @@ const dlpack::Exchange* exchange_of(nb::handle type) {
   return exchange->major == 1 && exchange->view != nullptr ? exchange : nullptr;
 }
 
+bool is_on_metal(nb::handle object) {
+  if (!nb::hasattr(object, "__dlpack_device__")) {
+    return false;
+  }
+  const nb::object place = object.attr("__dlpack_device__")();
+  return nb::cast<int32_t>(nb::int_(nb::object(place[0]))) == dlpack::metal;
+}
+
 ArrayType classify(nb::handle object) {
   const nb::handle type = object.type();
   if (is_instance(object, "numpy", "ndarray") ||
@@ -54,7 +62,8 @@ ArrayType classify(nb::handle object) {
     return {type, Format::cupy, Framework::cupy};
   }
   if (is_instance(object, "mlx.core", "array")) {
-    return {type, Format::buffer, Framework::mlx};
+    return {type, is_on_metal(object) ? Format::dlpack : Format::buffer,
+            Framework::mlx};
   }
   if (is_instance(object, "jax", "Array")) {
     return {type, Format::dlpack, Framework::jax};
@@ -103,6 +112,10 @@ const char* name_of(Framework framework) {
   constexpr std::array names = {"numpy", "torch", "cupy",
                                 "mlx",   "jax",   "other"};
   return names.at(static_cast<size_t>(framework));
+}
+
+std::string device_name_of(int gpu) {
+  return gpu == ImportedArray::metal ? "metal" : "cuda:" + std::to_string(gpu);
 }
 
 std::optional<ImportedArray> import_array(nb::handle object,

@@ -14,15 +14,16 @@ const char* name_of(Framework framework);
 /// A Python array's memory, with no copy. Make and drop it with the GIL held.
 struct ImportedArray {
   static constexpr int host = -1;
+  static constexpr int metal = 1 << 20;
 
   Subject subject;
   Framework framework = Framework::other;
 
-  /// It has no owner: `keeper` holds the memory.
+  /// It has no owner, except on Metal: `keeper` holds the memory.
   ForeignMemory memory;
   nb::object keeper;
 
-  /// The number of the CUDA device that it is on, or `host`.
+  /// The number of the CUDA device that it is on, `metal` or `host`.
   int gpu = host;
 
   /// Structs, seen as uint8 with one more axis.
@@ -35,6 +36,9 @@ struct ImportedArray {
 };
 
 void* cupy_stream(int gpu);
+
+/// "cuda:1" or "metal", for a `gpu` that is not the host.
+std::string device_name_of(int gpu);
 
 /// Nothing if the object has neither DLPack nor the buffer protocol, or is a
 /// NumPy number. An array that cannot be used as it is is an ArgumentError.

@@ -5,7 +5,13 @@
 /// The layouts that version 1 of the DLPack standard fixes.
 namespace metalloid::python::dlpack {
 
-enum DeviceType : int32_t { cpu = 1, cuda = 2, pinned = 3, managed = 13 };
+enum DeviceType : int32_t {
+  cpu = 1,
+  cuda = 2,
+  pinned = 3,
+  metal = 8,
+  managed = 13
+};
 
 enum TypeCode : uint8_t {
   signed_integer = 0,

@@ -12,8 +12,7 @@ namespace {
 constexpr uint64_t kept_alignment = 256;
 
 std::string place_name(int gpu) {
-  return gpu == ImportedArray::host ? "the host"
-                                    : "cuda:" + std::to_string(gpu);
+  return gpu == ImportedArray::host ? "the host" : device_name_of(gpu);
 }
 
 int common_gpu(const std::vector<ImportedArray>& arrays) {
@@ -32,7 +31,8 @@ int common_gpu(const std::vector<ImportedArray>& arrays) {
 Device device_for(int gpu, const Device& host_device) {
   const DeviceInfo& info = host_device.info();
   if (gpu == ImportedArray::host ||
-      (info.target == Target::cuda && info.index == gpu)) {
+      (info.target == Target::cuda && info.index == gpu) ||
+      (info.target == Target::metal && gpu == ImportedArray::metal)) {
     return host_device;
   }
   static auto& opened = *new std::map<int, Device>;

@@ -89,6 +89,12 @@ struct Launch {
 /// Device memory, freed with its last owner.
 using Memory = std::shared_ptr<void>;
 
+/// Memory that something else allocated.
+struct Adopted {
+  Memory memory;
+  uint64_t size_bytes = 0;
+};
+
 /// Work runs in the order in which it was queued.
 class Queue {
  public:
@@ -157,6 +163,15 @@ class Backend {
   virtual std::unique_ptr<Function> load(const Binary& binary,
                                          const msl::Entry& entry,
                                          const Variant& variant) = 0;
+
+  /// Null, unless the system takes source and no binaries, as Metal does.
+  virtual std::unique_ptr<Function> load_source(const KernelSource& /*source*/,
+                                                const Variant& /*variant*/) {
+    return nullptr;
+  }
+
+  /// The address of another owner's buffer object. Null if there are none here.
+  virtual Adopted adopt(void* /*native_buffer*/) { return {}; }
 
   /// Aligned to 256 bytes. The size is not 0.
   virtual Memory allocate(uint64_t size_bytes) = 0;

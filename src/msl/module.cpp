@@ -9,6 +9,7 @@
 #include "metalloid/error.h"
 #include "msl/kernels.h"
 #include "msl/library_index.h"
+#include "msl/metal/text.h"
 #include "msl/preprocessor.h"
 #include "msl/syntax/writer.h"
 #include "msl/translation.h"
@@ -46,6 +47,26 @@ std::string fingerprint_of(const TokenStream& stream) {
     hasher.add(file);
   }
   return hasher.add(text).hex();
+}
+
+/// The text with its defines before it. Empty if it includes a file, since
+/// Metal is given a string and no folders.
+std::string standalone_text(std::string_view text,
+                            const CompileOptions& options,
+                            const TokenStream& stream) {
+  const auto is_built_in = [](const std::string& file) {
+    return file.starts_with('<') ||
+           (file.starts_with("metal_") &&
+            file.find_first_of("./") == std::string::npos);
+  };
+  if (!std::all_of(stream.files.begin() + 1, stream.files.end(), is_built_in)) {
+    return {};
+  }
+  std::string defines;
+  for (const auto& [name, value] : options.defines) {
+    defines += formatted("#define {} {}\n", name, value);
+  }
+  return formatted("{}{}{}", defines, defines.empty() ? "" : "#line 1\n", text);
 }
 
 /// Runs a step of the front end, and words its Fault.
@@ -100,24 +121,29 @@ std::string advice_for(std::string_view wanted,
 }  // namespace
 
 struct Module::State {
-  State(const TokenStream& stream, Math math)
+  State(const TokenStream& stream, Math math, std::string standalone)
       : program(stream, library_index().templates),
         kernels(find_kernels(program)),
         fingerprint(fingerprint_of(stream)),
-        math(math) {
+        math(math),
+        standalone(std::move(standalone)) {
     for (const KernelSite& kernel : kernels) {
       names.push_back(kernel.name);
     }
   }
 
-  Translation translation(std::string_view name) const {
+  const KernelSite& site(std::string_view name) const {
     const auto found = std::ranges::find(kernels, name, &KernelSite::name);
     if (found == kernels.end()) {
       throw ArgumentError(formatted("[kernel] {} has no kernel named '{}'. {}.",
                                     program.files[0], name,
                                     advice_for(name, names)));
     }
-    return {program, *found};
+    return *found;
+  }
+
+  Translation translation(std::string_view name) const {
+    return {program, site(name)};
   }
 
   Program program;
@@ -125,12 +151,14 @@ struct Module::State {
   std::vector<std::string> names;
   std::string fingerprint;
   Math math;
+  std::string standalone;
 };
 
 Module::Module(std::string_view text, const CompileOptions& options) {
   const TokenStream stream = preprocess_source(text, options);
   state_ = reporting_faults(stream.files, [&] {
-    return std::make_unique<const State>(stream, options.math);
+    return std::make_unique<const State>(
+        stream, options.math, standalone_text(text, options, stream));
   });
 }
 
@@ -150,6 +178,25 @@ std::string Module::lower(std::string_view name, const Constants& constants,
   return reporting_faults(state_->program.files, [&] {
     return state_->translation(name).text(constants, target, state_->math);
   });
+}
+
+std::string Module::for_metal(std::string_view name,
+                              const MetalRequest& request) const {
+  if (request.form == MetalRequest::Form::whole &&
+      !state_->standalone.empty()) {
+    return state_->standalone;
+  }
+  return reporting_faults(state_->program.files, [&] {
+    return metal_text(state_->program, state_->site(name), request);
+  });
+}
+
+std::vector<FunctionConstant> Module::function_constants() const {
+  return function_constants_of(state_->program);
+}
+
+const std::string& Module::file_name() const {
+  return state_->program.files[0];
 }
 
 std::string Module::preprocessed_text() const {

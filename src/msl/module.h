@@ -8,6 +8,7 @@
 #include "metalloid/compile_options.h"
 #include "metalloid/source.h"
 #include "msl/entry.h"
+#include "msl/metal/request.h"
 
 namespace metalloid::msl {
 
@@ -39,6 +40,13 @@ class Module {
   /// and its own entry point after it.
   std::string lower(std::string_view name, const Constants& constants,
                     Target target) const;
+
+  /// MSL for Apple's compiler that holds this entry.
+  std::string for_metal(std::string_view name,
+                        const MetalRequest& request) const;
+
+  std::vector<FunctionConstant> function_constants() const;
+  const std::string& file_name() const;
 
   /// The preprocessed source, as MSL.
   std::string preprocessed_text() const;

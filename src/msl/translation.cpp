@@ -4,6 +4,7 @@
 
 #include "base/embedded.h"
 #include "base/format.h"
+#include "msl/address_spaces.h"
 #include "msl/lower/declarations.h"
 #include "msl/lower/function_constants.h"
 #include "msl/lower/threadgroup.h"
@@ -24,6 +25,7 @@ Reach reach_of(const Program& source, const KernelSite& site,
   reach.add_mentions(site.item->declaration->nodes);
   reach.close();
   refuse_unsupported(reach, source);
+  check_address_spaces(reach, source);
   return reach;
 }
 

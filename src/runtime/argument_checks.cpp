@@ -1,8 +1,8 @@
 #include "runtime/argument_checks.h"
 
 #include "base/format.h"
+#include "base/numbers.h"
 #include "base/numerals.h"
-#include "runtime/numbers.h"
 
 namespace metalloid::detail {
 

@@ -5,11 +5,13 @@
 #include "backend/cpu/backend.h"
 #include "backend/cuda/backend.h"
 #include "backend/cuda/nvrtc.h"
+#include "backend/metal/backend.h"
 #include "base/format.h"
 #include "base/log.h"
 #include "base/numerals.h"
 #include "base/once_map.h"
 #include "metalloid/error.h"
+#include "runtime/metal_self_test.h"
 
 namespace metalloid {
 namespace {
@@ -48,9 +50,30 @@ std::unique_ptr<backend::Backend> open_backend(const DeviceName& name) {
     case Target::metal:
       break;
   }
-  throw DeviceError(
-      "[open] This build has no Metal back end. Use the device \"cpu\" or "
-      "\"cuda\".");
+  return backend::metal::open(name.index);
+}
+
+bool passes_self_test(const Device& metal) {
+  try {
+    detail::run_quick_metal_test(metal);
+    return true;
+  } catch (const Error& error) {
+    write_log_line(formatted(
+        "warning: Metal failed its self-test, so the CPU comes first: {}",
+        error.what()));
+    return false;
+  }
+}
+
+/// Before the CPU only if it has been seen to work on this machine.
+void add_metal(std::vector<DeviceInfo>& devices) {
+  try {
+    const Device metal = Device::open("metal");
+    static const bool works = passes_self_test(metal);
+    devices.insert(devices.end() - (works ? 1 : 0), metal.info());
+  } catch (const DeviceError& error) {
+    log_line("no Metal device: {}", error.what());
+  }
 }
 
 }  // namespace
@@ -75,6 +98,7 @@ std::vector<DeviceInfo> detail::describe_backends() {
     log_line("no CUDA device: {}", error.what());
   }
   devices.push_back(backend_named("cpu").info());
+  add_metal(devices);
   return devices;
 }
 

@@ -5,9 +5,9 @@
 
 #include "backend/entry_text.h"
 #include "base/checked.h"
+#include "base/numbers.h"
 #include "plan/checks.h"
 #include "runtime/argument_checks.h"
-#include "runtime/numbers.h"
 
 namespace metalloid::detail {
 

@@ -130,7 +130,11 @@ std::unique_ptr<backend::Function> build_function(
     backend::Backend& backend, const backend::KernelSource& source,
     const backend::Variant& variant) {
   static auto& kept = *new KeptBinaries;
-  std::unique_ptr<backend::Function> function;
+  std::unique_ptr<backend::Function> function =
+      backend.load_source(source, variant);
+  if (function) {
+    return function;
+  }
   const auto load = [&](const backend::Binary& binary) {
     function = backend.load(binary, source.entry, variant);
   };

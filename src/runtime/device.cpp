@@ -115,6 +115,20 @@ Array Device::wrap(ForeignMemory memory) const {
   return detail::array_of(std::move(array));
 }
 
+Array Device::wrap_metal_buffer(void* buffer) const {
+  const backend::Adopted adopted =
+      buffer != nullptr ? state_->backend.adopt(buffer) : backend::Adopted{};
+  if (!adopted.memory) {
+    throw ArgumentError(formatted(
+        "[wrap] {} was given {} MTLBuffer. Give a buffer, to the device "
+        "\"metal\".",
+        name(), buffer != nullptr ? "an" : "a null"));
+  }
+  return wrap({.data = adopted.memory.get(),
+               .shape = {adopted.size_bytes},
+               .owner = adopted.memory});
+}
+
 Stream Device::default_stream() const {
   return stream_of(state_, state_->default_queue);
 }

@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "base/shared_library.h"
 #include "runtime/kernel_state.h"
+#include "runtime/metal_self_test.h"
 
 namespace metalloid {
 namespace {
@@ -142,6 +143,12 @@ Diagnosis examine(const std::string& name, Status if_it_does_not_open) {
       add_cuda_tools(diagnosis.findings);
     }
     run_self_test(device, diagnosis.findings);
+    if (device.info().target == Target::metal) {
+      detail::run_full_metal_test(device);
+      diagnosis.findings.emplace_back(
+          "limits test",
+          "a sliced launch ran right, and an oversized group was refused");
+    }
     diagnosis.status = Status::works;
   } catch (const Error& error) {
     diagnosis.problem = error.what();
@@ -191,6 +198,10 @@ std::vector<Diagnosis> diagnose() {
   std::vector<Diagnosis> diagnoses = {examine("cpu", Status::fails)};
   examine_cuda(diagnoses);
   diagnoses.push_back(examine("metal", Status::unavailable));
+  diagnoses.back().findings.emplace_back(
+      "tested on",
+      "a test double only: this back end was released without having run on "
+      "Apple hardware");
   return diagnoses;
 }
 

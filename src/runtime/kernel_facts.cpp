@@ -5,8 +5,8 @@
 
 #include "backend/entry_text.h"
 #include "base/format.h"
+#include "base/numbers.h"
 #include "metalloid/error.h"
-#include "runtime/numbers.h"
 
 namespace metalloid::detail {
 namespace {

@@ -55,7 +55,7 @@ std::string Source::translate(std::string_view kernel, Target target) const {
     case Target::metal:
       break;
   }
-  return state_->module->preprocessed_text();
+  return state_->module->for_metal(kernel, {});
 }
 
 std::string Source::compile_cubin(std::string_view kernel,

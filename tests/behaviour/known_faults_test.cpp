@@ -8,13 +8,17 @@
 namespace metalloid::test {
 namespace {
 
-using KnownFaults = DeviceTest;
+class KnownFaults : public DeviceTest {
+ protected:
+  /// Metal may be the double, which runs on the CPU.
+  bool is_scaled_down() const { return GetParam() != "cuda"; }
+};
 METALLOID_ON_EVERY_DEVICE(KnownFaults);
 
 TEST_P(KnownFaults, RmsNormWithOneRowPast2To32Threads) {
   const DeviceOptions limits =
-      on_cpu() ? DeviceOptions{.max_threads_per_axis = 65535}
-               : DeviceOptions{.limits = Limits::hip()};
+      is_scaled_down() ? DeviceOptions{.max_threads_per_axis = 65535}
+                       : DeviceOptions{.limits = Limits::hip()};
   const Kernel kernel = compile(R"(
     #include <metal_stdlib>
     using namespace metal;
@@ -26,7 +30,7 @@ TEST_P(KnownFaults, RmsNormWithOneRowPast2To32Threads) {
     })",
                                 {}, limits)
                             .kernel("rms_norm");
-  const uint64_t rows = (on_cpu() ? 1 << 8 : 1 << 24) + 1;
+  const uint64_t rows = (is_scaled_down() ? 1 << 8 : 1 << 24) + 1;
   const Plan plan = kernel.plan(Groups{rows}, GroupSize{256});
   EXPECT_GT(plan.slice_count(), 1U);
   // Four equal bytes make one positive float, 0.747, so each result is 1.
@@ -71,7 +75,8 @@ TEST_P(KnownFaults, BatchesOnYAndZAround65535) {
 }
 
 TEST_P(KnownFaults, SumOverTheRowsOfABroadcastView) {
-  const Kernel kernel = compile(R"(
+  const Kernel kernel =
+      compile(R"(
     #include <metal_stdlib>
     using namespace metal;
     kernel void column_sum(device float* out, device const float* in,
@@ -84,11 +89,11 @@ TEST_P(KnownFaults, SumOverTheRowsOfABroadcastView) {
       for (ushort step = 1; step < 8; step *= 2) sum += simd_shuffle_xor(sum, step);
       if (id % 8 == 0) out[id / 8] = sum;
     })",
-                                {},
-                                {.max_threads_per_axis =
-                                     (on_cpu() ? 1ULL << 15 : 1ULL << 32) - 1})
-                            .kernel("column_sum");
-  const uint64_t columns = on_cpu() ? 1 << 12 : 1 << 29;
+              {},
+              {.max_threads_per_axis =
+                   (is_scaled_down() ? 1ULL << 15 : 1ULL << 32) - 1})
+          .kernel("column_sum");
+  const uint64_t columns = is_scaled_down() ? 1 << 12 : 1 << 29;
   const Array ones = upload<float>({1}).view({32, columns}, {0, 0});
   const Array out = poisoned<float>(columns);
   const Plan plan = kernel.plan(Threads{columns * 8}, GroupSize{256});

@@ -47,7 +47,7 @@ TEST_P(Streams, AWriteWaitsForAnEarlierRead) {
   const Library library = compile(source);
   const Kernel advance = library.kernel("advance");
   const Kernel total = library.kernel("total");
-  const uint32_t count = on_cpu() ? 1 << 12 : 1 << 20;
+  const uint32_t count = GetParam() == "cuda" ? 1 << 20 : 1 << 12;
   constexpr uint32_t rounds = 1000;
   const Array sums = device().zeros({rounds}, DType::uint32);
   device().wait();

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "runtime/numbers.h"
+#include "base/numbers.h"
 #include "support/fixture.h"
 
 namespace metalloid::test {

@@ -61,7 +61,7 @@ void compile_cubins(std::string_view text, const CompileOptions& options) {
 
 }  // namespace
 
-std::vector<std::string> device_names() { return {"cpu", "cuda"}; }
+std::vector<std::string> device_names() { return {"cpu", "cuda", "metal"}; }
 
 void skip(const std::string& reason) {
   [&] { GTEST_SKIP() << reason; }();

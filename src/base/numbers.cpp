@@ -1,4 +1,4 @@
-#include "runtime/numbers.h"
+#include "base/numbers.h"
 
 #include <algorithm>
 #include <bit>

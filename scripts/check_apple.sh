@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Checks on Linux what can be checked of a Mac's build. Run it from the
+# repository root, after ./dev test, with the names of the checks or with none.
+set -euo pipefail
+source scripts/provision.sh
+work="$PWD/build/apple"
+mkdir -p "$work"
+
+# Only the headers of this wheel for macOS are read; nothing in it is run.
+check_api() {
+  MACOSX_DEPLOYMENT_TARGET=15.0 .venv/bin/uv pip install --quiet --no-deps \
+    --python .venv --python-platform aarch64-apple-darwin \
+    --target "$work/mlx" -r requirements/metal-cpp.txt
+  .venv/bin/python scripts/check_metal_api.py "$work/mlx/mlx/include/metal_cpp"
+}
+
+# The dependencies are headers, linked here apart from Linux's own.
+link_headers() {
+  mkdir -p "$work/include"
+  ln -sf /usr/include/{fmt,CLI,nlohmann,xxhash.h} "$work/include"
+}
+
+check_fibers() {
+  need g++-aarch64-linux-gnu "" has aarch64-linux-gnu-g++
+  need qemu-user "" has qemu-aarch64
+  install_missing
+  link_headers
+  local compile=(aarch64-linux-gnu-g++ -std=c++20 -w -fsigned-char)
+  build/bin/metalloid translate tests/metal/arm64/fibers.metal --target cpu |
+    "${compile[@]}" -O3 -Wno-narrowing -c -x c++ - -o "$work/kernel.o"
+  "${compile[@]}" -static -I. -Iinclude -Isrc -I"$work/include" \
+    tests/metal/arm64/main.cpp src/backend/cpu/fiber_team.cpp \
+    src/base/{format,numerals}.cpp "$work/kernel.o" -o "$work/fibers"
+  qemu-aarch64 "$work/fibers"
+}
+
+# zig_tool NAME ARGUMENTS... makes the single command that CMake wants.
+zig_tool() {
+  printf '#!/bin/sh\nexec "%s" %s "$@"\n' \
+    "$(site_packages)/ziglang/zig" "${*:2}" >"$work/$1"
+  chmod +x "$work/$1"
+}
+
+cross_compile() {
+  local name headers=()
+  for name in fmt json xxhash cli11; do
+    headers+=("-DMETALLOID_${name}_INCLUDE_DIR=$work/include")
+  done
+  zig_tool "c++-$1" c++ -target "$1-macos.14.0"
+  zig_tool ar ar
+  zig_tool ranlib ranlib
+  cmake -S . -B "$work/$1" -G Ninja --log-level=WARNING "${headers[@]}" \
+    -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR="$1" \
+    -DCMAKE_CXX_COMPILER="$work/c++-$1" -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_CXX_FLAGS="-O0 -g0 -fno-sanitize=undefined" -DMETALLOID_INSTALL=OFF \
+    -DCMAKE_AR="$work/ar" -DCMAKE_RANLIB="$work/ranlib" \
+    -DCMAKE_INSTALL_NAME_TOOL=/bin/true
+  cmake --build "$work/$1" --parallel "$(nproc)" --target metalloid_program
+  # A 64-bit Mach-O file starts with its magic number and its CPU type.
+  [[ $(od -An -tx4 -N8 "$work/$1/bin/metalloid") == " feedfacf $2" ]] ||
+    fail "$work/$1/bin/metalloid is no program for macOS on $1"
+  echo "linked the library and the command line for macOS on $1"
+}
+
+check_cross() {
+  provide_python cross
+  link_headers
+  cross_compile aarch64 0100000c
+  cross_compile x86_64 01000007
+}
+
+(($#)) || set -- api fibers cross
+for check in "$@"; do
+  "check_$check"
+done

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// The part of Metal's public interface that we use. Each line follows a
+/// pattern that scripts/check_metal_api.py compares with Apple's metal-cpp.
+namespace metalloid::backend::metal {
+
+struct Opaque;
+using Id = Opaque*;
+using UInteger = uint64_t;
+
+struct Size {
+  UInteger width;
+  UInteger height;
+  UInteger depth;
+};
+
+struct Range {
+  UInteger location;
+  UInteger length;
+};
+
+inline constexpr UInteger CommandBufferErrorOutOfMemory = 8;
+inline constexpr UInteger CommandBufferErrorPageFault = 3;
+inline constexpr UInteger CommandBufferErrorTimeout = 2;
+inline constexpr UInteger CommandBufferStatusCompleted = 4;
+inline constexpr UInteger DataTypeBFloat = 121;
+inline constexpr UInteger DataTypeBool = 53;
+inline constexpr UInteger DataTypeChar = 45;
+inline constexpr UInteger DataTypeFloat = 3;
+inline constexpr UInteger DataTypeHalf = 16;
+inline constexpr UInteger DataTypeInt = 29;
+inline constexpr UInteger DataTypeLong = 81;
+inline constexpr UInteger DataTypeShort = 37;
+inline constexpr UInteger DataTypeUChar = 49;
+inline constexpr UInteger DataTypeUInt = 33;
+inline constexpr UInteger DataTypeULong = 85;
+inline constexpr UInteger DataTypeUShort = 41;
+inline constexpr UInteger GPUFamilyMetal3 = 5001;
+inline constexpr UInteger LanguageVersion3_1 = 196609;
+inline constexpr UInteger LanguageVersion3_2 = 196610;
+inline constexpr UInteger MathFloatingPointFunctionsFast = 0;
+inline constexpr UInteger MathFloatingPointFunctionsPrecise = 1;
+inline constexpr UInteger MathModeFast = 2;
+inline constexpr UInteger MathModeRelaxed = 1;
+inline constexpr UInteger MathModeSafe = 0;
+inline constexpr UInteger PipelineOptionNone = 0;
+inline constexpr UInteger ResourceStorageModeShared = 0;
+inline constexpr UInteger ResourceUsageRead = 1;
+inline constexpr UInteger ResourceUsageWrite = 2;
+
+/// A selector, with the exact prototype that objc_msgSend is cast to for it.
+template <class Prototype>
+struct Method {
+  const char* selector;
+};
+
+// Foundation.
+inline constexpr Method<Id()> alloc{"alloc"};
+inline constexpr Method<Id()> init{"init"};
+inline constexpr Method<Id()> retain{"retain"};
+inline constexpr Method<void()> release{"release"};
+inline constexpr Method<bool(void*)> responds_to{"respondsToSelector:"};
+inline constexpr Method<Id(const char*, UInteger)> string_with{
+    "stringWithCString:encoding:"};
+inline constexpr UInteger UTF8StringEncoding = 4;
+inline constexpr Method<const char*()> utf8_string{"UTF8String"};
+inline constexpr Method<Id()> localized_description{"localizedDescription"};
+inline constexpr Method<int64_t()> error_code{"code"};
+
+// MTLDevice.
+inline constexpr Method<Id()> device_name{"name"};
+inline constexpr Method<bool(UInteger)> supports_family{"supportsFamily:"};
+inline constexpr Method<Size()> max_threads_per_threadgroup{
+    "maxThreadsPerThreadgroup"};
+inline constexpr Method<UInteger()> max_threadgroup_memory{
+    "maxThreadgroupMemoryLength"};
+inline constexpr Method<UInteger()> max_buffer_length{"maxBufferLength"};
+inline constexpr Method<UInteger()> working_set_size{
+    "recommendedMaxWorkingSetSize"};
+inline constexpr Method<Id()> new_command_queue{"newCommandQueue"};
+inline constexpr Method<Id(UInteger, UInteger)> new_buffer{
+    "newBufferWithLength:options:"};
+inline constexpr Method<Id(void*, UInteger, UInteger, void*)>
+    new_buffer_no_copy{"newBufferWithBytesNoCopy:length:options:deallocator:"};
+inline constexpr Method<Id(Id, Id, Id*)> new_library{
+    "newLibraryWithSource:options:error:"};
+inline constexpr Method<Id(Id, UInteger, Id*, Id*)> new_pipeline{
+    "newComputePipelineStateWithDescriptor:options:reflection:error:"};
+
+// MTLCompileOptions, MTLLibrary and MTLFunctionConstantValues.
+inline constexpr Method<void(UInteger)> set_language_version{
+    "setLanguageVersion:"};
+inline constexpr Method<void(UInteger)> set_math_mode{"setMathMode:"};
+inline constexpr Method<void(UInteger)> set_math_functions{
+    "setMathFloatingPointFunctions:"};
+inline constexpr Method<void(bool)> set_fast_math{"setFastMathEnabled:"};
+inline constexpr Method<Id(Id, Id, Id*)> new_function{
+    "newFunctionWithName:constantValues:error:"};
+inline constexpr Method<void(const void*, UInteger, UInteger)> set_constant{
+    "setConstantValue:type:atIndex:"};
+
+// MTLComputePipelineDescriptor and MTLComputePipelineState.
+inline constexpr Method<void(Id)> set_compute_function{"setComputeFunction:"};
+inline constexpr Method<void(UInteger)> set_max_total_threads{
+    "setMaxTotalThreadsPerThreadgroup:"};
+inline constexpr Method<UInteger()> max_total_threads{
+    "maxTotalThreadsPerThreadgroup"};
+inline constexpr Method<UInteger()> execution_width{"threadExecutionWidth"};
+inline constexpr Method<UInteger()> static_memory_length{
+    "staticThreadgroupMemoryLength"};
+
+// MTLBuffer.
+inline constexpr Method<void*()> buffer_contents{"contents"};
+inline constexpr Method<UInteger()> buffer_length{"length"};
+inline constexpr Method<UInteger()> gpu_address{"gpuAddress"};
+
+// MTLCommandQueue and MTLCommandBuffer.
+inline constexpr Method<Id()> command_buffer{"commandBuffer"};
+inline constexpr Method<Id()> compute_encoder{"computeCommandEncoder"};
+inline constexpr Method<Id()> blit_encoder{"blitCommandEncoder"};
+inline constexpr Method<void()> commit{"commit"};
+inline constexpr Method<void()> wait_until_completed{"waitUntilCompleted"};
+inline constexpr Method<UInteger()> command_status{"status"};
+inline constexpr Method<Id()> command_error{"error"};
+
+// The encoders.
+inline constexpr Method<void()> end_encoding{"endEncoding"};
+inline constexpr Method<void(Id)> set_pipeline{"setComputePipelineState:"};
+inline constexpr Method<void(Id, UInteger, UInteger)> set_buffer{
+    "setBuffer:offset:atIndex:"};
+inline constexpr Method<void(const void*, UInteger, UInteger)> set_bytes{
+    "setBytes:length:atIndex:"};
+inline constexpr Method<void(UInteger, UInteger)> set_threadgroup_memory{
+    "setThreadgroupMemoryLength:atIndex:"};
+inline constexpr Method<void(Id, UInteger)> use_resource{"useResource:usage:"};
+inline constexpr Method<void(Size, Size)> dispatch_threads{
+    "dispatchThreads:threadsPerThreadgroup:"};
+inline constexpr Method<void(Id, UInteger, Id, UInteger, UInteger)> copy_buffer{
+    "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:"};
+inline constexpr Method<void(Id, Range, uint8_t)> fill_buffer{
+    "fillBuffer:range:value:"};
+
+}  // namespace metalloid::backend::metal

@@ -1,0 +1,227 @@
+#include "backend/metal/function.h"
+
+#include <cstring>
+#include <set>
+
+#include "backend/entry_text.h"
+#include "backend/metal/queue.h"
+#include "base/format.h"
+#include "metalloid/error.h"
+
+namespace metalloid::backend::metal {
+namespace {
+
+using Form = msl::MetalRequest::Form;
+
+constexpr uint32_t last_slot = 30;
+constexpr uint64_t max_inline_bytes = 4095;
+constexpr uint64_t simd_width = 32;
+constexpr size_t geometry_words = 12;
+
+Size size_of(const Size3& size) { return {size.x, size.y, size.z}; }
+
+/// Whether Metal would refuse the parameter as it is written, or, for the two
+/// built-ins that describe a stage-in region there, give it another value.
+bool needs_rewrite(const msl::EntryParameter& parameter,
+                   const ParameterType& type) {
+  if (!parameter.built_in) {
+    return is_buffer(parameter) && parameter.index > last_slot;
+  }
+  return (type.dtype != DType::uint32 && type.dtype != DType::uint16) ||
+         parameter.built_in == msl::BuiltIn::grid_size ||
+         parameter.built_in == msl::BuiltIn::grid_origin;
+}
+
+msl::MetalRequest request_for(const msl::Entry& entry,
+                              const Signature& signature, bool is_sliced) {
+  bool is_rewritten = is_sliced;
+  std::set<uint32_t> taken;
+  for (size_t i = 0; i < entry.parameters.size(); ++i) {
+    const msl::EntryParameter& parameter = entry.parameters[i];
+    is_rewritten |= needs_rewrite(parameter, signature.parameters[i]);
+    if (is_buffer(parameter)) {
+      taken.insert(parameter.index);
+    }
+  }
+  msl::MetalRequest request{is_rewritten ? Form::rewritten : Form::whole,
+                            last_slot};
+  for (uint32_t slot = 0; slot <= last_slot; ++slot) {
+    request.table_slot = taken.contains(slot) ? request.table_slot : slot;
+  }
+  for (size_t i = 0; i < entry.parameters.size(); ++i) {
+    const msl::EntryParameter& parameter = entry.parameters[i];
+    const ParameterType& type = signature.parameters[i];
+    request.parameters.push_back({is_rewritten && is_buffer(parameter) &&
+                                      (parameter.index > last_slot ||
+                                       parameter.index == request.table_slot),
+                                  type.dtype.value_or(DType::uint32),
+                                  type.components});
+  }
+  return request;
+}
+
+class MetalFunction final : public Function {
+ public:
+  MetalFunction(const KernelSource& source, const Variant& variant,
+                Signature signature, Pipelines& pipelines, Buffers& buffers)
+      : entry_(source.entry),
+        buffers_(buffers),
+        request_(request_for(entry_, signature, variant.is_sliced)),
+        pipeline_(pipelines.make(source, request_, variant.launch_bound)) {
+    const AutoreleasePool pool;
+    const uint64_t limit = send(pipeline_.get(), max_total_threads);
+    signature.max_group_size = limit;
+    info_ = {std::move(signature), limit, std::min<uint64_t>(limit, 256),
+             send(pipeline_.get(), static_memory_length)};
+    const uint64_t width = send(pipeline_.get(), execution_width);
+    if (width != simd_width && entry_.traits.simd_operations) {
+      throw DeviceError(
+          formatted("[compile] '{}' uses SIMD groups of {} threads, but this "
+                    "GPU's have {}. Use the device \"cpu\".",
+                    entry_.name, simd_width, width),
+          width, simd_width);
+    }
+  }
+
+  const FunctionInfo& info() const override { return info_; }
+
+  void launch(const Launch& launch, Queue& queue) const override {
+    static_cast<CommandQueue&>(queue).submit(
+        formatted("'{}'", entry_.name), compute_encoder,
+        [&](Commands& commands) {
+          send(commands.encoder, set_pipeline, pipeline_.get());
+          commands.resources.push_back(pipeline_);
+          std::vector<uint64_t> table(geometry_words);
+          for (size_t i = 0; i < entry_.parameters.size(); ++i) {
+            bind(i, launch.bindings[i], commands, table);
+          }
+          dispatch(launch.plan, commands, table);
+        });
+  }
+
+ private:
+  Region region_of(const Binding& binding) const {
+    if (!binding.is_host_value) {
+      return buffers_.find(binding.address, binding.size_bytes);
+    }
+    Object buffer = buffers_.temporary(binding.size_bytes);
+    std::memcpy(send(buffer.get(), buffer_contents), binding.address,
+                binding.size_bytes);
+    return {std::move(buffer)};
+  }
+
+  void bind_slot(uint32_t slot, const Binding& binding,
+                 Commands& commands) const {
+    if (binding.is_host_value && binding.size_bytes != 0 &&
+        binding.size_bytes <= max_inline_bytes) {
+      send(commands.encoder, set_bytes, binding.address, binding.size_bytes,
+           slot);
+      return;
+    }
+    const Region region = region_of(binding);
+    send(commands.encoder, set_buffer, commands.keep(region),
+         region.offset_bytes, slot);
+  }
+
+  void bind(size_t index, const Binding& binding, Commands& commands,
+            std::vector<uint64_t>& table) const {
+    const msl::EntryParameter& parameter = entry_.parameters[index];
+    const ParameterType& type = info_.signature.parameters[index];
+    if (request_.parameters[index].is_indirect) {
+      const Region region = region_of(binding);
+      send(commands.encoder, use_resource, commands.keep(region),
+           ResourceUsageRead | (type.is_const ? 0 : ResourceUsageWrite));
+      table.push_back(send(region.buffer.get(), gpu_address) +
+                      region.offset_bytes);
+    } else if (type.is_enabled && is_buffer(parameter)) {
+      bind_slot(parameter.index, binding, commands);
+    } else if (type.is_enabled && is_host_sized_memory(parameter)) {
+      send(commands.encoder, set_threadgroup_memory, binding.size_bytes,
+           parameter.index);
+    }
+  }
+
+  void dispatch(const Plan& plan, Commands& commands,
+                std::vector<uint64_t>& table) const {
+    const uint64_t count = plan.slice_count();
+    for (uint64_t index = 0; index < count; ++index) {
+      const Slice slice = plan.slice(index);
+      if (request_.form == Form::rewritten) {
+        for (size_t axis = 0; axis < 3; ++axis) {
+          table[axis] = slice.first_block[axis] * plan.block_size[axis];
+          table[3 + axis] = slice.first_block[axis];
+          table[6 + axis] = plan.threads[axis];
+          table[9 + axis] = plan.groups[axis];
+        }
+        bind_slot(request_.table_slot,
+                  {.address = table.data(),
+                   .size_bytes = table.size() * sizeof(uint64_t),
+                   .is_host_value = true},
+                  commands);
+      }
+      send(commands.encoder, dispatch_threads, size_of(slice.threads),
+           size_of(plan.block_size));
+    }
+  }
+
+  msl::Entry entry_;
+  Buffers& buffers_;
+  msl::MetalRequest request_;
+  Object pipeline_;
+  FunctionInfo info_;
+};
+
+ParameterType type_of(const msl::ProbeRow& row, const msl::Entry& entry) {
+  if (row.size_bytes == 0 || !std::has_single_bit(row.alignment_bytes) ||
+      row.dtype_plus_one > static_cast<uint64_t>(DType::float32) + 1) {
+    throw DeviceError(formatted(
+        "[compile] Metal did not describe the parameters of '{}'. Run "
+        "`metalloid doctor`, and report this.",
+        entry.name));
+  }
+  ParameterType type = {.is_enabled = row.is_enabled != 0,
+                        .is_const = row.is_const != 0,
+                        .size_bytes = row.size_bytes,
+                        .alignment_bytes = row.alignment_bytes};
+  if (row.dtype_plus_one != 0) {
+    type.dtype = static_cast<DType>(row.dtype_plus_one - 1);
+    type.components = static_cast<uint32_t>(row.components);
+  }
+  return type;
+}
+
+}  // namespace
+
+Signature probe_signature(const KernelSource& source, Pipelines& pipelines,
+                          Buffers& buffers, Queue& queue) {
+  const AutoreleasePool pool;
+  const size_t count = source.entry.parameters.size();
+  const Object pipeline = pipelines.make(source, {Form::probe});
+  const Object buffer = buffers.temporary(count * sizeof(msl::ProbeRow));
+  auto* rows = static_cast<msl::ProbeRow*>(send(buffer.get(), buffer_contents));
+  std::fill_n(rows, count, msl::ProbeRow{});
+  static_cast<CommandQueue&>(queue).submit(
+      formatted("the probe of '{}'", source.entry.name), compute_encoder,
+      [&](Commands& commands) {
+        send(commands.encoder, set_pipeline, pipeline.get());
+        send(commands.encoder, set_buffer, buffer.get(), 0, 0);
+        send(commands.encoder, dispatch_threads, {1, 1, 1}, {1, 1, 1});
+      });
+  queue.wait();
+  Signature signature;
+  for (size_t i = 0; i < count; ++i) {
+    signature.parameters.push_back(type_of(rows[i], source.entry));
+  }
+  return signature;
+}
+
+std::unique_ptr<Function> make_function(const KernelSource& source,
+                                        const Variant& variant,
+                                        Signature signature,
+                                        Pipelines& pipelines,
+                                        Buffers& buffers) {
+  return std::make_unique<MetalFunction>(source, variant, std::move(signature),
+                                         pipelines, buffers);
+}
+
+}  // namespace metalloid::backend::metal

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/metal/buffers.h"
+
+namespace metalloid::backend::metal {
+
+/// One command buffer while it is being filled.
+struct Commands {
+  Id encoder = nullptr;
+
+  /// Kept until it has run.
+  std::vector<Object> resources;
+  bool must_finish = false;
+
+  Id keep(const Region& region) {
+    must_finish = must_finish || region.is_borrowed;
+    return resources.emplace_back(region.buffer).get();
+  }
+};
+
+class CommandQueue final : public Queue {
+ public:
+  /// With no `foreign` queue, it makes one.
+  CommandQueue(Object device, Buffers& buffers, Id foreign = nullptr);
+  ~CommandQueue() override;
+
+  /// Commits one command buffer. `name` stands for it in errors.
+  void submit(std::string name, Method<Id()> make_encoder,
+              const std::function<void(Commands&)>& encode);
+
+  void wait() override;
+  void copy(void* to, const void* from, uint64_t size_bytes) override;
+  void fill(void* to, uint8_t byte, uint64_t size_bytes) override;
+  void read(void* host, const void* from, uint64_t size_bytes) override;
+  void write(void* to, const void* host, uint64_t size_bytes) override;
+  Memory scratch(uint64_t size_bytes) override;
+  void* native_handle() const override;
+
+ private:
+  struct Pending {
+    Object commands;
+    std::string name;
+    std::vector<Object> resources;
+  };
+
+  Object fresh_queue() const;
+  Object fresh_commands() const;
+  void retire_oldest();
+  void blit(const Region& to, const Region& from, uint64_t size_bytes);
+
+  Object device_;
+  Buffers& buffers_;
+  bool is_foreign_;
+  mutable std::mutex mutex_;
+  Object queue_;
+  std::deque<Pending> pending_;
+
+  /// What the next wait reports: the first cause, and all the work that failed.
+  std::string failure_;
+  std::vector<std::string> failed_;
+};
+
+}  // namespace metalloid::backend::metal

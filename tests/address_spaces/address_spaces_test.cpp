@@ -1,0 +1,62 @@
+#include "base/format.h"
+#include "metalloid/source.h"
+#include "support/checks.h"
+
+namespace metalloid::test {
+namespace {
+
+struct Case {
+  std::string_view declarations;
+  std::string_view body;
+};
+
+void translate(const Case& each, Target target) {
+  Source::from_text(
+      formatted("struct Pair {{ float a, b; }};\n{} kernel void k(device "
+                "float* x) {{ float v = 0; {} }}",
+                each.declarations, each.body))
+      .translate("k", target);
+}
+
+TEST(AddressSpaces, WhatAppleRejectsIsReportedOnEveryTarget) {
+  for (const Case& each : {
+           Case{"void f(float& a) {}", "f(v);"},
+           Case{"void f(int n, const half4* a) {}", "f(1, nullptr);"},
+           Case{"void f(const Pair& a) {}", "f({});"},
+           Case{"uint* f() { return nullptr; }", "f();"},
+           Case{"struct S { uint* p; };", "S s;"},
+           Case{"", "float const* p = x;"},
+           Case{"", "float4* p = nullptr;"},
+           Case{"", "v = *(uint*)x;"},
+           Case{"", "v = *reinterpret_cast<unsigned int*>(x);"},
+           Case{"", "thread float* p = x + 1;"},
+       }) {
+    for (const Target target : {Target::cpu, Target::cuda, Target::metal}) {
+      EXPECT_TRUE(throws<CompileError>([&] { translate(each, target); },
+                                       {{"<source>:2", "address space"}}))
+          << each.declarations << each.body;
+    }
+  }
+}
+
+TEST(AddressSpaces, WhatOnlyLooksLikeAMistakePasses) {
+  for (const Case& each : {
+           Case{"void f(const thread float& a, float device* b) {}",
+                "f(v, x);"},
+           Case{"using D = device float; void f(D* a) {}", "f(x);"},
+           Case{"template <class Pair> void f(Pair* a) {}", "f(x);"},
+           Case{"", "auto* p = x; auto& r = v; device const unsigned int* q;"},
+           Case{"",
+                "int half = 2, n = half * half; v = max(half * n, half & n);"},
+           Case{"", "v = sizeof(float) * 2 + float(1) * v;"},
+           Case{"", "const device float* p = x + 1;"},
+           Case{"", "{ float x[2]; thread float* p = x; }"},
+           Case{"void unused(float* a) {}", ""},
+       }) {
+    EXPECT_NO_THROW(translate(each, Target::cpu))
+        << each.declarations << each.body;
+  }
+}
+
+}  // namespace
+}  // namespace metalloid::test

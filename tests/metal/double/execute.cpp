@@ -1,0 +1,110 @@
+// One dispatch, with Metal's silent failures.
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <list>
+
+#include "backend/entry_text.h"
+#include "metal/double/objects.h"
+#include "runtime/kernel_state.h"
+
+namespace metal_double {
+namespace {
+
+namespace ml = metalloid;
+using ml::backend::Binding;
+
+struct alignas(256) Page {
+  std::array<uint64_t, 512> words{};
+};
+
+/// A GPU address reaches memory only if its buffer was made resident.
+uint64_t host_address(uint64_t gpu_address, const Dispatch& dispatch) {
+  const uint64_t address = gpu_address - gpu_address_tag;
+  for (const auto& buffer : dispatch.resident) {
+    if (address - reinterpret_cast<uintptr_t>(buffer->data) < buffer->length) {
+      return address;
+    }
+  }
+  throw std::runtime_error("an address is in no resident buffer");
+}
+
+Binding binding_of(const Slot& slot, const Dispatch& dispatch,
+                   std::list<Page>& pages) {
+  if (slot.buffer) {
+    return {slot.buffer->data + slot.offset, slot.buffer->length - slot.offset};
+  }
+  auto& words = pages.emplace_back().words;
+  std::memcpy(words.data(), slot.bytes.data(), slot.bytes.size());
+  for (uint64_t& word : words) {
+    if (word >> 48 == gpu_address_tag >> 48) {
+      word = host_address(word, dispatch);
+    }
+  }
+  return {words.data(), slot.bytes.size(), 0, true};
+}
+
+bool are_distinct(const std::vector<Binding>& bindings) {
+  for (const Binding& first : bindings) {
+    for (const Binding& second : bindings) {
+      const auto gap = reinterpret_cast<uintptr_t>(second.address) -
+                       reinterpret_cast<uintptr_t>(first.address);
+      if (&first != &second && first.address != nullptr &&
+          gap < first.size_bytes) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void execute(const Dispatch& dispatch) {
+  const auto [x, y, z] = dispatch.group;
+  if (x * y * z > dispatch.pipeline->max_group_size) {
+    return;
+  }
+  const ml::Kernel& kernel = *dispatch.pipeline->kernel;
+  ml::detail::KernelState& state = *ml::detail::Access::state(kernel);
+  ml::PlanOptions options{.partial_group = true};
+  std::list<Page> pages;
+  std::vector<Binding> bindings;
+  uint64_t memory_bytes = 0;
+  for (const auto& parameter : state.source.entry.parameters) {
+    const auto& type = state.signature.parameters[bindings.size()];
+    Binding& binding = bindings.emplace_back();
+    if (parameter.built_in) {
+      continue;
+    }
+    if (!type.is_enabled) {
+      binding.address = pages.emplace_back().words.data();
+    } else if (ml::backend::is_buffer(parameter)) {
+      const auto slot = dispatch.slots.find(parameter.index);
+      require(slot != dispatch.slots.end(), "missing buffer binding");
+      require(slot->second.buffer || type.is_const, "bytes are read-only");
+      binding = binding_of(slot->second, dispatch, pages);
+    } else if (dispatch.memory.contains(parameter.index)) {
+      binding = {nullptr, dispatch.memory.at(parameter.index), memory_bytes};
+      options.threadgroup_memory[parameter.index] = binding.size_bytes;
+      memory_bytes += binding.size_bytes;
+    }
+  }
+  require(memory_bytes + state.facts.static_memory_bytes <=
+              threadgroup_memory_bytes,
+          "threadgroup memory must fit in 32 KB");
+  const uint64_t modulus = controls().grid_modulus;
+  const ml::Plan plan =
+      kernel.plan(ml::Threads(dispatch.threads.width % modulus,
+                              dispatch.threads.height % modulus,
+                              dispatch.threads.depth % modulus),
+                  ml::GroupSize(x, y, z), options);
+  if (plan.total_threads != 0) {
+    const ml::backend::Launch launch{
+        plan, bindings, memory_bytes,
+        dispatch.resident.empty() && are_distinct(bindings)};
+    state.function_for(launch).launch(launch, *state.device->default_queue);
+  }
+}
+
+}  // namespace metal_double
