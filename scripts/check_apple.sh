@@ -8,6 +8,7 @@ mkdir -p "$work"
 
 # Only the headers of this wheel for macOS are read; nothing in it is run.
 check_api() {
+  provide_python installer
   MACOSX_DEPLOYMENT_TARGET=15.0 .venv/bin/uv pip install --quiet --no-deps \
     --python .venv --python-platform aarch64-apple-darwin \
     --target "$work/mlx" -r requirements/metal-cpp.txt

@@ -10,12 +10,15 @@ struct Case {
   std::string_view body;
 };
 
-void translate(const Case& each, Target target) {
+std::string error_of(const Case& each, Target target) try {
   Source::from_text(
       formatted("struct Pair {{ float a, b; }};\n{} kernel void k(device "
                 "float* x) {{ float v = 0; {} }}",
                 each.declarations, each.body))
       .translate("k", target);
+  return "";
+} catch (const CompileError& error) {
+  return error.what();
 }
 
 TEST(AddressSpaces, WhatAppleRejectsIsReportedOnEveryTarget) {
@@ -32,9 +35,10 @@ TEST(AddressSpaces, WhatAppleRejectsIsReportedOnEveryTarget) {
            Case{"", "thread float* p = x + 1;"},
        }) {
     for (const Target target : {Target::cpu, Target::cuda, Target::metal}) {
-      EXPECT_TRUE(throws<CompileError>([&] { translate(each, target); },
-                                       {{"<source>:2", "address space"}}))
-          << each.declarations << each.body;
+      const std::string error = error_of(each, target);
+      EXPECT_TRUE(error.starts_with("<source>:2: error: ") &&
+                  error.find("address space") != std::string::npos)
+          << each.declarations << each.body << " gave: " << error;
     }
   }
 }
@@ -53,7 +57,7 @@ TEST(AddressSpaces, WhatOnlyLooksLikeAMistakePasses) {
            Case{"", "{ float x[2]; thread float* p = x; }"},
            Case{"void unused(float* a) {}", ""},
        }) {
-    EXPECT_NO_THROW(translate(each, Target::cpu))
+    EXPECT_EQ(error_of(each, Target::cpu), "")
         << each.declarations << each.body;
   }
 }

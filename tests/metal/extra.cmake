@@ -31,5 +31,6 @@ foreach(suite behaviour ops)
     COMMAND test_${suite} --gtest_filter=*/metal:-*Slow*
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${suite}_metal PROPERTIES
-    ENVIRONMENT LD_LIBRARY_PATH=${double_folder})
+    ENVIRONMENT LD_LIBRARY_PATH=${double_folder}
+    FAIL_REGULAR_EXPRESSION "has no metal device;Running 0 tests")
 endforeach()
