@@ -28,7 +28,8 @@ bool is_librarys_own(const Fault& fault, const CallChain& chain) {
 
 bool is_race(const Fault& fault) {
   return fault.cause == Cause::race || fault.cause == Cause::same_value ||
-         fault.cause == Cause::race_past_barrier;
+         fault.cause == Cause::race_past_barrier ||
+         fault.cause == Cause::unordered_atomics;
 }
 
 /// Which side ran first is an accident of the checker's order. The source's own

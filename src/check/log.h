@@ -14,6 +14,7 @@ enum class Cause : uint8_t {
   race,
   race_past_barrier,
   same_value,
+  unordered_atomics,
   outside_buffer,
   outside_everything,
   outside_private,

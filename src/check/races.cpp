@@ -83,6 +83,9 @@ void Races::keep_read(const Cell& cell, uint64_t stamp) {
     if (reads && touch.region.starts_unwritten && !is_written(cell)) {
       unwritten += uint64_t{1} << cell.page.shift();
     }
+    if (touch.region.is_threadgroup) {
+      compare_atomics(cell, reads, writes);
+    }
     if (is_past(cell, plane)) {
       cell.page.slot(plane, cell.index) = stamp;
     }
@@ -93,28 +96,62 @@ void Races::keep_read(const Cell& cell, uint64_t stamp) {
   order_.atomic_access(reads, writes);
 }
 
-[[gnu::noinline]] void Races::conflict(const Cell& cell, Access access,
-                                       Plane plane) {
-  const Region& region = cell.touch.region;
+/// Atomics never race. But a group that sums into threadgroup memory still
+/// needs barriers after it sets the counters, and before it reads them.
+[[gnu::noinline]] void Races::compare_atomics(const Cell& cell, bool reads,
+                                              bool writes) {
+  const Site site = cell.touch.site;
+  const uintptr_t address = cell.touch.region.start + cell.offset;
+  if (!writes) {
+    last_load_ = {address, order_.now(), site};
+  } else if (reads) {
+    updating_sites_.insert(site);
+    if (last_load_.address == address && last_load_.time == order_.now()) {
+      updating_sites_.insert(last_load_.site);
+    }
+  }
+  for (const Plane plane : {atomic_write_plane, atomic_read_plane}) {
+    const Site other = recorder_.site_in(cell.page.stamp(plane, cell.index));
+    if (other != site && !is_past(cell, plane) &&
+        (writes || plane == atomic_write_plane) &&
+        updating_sites_.contains(site) != updating_sites_.contains(other)) {
+      recorder_.add(
+          fault_of(Cause::unordered_atomics, cell,
+                   writes ? Access::atomic_write : Access::atomic_read, plane));
+    }
+  }
+}
+
+Fault Races::fault_of(Cause cause, const Cell& cell, Access access,
+                      Plane plane) const {
   const uint64_t other = cell.page.stamp(plane, cell.index);
-  const uint64_t size = uint64_t{1} << cell.page.shift();
-  Fault fault = {.cause = order_.relation(other, region.is_threadgroup) ==
-                                  Order::Relation::unordered
-                              ? Cause::race
-                              : Cause::race_past_barrier,
+  Fault fault = {.cause = cause,
                  .access = access,
                  .other_access = access_of_plane[plane],
                  .site = cell.touch.site,
                  .other_site = recorder_.site_in(other),
                  .thread = order_.running(),
                  .other_thread = order_.thread_of(other)};
-  region.describe(fault, static_cast<int64_t>(cell.offset));
+  cell.touch.region.describe(fault, static_cast<int64_t>(cell.offset));
+  return fault;
+}
+
+[[gnu::noinline]] void Races::conflict(const Cell& cell, Access access,
+                                       Plane plane) {
+  const Region& region = cell.touch.region;
+  const uint64_t size = uint64_t{1} << cell.page.shift();
+  const bool is_unordered =
+      order_.relation(cell.page.stamp(plane, cell.index),
+                      region.is_threadgroup) == Order::Relation::unordered;
+  const Fault fault =
+      fault_of(is_unordered ? Cause::race : Cause::race_past_barrier, cell,
+               access, plane);
   if (access != Access::write || is_past(cell, write_plane)) {
     recorder_.add(fault, size);
     return;
   }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* address =
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       reinterpret_cast<std::byte*>(region.start + cell.offset);
   doubts_.push_back({fault, address, size, {}});
   std::copy_n(address, size, doubts_.back().before.begin());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "check/order.h"
@@ -73,6 +74,9 @@ class Races {
     }
   }
   void conflict(const Cell& cell, Access access, Plane plane);
+  Fault fault_of(Cause cause, const Cell& cell, Access access,
+                 Plane plane) const;
+  void compare_atomics(const Cell& cell, bool reads, bool writes);
   void keep_read(const Cell& cell, uint64_t stamp);
   void check_written(const Touch& touch, Access access, uint64_t unwritten);
   void settle_doubts();
@@ -80,6 +84,14 @@ class Races {
   Order& order_;
   Recorder& recorder_;
   std::vector<Doubt> doubts_;
+
+  /// Sites of atomic updates, and of the loads that start a compare-exchange.
+  std::set<Site> updating_sites_;
+  struct {
+    uintptr_t address = 0;
+    uint64_t time = 0;
+    Site site = 0;
+  } last_load_;
 };
 
 }  // namespace metalloid::check

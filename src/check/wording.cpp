@@ -59,6 +59,7 @@ class Writer {
       case Cause::race:
       case Cause::race_past_barrier:
       case Cause::same_value:
+      case Cause::unordered_atomics:
         return race();
       case Cause::outside_buffer:
         return outside_buffer();
@@ -161,6 +162,12 @@ class Writer {
       wording.headline =
           formatted("several threads write the same value to {}", memory());
       wording.remedy = "let one thread write it";
+    } else if (fault_.cause == Cause::unordered_atomics) {
+      wording.severity = Severity::warning;
+      wording.headline = formatted(
+          "{} is loaded or stored while other threads update it, so the value "
+          "depends on timing",
+          memory());
     }
     return wording;
   }

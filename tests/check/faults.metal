@@ -125,6 +125,15 @@ kernel void orders(device const float* x, device float* y, PLACE) {
       }
       break;
     case 14: y[i] = x[i + 1]; break;                     // @in-place
+    case 16: {
+      threadgroup atomic_float sum;
+      threadgroup atomic_uint most;
+      if (tid == 0) atomic_store_explicit(&sum, 0, memory_order_relaxed);
+      if (tid == 0) atomic_store_explicit(&most, 0, memory_order_relaxed);
+      BARRIER;
+      atomic_fetch_add_explicit(&sum, x[i], memory_order_relaxed);
+      atomic_fetch_max_explicit(&most, tid / 2, memory_order_relaxed);
+    } break;
     case 15: y[0] = y[0] + 0; break;                     // @lost
   }
 }

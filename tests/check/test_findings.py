@@ -29,6 +29,7 @@ TWO_GROUPS = {"groups": 2, "group_size": 64}
         pytest.param(12, None, None, id="fenced handover"),
         pytest.param(13, "error", {"partial", "total"}, id="unfenced handover"),
         pytest.param(15, "error", {"lost"}, id="lost update of zero"),
+        pytest.param(16, None, None, id="compare-exchange loops"),
     ],
 )
 def test_races(mode, severity, marks):

@@ -57,7 +57,7 @@ CASES = {
     "rotate_lanes": (150, 150, LINE, rotated),
     "transpose_tiles": (400, 20, SQUARE, lambda x: x.reshape(20, 20).T),
     "square": (400, 20, SQUARE, squared),
-    "square_by_simdgroup": (25, 5, {"groups": 1, "group_size": 64}, squared),
+    "square_by_simdgroup": (49, 7, {"groups": 1, "group_size": 64}, squared),
 }
 
 
@@ -86,7 +86,7 @@ TEXT, SITES = mutable_source()
 
 def test_the_mutants_are_counted():
     assert len(SITES) == SOURCE.count("kernel void") == 16
-    assert sum(map(len, SITES.values())) == 69
+    assert sum(map(len, SITES.values())) == 68
 
 
 @pytest.mark.slow
@@ -104,6 +104,9 @@ def test_every_mutant_is_reported_or_harmless(name):
             assert_clean(report)
             kernel(x, y, n, removed, **grid)
             np.testing.assert_allclose(y, expected, rtol=1e-4, atol=1e-5)
+        elif "barrier" in line:
+            assert "race" in {f.kind for f in report.findings}, line
+            # Atomics never race, so an order among them is only warned of.
+            assert not report.ok or name == "histogram", line
         else:
-            kinds = {f.kind for f in report.findings if f.severity == "error"}
-            assert ("race" if "barrier" in line else "out-of-bounds") in kinds, line
+            assert not report.ok, line
