@@ -40,6 +40,8 @@ metalloid_layer(check backend)
 target_include_directories(metalloid_check PRIVATE ${PROJECT_SOURCE_DIR})
 # Its hooks run at every access of a checked kernel.
 target_compile_options(metalloid_check PRIVATE -fno-semantic-interposition)
+set_source_files_properties(check/monitor.cpp check/races.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)
 metalloid_layer(runtime backend check)
 
 metalloid_layer(ops fmt)

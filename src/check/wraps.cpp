@@ -15,18 +15,19 @@ constexpr uint64_t most_wraps_per_offset = 16;
 }  // namespace
 
 const Wraps::Value* Wraps::Thread::find(uint64_t value) const {
-  for (size_t index = 0; index < std::min(count, wrapped.size()); ++index) {
-    if (wrapped[index].value == value) {
-      return &wrapped[index];
+  // Two sites may make the same value, and the later one is the likelier
+  // origin.
+  const auto newest = [&](const auto& ring, uint64_t added) -> const Value* {
+    for (uint64_t age = 1; age <= std::min<uint64_t>(added, ring.size());
+         ++age) {
+      if (ring[(added - age) % ring.size()].value == value) {
+        return &ring[(added - age) % ring.size()];
+      }
     }
-  }
-  for (size_t index = 0; index < std::min(derived_count, derived.size());
-       ++index) {
-    if (derived[index].value == value) {
-      return &derived[index];
-    }
-  }
-  return nullptr;
+    return nullptr;
+  };
+  const Value* found = newest(wrapped, count);
+  return found != nullptr ? found : newest(derived, derived_count);
 }
 
 void Wraps::wrapped(const Fault& fault) {
