@@ -3,7 +3,7 @@ using namespace metal;
 
 // Keeps integers and floats alive across barriers, and across SIMD operations
 // in divergent code, with some lanes ending early.
-kernel void mix(device uint* out, uint id [[thread_position_in_grid]],
+kernel void run(device uint* out, uint id [[thread_position_in_grid]],
                 uint local [[thread_index_in_threadgroup]],
                 uint size [[threads_per_threadgroup]]) {
   threadgroup uint tile[1024];
