@@ -10,7 +10,7 @@ API = Path("src/backend/metal/api.h")
 Prototype = tuple[str, ...]
 
 # metal-cpp sends these from templates, in a form that is not read here.
-FROM_TEMPLATES = {"alloc": ("pointer",), "init": ("pointer",)}
+FROM_TEMPLATES: dict[str, Prototype] = {"alloc": ("pointer",), "init": ("pointer",)}
 
 
 def kind_of(declaration: str, enums: dict[str, str]) -> str:
