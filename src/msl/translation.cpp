@@ -187,12 +187,14 @@ Nodes Translation::entry_declarations() const {
            code("bool($),", {find_attribute(parameter, "function_constant")
                                  .value_or(code("true"))}));
   }
+  // Qualified, since a kernel may share its name with a function of `metal`.
+  const Nodes address =
+      code(formatted("&::__msl::{} $", site_.item->scope), {reference});
   const Nodes inner = code(
       "constexpr auto __kernel() { return $; } $ constexpr bool __flags[] = {$ "
       "true};",
-      {named.has_body()
-           ? code("&$", {reference})
-           : code("static_cast<__type<$>*>(&$)", {type, reference}),
+      {named.has_body() ? address
+                        : code("static_cast<__type<$>*>($)", {type, address}),
        group_limit(), flags});
   const std::string scope = site_.item->scope + "__here";
   return code(

@@ -153,5 +153,21 @@ TEST_P(Constructs, ClangsDialect) {
         {5, 9, 12, 2, 6, 1});
 }
 
+TEST_P(Constructs, AKernelMayShareALibraryFunctionsName) {
+  const Library library = compile(R"(
+    using namespace metal;
+    kernel void mix(device int* out) { *out = 1; }
+    namespace inner { kernel void step(device int* out) { *out = 2; } }
+  )");
+  int32_t expected = 0;
+  for (const std::string& name : library.names()) {
+    const Kernel kernel = library.kernel(name);
+    const Array out = poisoned<int32_t>(1);
+    kernel.launch(kernel.plan(Threads{1}), {out});
+    EXPECT_TRUE(all_equal(out, std::vector<int32_t>{++expected}));
+  }
+  EXPECT_EQ(expected, 2);
+}
+
 }  // namespace
 }  // namespace metalloid::test
