@@ -76,9 +76,12 @@ void Accesses::stray(const Region& region, Access access, uint64_t offset,
 
 void Accesses::misalign(const Region& region, Access access, uint64_t offset,
                         uint64_t size) {
-  if (size == 16 && region.may_have_padding &&
-      (region.start + offset) % 8 == 0) {
-    return;
+  // A GPU aligns each buffer, whatever the host's allocator did.
+  const uint64_t alignment = size == 16 && region.may_have_padding ? 8 : size;
+  for (const Region::View& view : region.views) {
+    if ((offset - view.pointer) % alignment == 0) {
+      return;
+    }
   }
   Fault fault = fault_of(Cause::misaligned, access, last_pc_);
   fault.a = size;

@@ -52,7 +52,7 @@ class Accesses {
       stray(*region, access, offset, size);
       return;
     }
-    if (is_aligned && (address & (size - 1)) != 0) {
+    if (is_aligned && (offset & (size - 1)) != 0) {
       misalign(*region, access, offset, size);
     }
     constexpr bool writes =

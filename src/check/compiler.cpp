@@ -26,8 +26,8 @@ std::vector<std::string> checking_flags() {
             "-gline-tables-only",
             "-gdwarf-4",
             "-fno-sanitize-link-runtime",
-            "-fsanitize=thread,array-bounds,signed-integer-overflow,"
-            "float-cast-overflow",
+            "-fsanitize=thread,array-bounds",
+            "-fsanitize=signed-integer-overflow,float-cast-overflow",
             "-mllvm",
             "-tsan-instrument-func-entry-exit=0",
             "-mllvm",
@@ -35,8 +35,8 @@ std::vector<std::string> checking_flags() {
   }
   return {"-O1",
           "-g1",
-          "-fsanitize=thread,bounds-strict,object-size,"
-          "signed-integer-overflow,float-cast-overflow",
+          "-fsanitize=thread,bounds-strict,object-size",
+          "-fsanitize=signed-integer-overflow,float-cast-overflow",
           "--param=tsan-instrument-func-entry-exit=0",
           "-fno-tree-sink",
           "-fno-tree-dce",

@@ -298,7 +298,7 @@ class Rewriter {
     }
     if (close > open + 2 || is_name(open + 1)) {
       tokens_[open].after += "::__rt::subscript(";
-      tokens_[close].before += ")";
+      tokens_[close].before += ')';
     }
     return open;
   }
@@ -313,7 +313,7 @@ class Rewriter {
       }
     }
     tokens_[sign].after += " ::__rt::addend(";
-    tokens_[end].before += ")";
+    tokens_[end].before += ')';
   }
 
   std::vector<Token>& tokens_;

@@ -54,7 +54,6 @@ class Monitor {
         &backend::cpu::FiberTeam::ready_for(work_, program.stack_bytes());
     accesses_.allow(work_.team, sizeof(backend::cpu::FiberTeam));
     accesses_.allow(work_.arguments, launch.parameter_count * sizeof(void*));
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     accesses_.allow(reinterpret_cast<void*>(program.start()),
                     program.size_bytes());
   }

@@ -10,7 +10,7 @@
 #include "base/shared_library.h"
 #include "check/instrument.h"
 
-namespace __rt {  // NOLINT(bugprone-reserved-identifier)
+namespace __rt {
 struct Hooks;
 struct Place;
 }  // namespace __rt

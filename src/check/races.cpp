@@ -151,7 +151,6 @@ Fault Races::fault_of(Cause cause, const Cell& cell, Access access,
     return;
   }
   const auto* address =
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       reinterpret_cast<std::byte*>(region.start + cell.offset);
   doubts_.push_back({fault, address, size, {}});
   std::copy_n(address, size, doubts_.back().before.begin());

@@ -16,9 +16,7 @@ constexpr int address_space_bits = 45;
 // Keeps a large power of two from leading from one region into another.
 constexpr uint64_t stagger_bytes = uint64_t{0x1357} << 16;
 
-void* pointer_to(uintptr_t address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+void* pointer_to(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 }  // namespace
 

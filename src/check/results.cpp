@@ -86,7 +86,6 @@ uint64_t digest_of(const Regions& regions) {
     for (uint64_t at = 0; at < region.size_bytes; at += ShadowPage::bytes) {
       if (region.pages[at >> ShadowPage::bits].has_writes()) {
         const std::string_view bytes(
-            // NOLINTNEXTLINE(performance-no-int-to-ptr)
             reinterpret_cast<const char*>(region.start + at),
             std::min(ShadowPage::bytes, region.size_bytes - at));
         digest = (digest + at) * 0x9e3779b97f4a7c15 ^

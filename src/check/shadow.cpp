@@ -55,7 +55,7 @@ class PlanePool {
 };
 
 /// Only a child process uses it, on one thread.
-PlanePool pool;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+PlanePool pool;
 
 }  // namespace
 

@@ -20,7 +20,7 @@ struct Watch {
   double idle_ticks;
 };
 
-Watch watch;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+Watch watch;
 
 const void* pc_of([[maybe_unused]] void* context) {
   uintptr_t pc = 0;
@@ -30,8 +30,7 @@ const void* pc_of([[maybe_unused]] void* context) {
 #elif defined(__linux__) && defined(__aarch64__)
   pc = static_cast<ucontext_t*>(context)->uc_mcontext.pc + 1;
 #endif
-  return reinterpret_cast<const void*>(
-      pc);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<const void*>(pc);
 }
 
 void handle(int signal, siginfo_t* /*info*/, void* context) {

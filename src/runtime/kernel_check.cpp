@@ -18,7 +18,6 @@ namespace {
 
 using detail::KernelState;
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 thread_local CheckScope* innermost_scope = nullptr;
 
 std::atomic<bool>& every_launch_flag() {

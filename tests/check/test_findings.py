@@ -118,6 +118,11 @@ def test_reads_of_what_nothing_wrote(mode, mark, name):
     assert summary(report) == {("uninitialized", "error", line(mark), name)}
 
 
+def test_alignment_counts_from_the_start_of_a_buffer():
+    grid = {"threads": 1, "group_size": 1, "threadgroup_memory": {0: 32}}
+    assert_clean(kernels["bounds"].check(floats(10)[2:], fresh(8), 4, 5, **grid))
+
+
 def test_unwritten_outputs():
     def check(size, mode, **grid):
         return kernels["values"].check(
