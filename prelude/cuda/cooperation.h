@@ -60,6 +60,9 @@ class Flow {
     if (__builtin_is_constant_evaluated()) {
       return;
     }
+    if (has_failed_test_) {
+      keep_alike(active_lanes(), false);
+    }
     if (exit_ == Exit::all_arrive) {
       set_active_lanes(entered_);
     } else if (exit_ == Exit::some_jump) {
@@ -76,7 +79,13 @@ class Flow {
     return condition;
   }
 
-  FLOW_STEP bool stay(bool condition) { return branch(condition); }
+  // A vote in a loop's test would keep it from being unrolled. So the lanes
+  // that stay vote as their turn starts, and the others as the loop ends.
+  FLOW_STEP bool stay(bool condition) {
+    has_failed_test_ = !condition;
+    return condition;
+  }
+
   FLOW_STEP void arrive() { has_arrived_ = true; }
 
  private:
@@ -88,10 +97,11 @@ class Flow {
   Exit exit_;
   unsigned entered_ = 0;
   bool has_arrived_ = false;
+  bool has_failed_test_ = false;
 };
 
 struct Turn : Flow {
-  FLOW_STEP Turn(Flow&, Exit exit) : Flow(exit) {}
+  FLOW_STEP Turn(Flow& loop, Exit exit) : Flow((loop.branch(true), exit)) {}
   FLOW_STEP ~Turn() {}
 };
 
