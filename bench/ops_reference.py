@@ -5,7 +5,7 @@ that fill most of it.
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import metalloid as ml
@@ -119,10 +119,13 @@ class Rows:
     def __init__(self, problem: Problem, rows: slice):
         self.problem, self.rows = problem, rows
         self.parts = chunks(problem.columns, CHUNK)
-        self._load = lru_cache(2)(self._read)
+        self._last: dict[str, tuple[int, Tensor]] = {}
 
-    def _read(self, key: str, start: int, stop: int) -> Tensor:
-        return self.laid_out(getattr(self.problem, key)[self.rows, start:stop])
+    def _load(self, key: str, start: int, stop: int) -> Tensor:
+        if key not in self._last or self._last[key][0] != start:
+            values = getattr(self.problem, key)[self.rows, start:stop]
+            self._last[key] = start, self.laid_out(values)
+        return self._last[key][1]
 
     def laid_out(self, values: Tensor) -> Tensor:
         # PyTorch reduces narrow rows far faster when they are stored by column.

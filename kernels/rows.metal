@@ -17,14 +17,14 @@
 #define THREAD_ROOM 1024
 #endif
 
-#define ROW_KERNEL(name)                                                       \
-  [[max_total_threads_per_threadgroup(THREAD_ROOM)]] kernel void name(         \
-      device const ELEMENT* x, device const ELEMENT* gradient,                 \
-      device const WEIGHT* weight, device const WEIGHT* bias,                  \
-      device const LABEL* labels, device const Statistic* measured,            \
-      device ELEMENT* out, device Statistic* parts,                            \
-      device COLUMN_SUM* weight_sums, device COLUMN_SUM* bias_sums,            \
-      device atomic_uint* has_bad_label, constant RowJob& job,                 \
+#define ROW_KERNEL(name)                                               \
+  [[max_total_threads_per_threadgroup(THREAD_ROOM)]] kernel void name( \
+      device const ELEMENT* x, device const ELEMENT* gradient,         \
+      device const WEIGHT* weight, device const WEIGHT* bias,          \
+      device const LABEL* labels, device const Statistic* measured,    \
+      device ELEMENT* out, device Statistic* parts,                    \
+      device COLUMN_SUM* weight_sums, device COLUMN_SUM* bias_sums,    \
+      device atomic_uint* has_bad_label, constant RowJob& job,         \
       ulong position [[thread_position_in_grid]])
 
 #define BUFFERS {x, gradient, weight, bias, labels, out, has_bad_label}
@@ -107,8 +107,10 @@ inline Statistic measure_tile(thread const Tile& tile, thread Team& team,
                               Buffers buffers, ulong row_start, Window window,
                               constant RowJob& job) {
   const float shift = Op::is_centred && LANES == 1 ? tile.x[0].get(0) : 0.0f;
-  Statistic whole = {float4(0.0f), Frame{shift, 1.0f}, float(job.columns), 0.0f};
-  whole.sums = merge_team<Op>(team, sums_of(tile, buffers, window, whole.frame));
+  Statistic whole = {float4(0.0f), Frame{shift, 1.0f}, float(job.columns),
+                     0.0f};
+  whole.sums =
+      merge_team<Op>(team, sums_of(tile, buffers, window, whole.frame));
   if constexpr (Op::has_frames) {
     int round = 0;
     NOT_UNROLLED while (round++ < max_reframings &&
@@ -161,8 +163,9 @@ inline void process_slots(thread Descent& way, thread Team& team, uint done,
   const Statistic whole = way.measured[row];
 #endif
 #if WRITES_ELEMENTS
-  apply_to_tile(Op::finish(whole, inputs_of(row, label, way.buffers, job)), tile,
-                way.buffers, row * way.columns, way.window, label, way.sums);
+  apply_to_tile(Op::finish(whole, inputs_of(row, label, way.buffers, job)),
+                tile, way.buffers, row * way.columns, way.window, label,
+                way.sums);
 #else
   if (team.lane == 0) {
     store_result(whole.sums, row, label, way.buffers, job);
@@ -188,14 +191,17 @@ ROW_KERNEL(process_tiles) {
   // A second pass goes backwards: what was measured last is still in the cache.
   const Place place =
       STAGE_WHOLE ? Place{index, 0} : place_of(team_count - 1 - index, job);
-  const ulong columns = IS_FULL && STAGE_WHOLE ? PACKS * pack_step : job.columns;
+  const ulong columns =
+      IS_FULL && STAGE_WHOLE ? PACKS * pack_step : job.columns;
   const ulong most_rows = COLUMN_SUMS > 0 ? job.rows_per_team : ROWS;
   const ulong first_row =
       place.team / BAND * (BAND * most_rows) + place.team % BAND;
   Descent way = {
-      BUFFERS,   measured,
+      BUFFERS,
+      measured,
       window_of(first_row, columns, place.part, team.lane),
-      columns,   first_row,
+      columns,
+      first_row,
       uint(min((job.rows - first_row + (BAND - 1)) / BAND, most_rows))};
   UNROLLED for (uint slot = 0; slot < ROWS; ++slot) {
     if (slot == 0 || slot < way.row_count) {
@@ -245,7 +251,8 @@ inline Statistic measure_part(Place place, thread Team& team, Buffers buffers,
       window.column += PACKS * pack_step;
       window.has_edge = false;
       reach -= PACKS * LANES;
-    } while (reach > 0);
+    }
+    while (reach > 0);
     part.sums = merge_team<Op>(team, sums);
   } while (round++ < max_reframings && Op::reframe(part, job.eps));
   return part;

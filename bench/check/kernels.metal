@@ -15,9 +15,13 @@ kernel void tree_sum(device const float* x, device float* y,
   s[t] = x[i];
   for (uint step = 128; step > 0; step /= 2) {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    if (t < step) s[t] += s[t + step];
+    if (t < step) {
+      s[t] += s[t + step];
+    }
   }
-  if (t == 0) y[group] = s[0];
+  if (t == 0) {
+    y[group] = s[0];
+  }
 }
 
 kernel void square(device const float* x, device float* y,
@@ -31,7 +35,9 @@ kernel void square(device const float* x, device float* y,
     a[t.y][t.x] = x[at.y * n + k + t.x];
     b[t.y][t.x] = x[(k + t.y) * n + at.x];
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    for (uint j = 0; j < 16; ++j) sum += a[t.y][j] * b[j][t.x];
+    for (uint j = 0; j < 16; ++j) {
+      sum += a[t.y][j] * b[j][t.x];
+    }
     threadgroup_barrier(mem_flags::mem_threadgroup);
   }
   y[at.y * n + at.x] = sum;

@@ -1,5 +1,6 @@
 // Correct kernels, for test_mutants.py. GUARD marks each bounds check. They run
 // in groups of 64 threads, or of 8 by 8.
+// clang-format off: each mutant changes one line.
 #include <metal_stdlib>
 using namespace metal;
 

@@ -1,4 +1,5 @@
 // Each kernel takes a `mode`, so that one compile serves many cases.
+// clang-format off: tests find each fault by the tag on its line.
 #include <metal_stdlib>
 using namespace metal;
 

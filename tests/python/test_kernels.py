@@ -165,6 +165,8 @@ def test_errors_of_compiling(ml, lib):
 def test_a_long_launch_lets_threads_run_and_ctrl_c_stops_it(lib, random):
     spin, x = lib["spin"], random(64)
     spin(x, threads=1)
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer needs the GIL to fire. Left alone, the launch would take days.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):

@@ -1,4 +1,5 @@
-// The names under which a header that is shared with host code sees MSL's types.
+// The names under which a header that is shared with host code sees MSL's
+// types.
 #pragma once
 
 namespace simd = metal;
@@ -24,7 +25,8 @@ __SIMD_VECTORS(float)
   typedef metal::name simd_##name; \
   typedef metal::name matrix_##name;
 #define __SIMD_MATRICES(columns) \
-  __SIMD_MATRIX(columns##x2) __SIMD_MATRIX(columns##x3) __SIMD_MATRIX(columns##x4)
+  __SIMD_MATRIX(columns##x2)     \
+  __SIMD_MATRIX(columns##x3) __SIMD_MATRIX(columns##x4)
 
 __SIMD_MATRICES(half2)
 __SIMD_MATRICES(half3)

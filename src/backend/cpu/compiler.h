@@ -21,9 +21,6 @@ class SystemCompiler final : public Compiler {
                  const Variant& variant) const override;
 };
 
-/// The path of that compiler.
-std::string find_compiler();
-
 /// Compiles a translation of the kernel. The extra flags override the usual.
 Binary compile_text(const KernelSource& source, const std::string& text,
                     const std::vector<std::string>& extra_flags);
