@@ -95,7 +95,7 @@ Mask run_loop(SimdGroup& group, Mask active, const Block& body, Test test) {
   return finished | std::exchange(group.broke, outer_broke);
 }
 
-Statement load_loop(const char* load, Block body) {
+Statement load_loop(const char* load, const Block& body) {
   return {{formatted("for (uint i = 0; i < {}; ++i) {}", load, body.text),
            [=](SimdGroup& group, Mask active) {
              return run_loop(group, active, body, [&](Mask in, uint32_t turn) {
@@ -152,14 +152,14 @@ Condition lane_below(uint32_t lane) {
            }}};
 }
 
-Condition any(Condition condition) {
+Condition any(const Condition& condition) {
   return {{formatted("simd_any({})", condition.text),
            [=](SimdGroup& group, Mask active) {
              return condition.run(group, active) != 0 ? active : 0;
            }}};
 }
 
-Condition all(Condition condition) {
+Condition all(const Condition& condition) {
   return {{formatted("simd_all({})", condition.text),
            [=](SimdGroup& group, Mask active) {
              return condition.run(group, active) == active ? active : 0;
@@ -175,14 +175,14 @@ Condition summing() {
            }}};
 }
 
-Condition both(Condition first, Condition second) {
+Condition both(const Condition& first, const Condition& second) {
   return {{formatted("({} && {})", first.text, second.text),
            [=](SimdGroup& group, Mask active) {
              return second.run(group, first.run(group, active));
            }}};
 }
 
-Condition either(Condition first, Condition second) {
+Condition either(const Condition& first, const Condition& second) {
   return {{formatted("({} || {})", first.text, second.text),
            [=](SimdGroup& group, Mask active) {
              const Mask decided = first.run(group, active);
@@ -190,7 +190,8 @@ Condition either(Condition first, Condition second) {
            }}};
 }
 
-Condition choice(Condition test, Condition yes, Condition no) {
+Condition choice(const Condition& test, const Condition& yes,
+                 const Condition& no) {
   return {{formatted("({} ? {} : {})", test.text, yes.text, no.text),
            [=](SimdGroup& group, Mask active) {
              const Mask taken = test.run(group, active);
@@ -226,13 +227,13 @@ Statement first() {
   });
 }
 
-Statement when(Condition test, Block yes) {
+Statement when(const Condition& test, const Block& yes) {
   Statement branch = when(test, yes, {});
   branch.text = formatted("if ({}) {}", test.text, yes.text);
   return branch;
 }
 
-Statement when(Condition test, Block yes, Block no) {
+Statement when(const Condition& test, const Block& yes, const Block& no) {
   return {{formatted("if ({}) {}else {}", test.text, yes.text, no.text),
            [=](SimdGroup& group, Mask active) {
              const Mask taken = test.run(group, active);
@@ -260,7 +261,7 @@ Statement cases(std::vector<Block> bodies) {
            }}};
 }
 
-Statement repeat(Block body) {
+Statement repeat(const Block& body) {
   return {{"for (uint i = draw(random, 5); i > 0; --i) " + body.text,
            [=](SimdGroup& group, Mask active) {
              const auto turns = draw_all(group, active, 5);
@@ -270,7 +271,7 @@ Statement repeat(Block body) {
            }}};
 }
 
-Statement loop_while(Condition test, Block body) {
+Statement loop_while(const Condition& test, const Block& body) {
   return {{formatted("while ({}) {}", test.text, body.text),
            [=](SimdGroup& group, Mask active) {
              return run_loop(group, active, body, [&](Mask in, uint32_t) {
@@ -279,7 +280,7 @@ Statement loop_while(Condition test, Block body) {
            }}};
 }
 
-Statement do_while(Block body, Condition test) {
+Statement do_while(const Block& body, const Condition& test) {
   return {{formatted("do {}while ({});\n", body.text, test.text),
            [=](SimdGroup& group, Mask active) {
              return run_loop(group, active, body, [&](Mask in, uint32_t turn) {
@@ -288,12 +289,12 @@ Statement do_while(Block body, Condition test) {
            }}};
 }
 
-Statement atomic_load_loop(Block body) {
+Statement atomic_load_loop(const Block& body) {
   return load_loop("atomic_load_explicit(atomic_turns, memory_order_relaxed)",
                    std::move(body));
 }
 
-Statement volatile_load_loop(Block body) {
+Statement volatile_load_loop(const Block& body) {
   return load_loop("*volatile_turns", std::move(body));
 }
 
@@ -305,7 +306,7 @@ Statement compare_exchange_loop() {
            }}};
 }
 
-Statement compare_exchange_loop(Block on_success) {
+Statement compare_exchange_loop(const Block& on_success) {
   return {{formatted("{{ {}\nwhile (true) {{ if ({}) {{ {} break; }} }} }}\n",
                      first_load, exchange, on_success.text),
            [=](SimdGroup& group, Mask active) {
@@ -332,7 +333,7 @@ Statement leave() {
   return {{"LEAVE;\n", [](SimdGroup&, Mask) { return Mask{0}; }}};
 }
 
-Statement call(Function function) {
+Statement call(const Function& function) {
   return {
       {function.name + "(ARGUMENTS);\n", [=](SimdGroup& group, Mask active) {
          function.body.run(group, active);

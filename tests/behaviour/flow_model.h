@@ -57,14 +57,15 @@ struct Function {
 /// Holds with a chance of `eighths` / 8, afresh each time.
 Condition chance(uint32_t eighths);
 Condition lane_below(uint32_t lane);
-Condition any(Condition condition);
-Condition all(Condition condition);
+Condition any(const Condition& condition);
+Condition all(const Condition& condition);
 
 /// Records a SIMD sum, and holds for about half the lanes.
 Condition summing();
-Condition both(Condition first, Condition second);
-Condition either(Condition first, Condition second);
-Condition choice(Condition test, Condition yes, Condition no);
+Condition both(const Condition& first, const Condition& second);
+Condition either(const Condition& first, const Condition& second);
+Condition choice(const Condition& test, const Condition& yes,
+                 const Condition& no);
 
 /// Each of these records one SIMD operation's result.
 Statement sum();
@@ -73,29 +74,29 @@ Statement prefix_sum();
 Statement maximum();
 Statement first();
 
-Statement when(Condition test, Block yes);
-Statement when(Condition test, Block yes, Block no);
+Statement when(const Condition& test, const Block& yes);
+Statement when(const Condition& test, const Block& yes, const Block& no);
 
 /// Each lane takes a random case, and falls through unless that breaks. The
 /// last case is `default`.
 Statement cases(std::vector<Block> bodies);
 
 /// A `for` loop of 0 to 4 turns, by lane.
-Statement repeat(Block body);
-Statement loop_while(Condition test, Block body);
-Statement do_while(Block body, Condition test);
-Statement atomic_load_loop(Block body);
-Statement volatile_load_loop(Block body);
+Statement repeat(const Block& body);
+Statement loop_while(const Condition& test, const Block& body);
+Statement do_while(const Block& body, const Condition& test);
+Statement atomic_load_loop(const Block& body);
+Statement volatile_load_loop(const Block& body);
 
 /// All lanes contend to raise the counter. Which of them succeed together is
 /// not defined, so `on_success` must have no SIMD operation.
 Statement compare_exchange_loop();
-Statement compare_exchange_loop(Block on_success);
+Statement compare_exchange_loop(const Block& on_success);
 
 Statement break_out();
 Statement next_turn();
 Statement leave();
-Statement call(Function function);
+Statement call(const Function& function);
 
 /// A kernel "shape" with the parameters (history, random, counters,
 /// atomic_turns, volatile_turns). A function comes after those that it calls.
