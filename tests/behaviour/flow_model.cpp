@@ -291,11 +291,11 @@ Statement do_while(const Block& body, const Condition& test) {
 
 Statement atomic_load_loop(const Block& body) {
   return load_loop("atomic_load_explicit(atomic_turns, memory_order_relaxed)",
-                   std::move(body));
+                   body);
 }
 
 Statement volatile_load_loop(const Block& body) {
-  return load_loop("*volatile_turns", std::move(body));
+  return load_loop("*volatile_turns", body);
 }
 
 Statement compare_exchange_loop() {

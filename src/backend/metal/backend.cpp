@@ -24,6 +24,8 @@ Object default_device() {
 Limits limits_of(Id device) {
   const Size group = send(device, max_threads_per_threadgroup);
   Limits limits = Limits::metal();
+  // Buffers past the slots are passed by their addresses.
+  limits.max_buffers = Limits::none;
   limits.max_group_size =
       std::min({limits.max_group_size, group.width, group.height, group.depth});
   limits.max_threadgroup_memory_bytes = send(device, max_threadgroup_memory);
