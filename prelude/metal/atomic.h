@@ -149,10 +149,6 @@ struct shared_cell {
 
   template <class F>
   ML_INLINE T update(F next) const {
-#ifdef __METALLOID_CUDA__
-    // Lanes leave the loop one by one, and do not rejoin unless told to.
-    ::__rt::Rejoin rejoin;
-#endif
     T old = load();
     while (!compare_exchange(old, next(old))) {
     }

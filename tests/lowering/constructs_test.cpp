@@ -153,6 +153,16 @@ TEST_P(Constructs, ClangsDialect) {
         {5, 9, 12, 2, 6, 1});
 }
 
+TEST_P(Constructs, AtomicsThatNeedACompareExchangeLoop) {
+  check("", R"(
+    device atomic_float* cell = (device atomic_float*)out;
+    say(in[2]);
+    say(atomic_fetch_max_explicit(cell, float(in[5]), memory_order_relaxed));
+    say(atomic_fetch_min_explicit(cell, float(in[3]), memory_order_relaxed));
+  )",
+        {3, 2, 5});
+}
+
 TEST_P(Constructs, AKernelMayShareALibraryFunctionsName) {
   const Library library = compile(R"(
     using namespace metal;
