@@ -4,25 +4,7 @@
 // thread reduces one pack of columns over one band of steps, so it needs no
 // other thread. The bands' partial results are the next level's rows.
 
-#include "exponentials.h"
-#include "reductions.h"
-
-using Op = OPERATION;
-
-// src/ops/columns.cpp has the same layout. Strides count elements.
-struct ColumnJob {
-  long origin;
-  long slab_stride;
-  long step_stride;
-  long column_stride;
-  ulong width;
-  ulong bands;
-  ulong steps_per_band;
-  ulong whole_steps;
-  // The elements in the step after the whole ones.
-  ulong tail;
-  ulong is_last_level;
-};
+#include "column_job.h"
 
 #if IS_FIRST_LEVEL
 using Input = ELEMENT;

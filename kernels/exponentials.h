@@ -25,6 +25,9 @@ struct LogSumExp : Operation<LogSumExp> {
     return float4(max(a.x, b.x), greater + lesser * fast::exp(-abs(a.x - b.x)),
                   0.0f, 0.0f);
   }
+  static float4 merge_siblings(float4 a, float4 b) {
+    return float4(a.x, a.y + b.y, 0.0f, 0.0f);
+  }
 
   // The fast logarithm's error is far below the last place of a 16-bit result.
   static float log_of(float sum) {

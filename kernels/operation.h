@@ -58,6 +58,9 @@ struct Operation {
   // Both are in the same frame.
   static float4 merge(float4 a, float4 b) { return a + b; }
 
+  // Both also began with the same `start`.
+  static float4 merge_siblings(float4 a, float4 b) { return Op::merge(a, b); }
+
   static Statistic merge_parts(Statistic a, Statistic b) {
     a.sums = Op::merge(a.sums, b.sums);
     return a;

@@ -5,41 +5,12 @@
 // lanes of the first tile take one each.
 #pragma once
 
-#include "operation.h"
+#include "row_kernel.h"
 
-using Op = OPERATION;
 using Elements = Pack<ELEMENT, PACK>;
 
 // The elements from one of a lane's packs to its next.
 constant int pack_step = LANES * PACK;
-
-// src/ops/rows.cpp has the same layout.
-struct RowJob {
-  ulong rows;
-  ulong columns;
-  // The grid is `teams` teams for each of a row's `parts`.
-  ulong teams;
-  ulong parts;
-  ulong measured_parts;
-  long ignored_label;
-  uint has_ignored_label;
-  uint rows_per_team;
-  uint tiles_per_part;
-  // Whether neighbouring teams share columns, and so weights, not a row.
-  uint shares_columns;
-  float eps;
-  uint unused;
-};
-
-struct Buffers {
-  device const ELEMENT* x;
-  device const ELEMENT* gradient;
-  device const WEIGHT* weight;
-  device const WEIGHT* bias;
-  device const LABEL* labels;
-  device ELEMENT* out;
-  device atomic_uint* has_bad_label;
-};
 
 // The columns of a tile that are one lane's.
 struct Window {

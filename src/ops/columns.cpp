@@ -15,7 +15,11 @@ constexpr uint64_t min_steps_per_band = 32;
 /// Narrow rows are folded until this many threads read neighbouring packs.
 constexpr uint64_t min_packs_per_step = 128;
 
-/// kernels/columns.metal has the same layout.
+/// The columns that a team of one takes: a page of each row.
+constexpr uint64_t strip_columns = 1024;
+constexpr uint64_t min_strip_columns = 16;
+
+/// kernels/column_job.h has the same layout.
 struct ColumnJob {
   int64_t origin;
   int64_t slab_stride;
@@ -161,18 +165,21 @@ void reduce_columns(const Call& call, std::string_view operation,
     const uint64_t results = slabs.outer.length * job.bands * job.width;
     const Array partials = is_last ? call.nothing(DType::float32)
                                    : call.scratch({results, 2}, DType::float32);
+    const bool in_strips = call.tuning().max_lanes == 1 && job.column_stride == 1 && job.width >= min_strip_columns;
+    const uint64_t columns_each = in_strips ? strip_columns : pack;
     const Kernel kernel =
-        kernel_for(call.device(), "columns.metal", "reduce_columns",
+        kernel_for(call.device(), in_strips ? "strips.metal" : "columns.metal", in_strips ? "reduce_strips" : "reduce_columns",
                    Macros()
                        .set("OPERATION", operation)
                        .set("ELEMENT", is_first ? x.dtype() : out.dtype())
                        .set("RESULT", out.dtype())
                        .set("IS_FIRST_LEVEL", is_first ? 1U : 0U)
-                       .set("PACK", pack)
-                       .set("STEPS_AT_ONCE", pack == 1 ? 16U : 8U));
-    const GroupSize group{
+                       .set("PACK", columns_each)
+                       .set("STEPS_AT_ONCE", columns_each == 1 ? 16U : 8U));
+    const GroupSize group{in_strips ? 1 :
         std::min<uint64_t>(call.tuning().group_size, kernel.max_group_size())};
-    kernel.launch(kernel.plan(Threads{results / pack}, group),
+    const Threads threads{slabs.outer.length * job.bands * divide_rounding_up(job.width, columns_each)};
+    kernel.launch(kernel.plan(threads, group),
                   {slabs.span.memory, partials,
                    is_last ? out : call.nothing(out.dtype()), bytes_of(job)},
                   call.stream());

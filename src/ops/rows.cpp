@@ -15,7 +15,7 @@ constexpr uint64_t statistic_floats = 8;
 /// Longer weights would leave the cache between one row and the next.
 constexpr uint64_t max_cached_weight_bytes = 4 << 20;
 
-/// kernels/tile.h has the same layout.
+/// kernels/row_kernel.h has the same layout.
 struct RowJob {
   uint64_t rows = 0;
   uint64_t columns = 0;
@@ -32,6 +32,9 @@ struct RowJob {
 };
 
 enum class Stage : uint8_t { whole, stream, measure, merge, apply };
+
+/// A team of one walks rows that are longer than this, and holds the others.
+constexpr uint64_t max_columns_held_alone = 16;
 
 /// One launch, and the buffers that differ between launches.
 struct Pass {
@@ -117,7 +120,11 @@ Macros macros_of(const RowWork& work, const Pass& pass) {
   return macros;
 }
 
-std::string_view kernel_name(Stage stage) {
+std::string_view kernel_name(const Pass& pass) {
+  const Stage stage = pass.stage;
+  if (pass.tiling.is_walked) {
+    return stage == Stage::measure ? "measure_spans" : "process_spans";
+  }
   if (stage == Stage::stream) {
     return "stream_rows";
   }
@@ -132,8 +139,8 @@ void launch(const Call& call, const RowWork& work, const Pass& pass) {
     return array ? *array : call.nothing(dtype);
   };
   const Kernel kernel =
-      kernel_for(call.device(), "rows.metal", kernel_name(pass.stage),
-                 macros_of(work, pass));
+      kernel_for(call.device(), pass.tiling.is_walked ? "spans.metal" : "rows.metal",
+                 kernel_name(pass), macros_of(work, pass));
   const uint64_t group_size = pass.tiling.group_size;
   const uint64_t groups = divide_rounding_up(pass.job.teams * pass.job.parts,
                                              group_size / pass.tiling.lanes);
@@ -152,10 +159,8 @@ void launch(const Call& call, const RowWork& work, const Pass& pass) {
       call.stream());
 }
 
-/// Gives each row's statistic, or writes the results if they are one a row.
-Array measure(const Call& call, const RowWork& work, const RowShape& shape) {
-  Pass pass = {Stage::measure, tiling_to_measure(shape, call.tuning()),
-               job_of(work)};
+/// Cuts rows into equal parts, of which there are enough to keep a device busy.
+Pass in_parts(const Call& call, Pass pass) {
   RowJob& job = pass.job;
   const uint64_t tiles = pass.tiling.tiles;
   const uint64_t most_tiles = std::clamp<uint64_t>(
@@ -164,6 +169,12 @@ Array measure(const Call& call, const RowWork& work, const RowShape& shape) {
   job.tiles_per_part = static_cast<uint32_t>(
       divide_rounding_up(tiles, divide_rounding_up(tiles, most_tiles)));
   job.parts = divide_rounding_up(tiles, job.tiles_per_part);
+  return pass;
+}
+
+/// Gives each row's statistic, or writes the results if they are one a row.
+Array measure(const Call& call, const RowWork& work, Pass pass) {
+  RowJob& job = pass.job;
   while (true) {
     Array parts = job.parts == 1 && !work.writes_elements
                       ? call.nothing(DType::float32)
@@ -188,7 +199,7 @@ uint64_t rows_per_team(const Call& call, const Pass& pass) {
   const Tiling& tiling = pass.tiling;
   const uint64_t most = divide_rounding_up(call.tuning().rows_per_sum, 2);
   const uint64_t busy =
-      pass.job.rows * tiling.tiles * tiling.lanes / call.busy_threads();
+      pass.job.rows * pass.job.parts * tiling.lanes / call.busy_threads();
   const uint64_t rows = std::min(std::max<uint64_t>(busy, 8), most);
   return divide_rounding_up(rows, tiling.rows) * tiling.rows;
 }
@@ -196,7 +207,7 @@ uint64_t rows_per_team(const Call& call, const Pass& pass) {
 void process_tiles(const Call& call, const RowWork& work, Pass pass) {
   const Tiling& tiling = pass.tiling;
   RowJob& job = pass.job;
-  job.parts = tiling.tiles;
+  job.parts = divide_rounding_up(tiling.tiles, job.tiles_per_part);
   job.rows_per_team = static_cast<uint32_t>(
       work.dweight ? rows_per_team(call, pass) : tiling.rows);
   const uint64_t band_rows = tiling.band * job.rows_per_team;
@@ -206,7 +217,7 @@ void process_tiles(const Call& call, const RowWork& work, Pass pass) {
   const auto is_aligned = [&](const std::optional<Array>& array) {
     return !array || aligned_elements(*array, tiling.pack) == tiling.pack;
   };
-  if (job.teams == 1 && is_aligned(work.dweight) && is_aligned(work.dbias)) {
+  if (job.teams == 1 && !tiling.is_walked && is_aligned(work.dweight) && is_aligned(work.dbias)) {
     pass.weight_sums = work.dweight;
     pass.bias_sums = work.dbias;
     launch(call, work, pass);
@@ -227,10 +238,29 @@ void process_tiles(const Call& call, const RowWork& work, Pass pass) {
   }
 }
 
+void walk_rows(const Call& call, const RowWork& work, const RowShape& shape) {
+  Pass pass = in_parts(
+      call, {Stage::measure, tiling_to_walk(shape), job_of(work)});
+  if (!work.writes_elements) {
+    measure(call, work, pass);
+    return;
+  }
+  const bool is_whole = pass.job.parts == 1;
+  if (!is_whole) {
+    pass.measured = measure(call, work, pass);
+  }
+  pass.stage = is_whole ? Stage::whole : Stage::apply;
+  process_tiles(call, work, pass);
+}
+
 }  // namespace
 
 void run_rows(const Call& call, const RowWork& work) {
   const RowShape shape = shape_of(work);
+  if (call.tuning().max_lanes == 1 && shape.columns > max_columns_held_alone) {
+    walk_rows(call, work, shape);
+    return;
+  }
   const Tiling held = tiling_to_hold(shape, call.tuning());
   if (held.tiles == 1) {
     process_tiles(call, work, {Stage::whole, held, job_of(work)});
@@ -244,7 +274,7 @@ void run_rows(const Call& call, const RowWork& work) {
     launch(call, work, pass);
     return;
   }
-  const Array measured = measure(call, work, shape);
+  const Array measured = measure(call, work, in_parts(call, {Stage::measure, tiling_to_measure(shape, call.tuning()), job_of(work)}));
   if (work.writes_elements) {
     process_tiles(call, work,
                   {Stage::apply, tiling_to_apply(shape, call.tuning()),

@@ -100,4 +100,11 @@ Tiling tiling_to_apply(const RowShape& shape, const Tuning& tuning) {
   return completed(tiling, shape, tuning);
 }
 
+Tiling tiling_to_walk(const RowShape& shape) {
+  constexpr uint64_t cached_elements = 2048;
+  return {.pack = cached_elements,
+          .is_walked = true,
+          .tiles = divide_rounding_up(shape.columns, cached_elements)};
+}
+
 }  // namespace metalloid::ops

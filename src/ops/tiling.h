@@ -28,6 +28,9 @@ struct Tiling {
   uint64_t group_size = 1;
   bool is_peeled = false;
 
+  /// One thread loops over the tiles, which have `pack` elements and any alignment.
+  bool is_walked = false;
+
   /// Tiles in a row, and whether they cover it exactly.
   uint64_t tiles = 1;
   bool is_full = false;
@@ -40,5 +43,8 @@ Tiling tiling_to_hold(const RowShape& shape, const Tuning& tuning);
 Tiling tiling_to_measure(const RowShape& shape, const Tuning& tuning);
 Tiling tiling_to_merge(const Tuning& tuning);
 Tiling tiling_to_apply(const RowShape& shape, const Tuning& tuning);
+
+/// For a team of one, in every pass but the merge.
+Tiling tiling_to_walk(const RowShape& shape);
 
 }  // namespace metalloid::ops
