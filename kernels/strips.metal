@@ -1,5 +1,5 @@
-// One level of the reduction in columns.metal, for a CPU: a thread takes a strip
-// of up to PACK neighbouring columns down one band, in vectorised loops.
+// One level of the reduction in columns.metal, for a CPU: a thread takes a
+// strip of up to PACK neighbouring columns down one band, in vectorised loops.
 
 #include "column_job.h"
 #include "running_sums.h"
@@ -37,9 +37,8 @@ kernel void reduce_strips(device const Input* x, device float* partials,
   const ulong slab = position / strips / job.bands;
   const ulong first = band * job.steps_per_band;
   const long count = long(min(job.width - column, ulong(PACK)));
-  device const Input* from =
-      x + (job.origin + long(slab) * job.slab_stride +
-           long(first) * job.step_stride + long(column));
+  device const Input* from = x + (job.origin + long(slab) * job.slab_stride +
+                                  long(first) * job.step_stride + long(column));
 
   Sums sums;
   sums.fill(uint(count), Op::identity());

@@ -180,6 +180,27 @@ void* cupy_stream(int gpu) {
   return address_of(current_stream(gpu));
 }
 
+std::optional<DenseArray> read_dense_cupy(nb::handle object,
+                                          const Subject& subject) {
+  // `flags`, `shape` and `strides` would each build an object.
+  static const nb::handle is_contiguous = interned("_c_contiguous");
+  static const nb::handle data = interned("data");
+  static const nb::handle device = interned("device_id");
+  static const nb::handle size = interned("size");
+  if (!nb::getattr(object, is_contiguous, nb::none()).is(Py_True)) {
+    return std::nullopt;
+  }
+  const nb::object pointer = nb::getattr(object, data);
+  void* address = address_of(pointer);
+  const int gpu = nb::cast<int>(nb::getattr(pointer, device));
+  const std::optional<DType> dtype = element_of(object, subject).dtype;
+  if (address == nullptr || gpu < 0 || !dtype) {
+    return std::nullopt;
+  }
+  return DenseArray{address, nb::cast<uint64_t>(nb::getattr(object, size)),
+                    *dtype, gpu};
+}
+
 void read_cupy(nb::handle object, ImportedArray& array) {
   static const nb::handle data = interned("data");
   static const nb::handle device = interned("device_id");

@@ -12,6 +12,9 @@ void read_numpy(nb::handle object, ImportedArray& array);
 void read_cupy(nb::handle object, ImportedArray& array);
 void read_dlpack(nb::handle object, ImportedArray& array);
 
+std::optional<DenseArray> read_dense_cupy(nb::handle object,
+                                          const Subject& subject);
+
 /// `exchange` is null for a version of PyTorch that has none.
 void read_torch(nb::handle object, const dlpack::Exchange* exchange,
                 ImportedArray& array);

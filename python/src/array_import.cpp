@@ -142,6 +142,13 @@ std::optional<ImportedArray> import_array(nb::handle object,
   return array;
 }
 
+std::optional<DenseArray> import_dense_cupy(nb::handle object,
+                                            const Subject& subject) {
+  return array_type_of(object).format == Format::cupy
+             ? read_dense_cupy(object, subject)
+             : std::nullopt;
+}
+
 ImportedArray require_array(nb::handle object, const Subject& subject) {
   std::optional<ImportedArray> array = import_array(object, subject);
   if (!array) {

@@ -35,6 +35,20 @@ struct ImportedArray {
   std::optional<void*> stream;
 };
 
+/// All that a launch needs of a contiguous array on a CUDA device.
+struct DenseArray {
+  void* data;
+  uint64_t size;
+  DType dtype;
+  int gpu;
+
+  bool operator==(const DenseArray& other) const = default;
+};
+
+/// Nothing unless the object is such an array of CuPy's.
+std::optional<DenseArray> import_dense_cupy(nb::handle object,
+                                            const Subject& subject);
+
 void* cupy_stream(int gpu);
 
 /// "cuda:1" or "metal", for a `gpu` that is not the host.

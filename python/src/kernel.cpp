@@ -117,6 +117,14 @@ Plan PyKernel::lenient_plan(const Kernel& kernel, Grid grid) {
   return plan;
 }
 
+bool PyKernel::launch_on_cupy(nb::handle positional, nb::handle keywords) {
+  // Taken out, since another thread may call while this one launches.
+  CupyCall call = std::exchange(cupy_call_, std::nullopt).value_or(CupyCall());
+  const bool has_launched = call.launch(*this, positional, keywords);
+  cupy_call_ = std::move(call);
+  return has_launched;
+}
+
 void PyKernel::forget_plans() { ++plan_generation; }
 
 void PyKernel::warn_once(std::string_view topic, const std::string& message) {

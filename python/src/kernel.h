@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cupy_call.h"
 #include "values.h"
 
 namespace metalloid::python {
@@ -69,6 +70,9 @@ class PyKernel {
   /// Call it when an automatic group size may have changed.
   static void forget_plans();
 
+  /// As CupyCall::launch().
+  bool launch_on_cupy(nb::handle positional, nb::handle keywords);
+
   void count_launch() { ++launches_; }
 
   /// Warns about each topic once.
@@ -94,6 +98,7 @@ class PyKernel {
   Kernel first_;
   std::vector<std::pair<Device, Kernel>> compiled_;
   KeptPlan kept_;
+  std::optional<CupyCall> cupy_call_;
   uint64_t& launches_;
   std::vector<std::string> warned_;
 };

@@ -3,6 +3,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include <array>
+
 #include "launch_request.h"
 
 namespace metalloid::python {
@@ -10,8 +12,8 @@ namespace {
 
 using namespace nb::literals;
 
-constexpr const char* call_doc =
-    R"(Launches the kernel where its arrays live.
+constexpr const char* kernel_doc =
+    R"(One entry point of a Library. A call launches it where its arrays live.
 
 Give one argument for each buffer parameter, by position or name, and the grid
 as threads= or as groups= with group_size=: each an int or up to three.
@@ -33,6 +35,23 @@ void launch(PyKernel& kernel, const nb::args& positional,
   });
   if (plan.total_threads != 0) {
     kernel.count_launch();
+  }
+}
+
+/// The type's own slot, since a bound __call__ would copy the arguments twice.
+PyObject* call(PyObject* self, PyObject* positional, PyObject* keywords) {
+  try {
+    auto& kernel = nb::cast<PyKernel&>(nb::handle(self));
+    if (!kernel.launch_on_cupy(positional, keywords)) {
+      launch<false>(kernel, nb::borrow<nb::args>(positional),
+                    keywords != nullptr ? nb::borrow<nb::kwargs>(keywords)
+                                        : nb::steal<nb::kwargs>(PyDict_New()));
+    }
+    return nb::none().release().ptr();
+  } catch (...) {
+    // Only a bound function turns C++'s exceptions into Python's.
+    const auto rethrow = nb::cpp_function([] { throw; });
+    return PyObject_CallNoArgs(rethrow.ptr());
   }
 }
 
@@ -98,8 +117,10 @@ void bind_kernel(nb::module_& module) {
       .def(nb::init<nb::object>(), "array"_a)
       .def_ro("array", &PyStrided::array);
 
-  nb::class_<PyKernel>(module, "Kernel", "One entry point of a Library.")
-      .def("__call__", launch<false>, call_doc)
+  static const std::array<PyType_Slot, 2> slots = {
+      {{Py_tp_call, reinterpret_cast<void*>(call)}, {0, nullptr}}};
+  nb::class_<PyKernel>(module, "Kernel", kernel_doc,
+                       nb::type_slots(slots.data()))
       .def("plan", plan_of<false>,
            "How a launch with these grid keywords would run on `device`.")
       .def("_launch_leniently", launch<true>)

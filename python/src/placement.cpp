@@ -28,23 +28,6 @@ int common_gpu(const std::vector<ImportedArray>& arrays) {
   return arrays.empty() ? ImportedArray::host : arrays.front().gpu;
 }
 
-Device device_for(int gpu, const Device& host_device) {
-  const DeviceInfo& info = host_device.info();
-  if (gpu == ImportedArray::host ||
-      (info.target == Target::cuda && info.index == gpu) ||
-      (info.target == Target::metal && gpu == ImportedArray::metal)) {
-    return host_device;
-  }
-  static auto& opened = *new std::map<int, Device>;
-  auto found = opened.find(gpu);
-  if (found == opened.end()) {
-    const Device device =
-        without_gil([&] { return Device::open(place_name(gpu)); });
-    found = opened.emplace(gpu, device).first;
-  }
-  return found->second;
-}
-
 /// Fills in CuPy's streams, and gives the first that is known.
 void* find_streams(std::vector<ImportedArray>& arrays) {
   std::optional<void*> of_cupy;
@@ -68,6 +51,23 @@ nb::object framework_of(const ImportedArray* model) {
 }
 
 }  // namespace
+
+Device device_for(int gpu, const Device& host_device) {
+  const DeviceInfo& info = host_device.info();
+  if (gpu == ImportedArray::host ||
+      (info.target == Target::cuda && info.index == gpu) ||
+      (info.target == Target::metal && gpu == ImportedArray::metal)) {
+    return host_device;
+  }
+  static auto& opened = *new std::map<int, Device>;
+  auto found = opened.find(gpu);
+  if (found == opened.end()) {
+    const Device device =
+        without_gil([&] { return Device::open(place_name(gpu)); });
+    found = opened.emplace(gpu, device).first;
+  }
+  return found->second;
+}
 
 std::span<std::byte> reach_of(const ForeignMemory& memory) {
   const auto element = static_cast<int64_t>(size_bytes(memory.dtype));

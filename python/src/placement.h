@@ -70,6 +70,9 @@ class Placement {
   std::vector<Mirror> written_;
 };
 
+/// Where arrays on this `gpu` run.
+Device device_for(int gpu, const Device& host_device);
+
 /// The bytes that a host array's elements lie within.
 std::span<std::byte> reach_of(const ForeignMemory& memory);
 

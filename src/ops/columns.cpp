@@ -165,10 +165,13 @@ void reduce_columns(const Call& call, std::string_view operation,
     const uint64_t results = slabs.outer.length * job.bands * job.width;
     const Array partials = is_last ? call.nothing(DType::float32)
                                    : call.scratch({results, 2}, DType::float32);
-    const bool in_strips = call.tuning().max_lanes == 1 && job.column_stride == 1 && job.width >= min_strip_columns;
+    const bool in_strips = call.tuning().max_lanes == 1 &&
+                           job.column_stride == 1 &&
+                           job.width >= min_strip_columns;
     const uint64_t columns_each = in_strips ? strip_columns : pack;
     const Kernel kernel =
-        kernel_for(call.device(), in_strips ? "strips.metal" : "columns.metal", in_strips ? "reduce_strips" : "reduce_columns",
+        kernel_for(call.device(), in_strips ? "strips.metal" : "columns.metal",
+                   in_strips ? "reduce_strips" : "reduce_columns",
                    Macros()
                        .set("OPERATION", operation)
                        .set("ELEMENT", is_first ? x.dtype() : out.dtype())
@@ -176,9 +179,12 @@ void reduce_columns(const Call& call, std::string_view operation,
                        .set("IS_FIRST_LEVEL", is_first ? 1U : 0U)
                        .set("PACK", columns_each)
                        .set("STEPS_AT_ONCE", columns_each == 1 ? 16U : 8U));
-    const GroupSize group{in_strips ? 1 :
-        std::min<uint64_t>(call.tuning().group_size, kernel.max_group_size())};
-    const Threads threads{slabs.outer.length * job.bands * divide_rounding_up(job.width, columns_each)};
+    const GroupSize group{in_strips
+                              ? 1
+                              : std::min<uint64_t>(call.tuning().group_size,
+                                                   kernel.max_group_size())};
+    const Threads threads{slabs.outer.length * job.bands *
+                          divide_rounding_up(job.width, columns_each)};
     kernel.launch(kernel.plan(threads, group),
                   {slabs.span.memory, partials,
                    is_last ? out : call.nothing(out.dtype()), bytes_of(job)},

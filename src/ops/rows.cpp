@@ -138,9 +138,9 @@ void launch(const Call& call, const RowWork& work, const Pass& pass) {
   const auto given = [&](const std::optional<Array>& array, DType dtype) {
     return array ? *array : call.nothing(dtype);
   };
-  const Kernel kernel =
-      kernel_for(call.device(), pass.tiling.is_walked ? "spans.metal" : "rows.metal",
-                 kernel_name(pass), macros_of(work, pass));
+  const Kernel kernel = kernel_for(
+      call.device(), pass.tiling.is_walked ? "spans.metal" : "rows.metal",
+      kernel_name(pass), macros_of(work, pass));
   const uint64_t group_size = pass.tiling.group_size;
   const uint64_t groups = divide_rounding_up(pass.job.teams * pass.job.parts,
                                              group_size / pass.tiling.lanes);
@@ -217,7 +217,8 @@ void process_tiles(const Call& call, const RowWork& work, Pass pass) {
   const auto is_aligned = [&](const std::optional<Array>& array) {
     return !array || aligned_elements(*array, tiling.pack) == tiling.pack;
   };
-  if (job.teams == 1 && !tiling.is_walked && is_aligned(work.dweight) && is_aligned(work.dbias)) {
+  if (job.teams == 1 && !tiling.is_walked && is_aligned(work.dweight) &&
+      is_aligned(work.dbias)) {
     pass.weight_sums = work.dweight;
     pass.bias_sums = work.dbias;
     launch(call, work, pass);
@@ -239,8 +240,8 @@ void process_tiles(const Call& call, const RowWork& work, Pass pass) {
 }
 
 void walk_rows(const Call& call, const RowWork& work, const RowShape& shape) {
-  Pass pass = in_parts(
-      call, {Stage::measure, tiling_to_walk(shape), job_of(work)});
+  Pass pass =
+      in_parts(call, {Stage::measure, tiling_to_walk(shape), job_of(work)});
   if (!work.writes_elements) {
     measure(call, work, pass);
     return;
@@ -274,7 +275,10 @@ void run_rows(const Call& call, const RowWork& work) {
     launch(call, work, pass);
     return;
   }
-  const Array measured = measure(call, work, in_parts(call, {Stage::measure, tiling_to_measure(shape, call.tuning()), job_of(work)}));
+  const Array measured = measure(
+      call, work,
+      in_parts(call, {Stage::measure, tiling_to_measure(shape, call.tuning()),
+                      job_of(work)}));
   if (work.writes_elements) {
     process_tiles(call, work,
                   {Stage::apply, tiling_to_apply(shape, call.tuning()),

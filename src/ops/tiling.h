@@ -28,7 +28,8 @@ struct Tiling {
   uint64_t group_size = 1;
   bool is_peeled = false;
 
-  /// One thread loops over the tiles, which have `pack` elements and any alignment.
+  /// One thread loops over the tiles, which have `pack` elements and any
+  /// alignment.
   bool is_walked = false;
 
   /// Tiles in a row, and whether they cover it exactly.

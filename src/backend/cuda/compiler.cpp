@@ -62,6 +62,10 @@ Binary CubinCompiler::compile(const KernelSource& source,
   }
   const std::string text = translate(source, variant);
   const Nvrtc& nvrtc = Nvrtc::get(driver_major_);
+  // NVRTC's own cache, from 12.9 on, is not validated as ours is.
+  if (nvrtc.version() >= 12090) {
+    options.emplace_back("--no-cache");
+  }
   Nvrtc::Result result = nvrtc.compile(text, options);
   if (!result.cubin.empty()) {
     return std::move(result.cubin);
