@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "array_formats.h"
+#include "attribute.h"
 
 namespace metalloid::python {
 namespace {
@@ -43,9 +44,9 @@ Element read_dtype(nb::handle dtype, const Subject& subject) {
 /// NumPy has one object for each plain dtype, so most calls only compare.
 Element element_of(nb::handle object, const Subject& subject) {
   constexpr size_t most_kept = 64;
-  static const nb::handle dtype_name = interned("dtype");
+  static Attribute dtype_attribute("dtype");
   static auto& known = *new std::vector<std::pair<nb::handle, Element>>;
-  const nb::object dtype = nb::getattr(object, dtype_name);
+  const nb::object dtype = dtype_attribute.of(object);
   for (const auto& [key, element] : known) {
     if (key.is(dtype)) {
       return element;
@@ -143,10 +144,13 @@ void read_tuple(nb::handle object, nb::handle name, Values& values) {
   }
 }
 
-void* address_of(nb::handle object) {
-  static const nb::handle name = interned("ptr");
-  return reinterpret_cast<void*>(
-      nb::cast<uintptr_t>(nb::getattr(object, name)));
+void* as_address(nb::handle number) {
+  return reinterpret_cast<void*>(nb::cast<uintptr_t>(number));
+}
+
+void* address_of(nb::handle memory_pointer) {
+  static Attribute address("ptr");
+  return as_address(address.of(memory_pointer));
 }
 
 }  // namespace
@@ -177,28 +181,28 @@ void* cupy_stream(int gpu) {
         nb::getattr(nb::module_::import_("cupy.cuda"), "get_current_stream")
             .release();
   }
-  return address_of(current_stream(gpu));
+  static Attribute address("ptr");
+  return as_address(address.of(current_stream(gpu)));
 }
 
 std::optional<DenseArray> read_dense_cupy(nb::handle object,
                                           const Subject& subject) {
   // `flags`, `shape` and `strides` would each build an object.
-  static const nb::handle is_contiguous = interned("_c_contiguous");
-  static const nb::handle data = interned("data");
-  static const nb::handle device = interned("device_id");
-  static const nb::handle size = interned("size");
-  if (!nb::getattr(object, is_contiguous, nb::none()).is(Py_True)) {
+  static Attribute is_contiguous("_c_contiguous");
+  static Attribute data("data");
+  static Attribute device("device_id");
+  static Attribute size("size");
+  if (!is_contiguous.of(object).is(Py_True)) {
     return std::nullopt;
   }
-  const nb::object pointer = nb::getattr(object, data);
+  const nb::object pointer = data.of(object);
   void* address = address_of(pointer);
-  const int gpu = nb::cast<int>(nb::getattr(pointer, device));
+  const int gpu = nb::cast<int>(device.of(pointer));
   const std::optional<DType> dtype = element_of(object, subject).dtype;
   if (address == nullptr || gpu < 0 || !dtype) {
     return std::nullopt;
   }
-  return DenseArray{address, nb::cast<uint64_t>(nb::getattr(object, size)),
-                    *dtype, gpu};
+  return DenseArray{address, nb::cast<uint64_t>(size.of(object)), *dtype, gpu};
 }
 
 void read_cupy(nb::handle object, ImportedArray& array) {

@@ -62,6 +62,31 @@ def test_work_is_captured_on_cupys_stream(lib, cupy):
         assert (y == 6).all()
 
 
+def test_nothing_of_one_cupy_call_reaches_the_next(ml, lib, cupy, random):
+    saxpy, x = lib["saxpy"], random(256)
+    on_gpu, y = cupy.asarray(x), cupy.zeros(256, "f")
+    saxpy(y, on_gpu, 2, threads=256)
+    saxpy(y[:64], on_gpu[64:], 0.5, threads=64)
+    saxpy(y[:64], x=on_gpu[128:], a=4.0, threads=64)
+    expected = 2 * x.astype("d")
+    expected[:64] += 0.5 * x[64:128] + 4.0 * x[128:192]
+    np.testing.assert_allclose(y.get(), expected, atol=1e-5)
+
+    # Each has the address of an array that was accepted.
+    for wrong in (on_gpu.view("i"), on_gpu[::2]):
+        with pytest.raises(ml.ArgumentError, match="'x'"):
+            saxpy(y, wrong, 2, threads=64)
+    with pytest.raises(ml.Error, match="threads"):
+        saxpy(y, on_gpu, 2)
+
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        saxpy(y, on_gpu, 1, threads=256)
+        graph = stream.end_capture()
+        graph.launch(stream)
+        np.testing.assert_allclose(y.get(), expected + x, atol=1e-5)
+
+
 def test_two_frameworks_streams_wait_for_each_other(lib, cupy, torch):
     with cupy.cuda.Stream(non_blocking=True), torch.cuda.stream(torch.cuda.Stream()):
         y, x = cupy.zeros(64, "f"), torch.zeros(64, device="cuda")
