@@ -1,14 +1,13 @@
 #include "comparison.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdio>
 #include <filesystem>
 #include <stdexcept>
 
 #include "base/files.h"
 #include "base/format.h"
 #include "cuda_peer.h"
+#include "report.h"
 #include "runner.h"
 #include "timing.h"
 
@@ -18,28 +17,6 @@ namespace {
 constexpr double least_mean_ratio = 0.97;
 constexpr double least_ratio = 0.90;
 constexpr double most_launch_ratio = 1.3;
-
-void print(const std::string& line) {
-  std::puts(line.c_str());
-  std::fflush(stdout);
-}
-
-std::string cell_of(const Timing& timing) {
-  return formatted("{:10.2f} {:5.1f}%", timing.median_seconds * 1e6,
-                   timing.spread * 100);
-}
-
-std::string rate_of(const Workload& workload, const Timing& timing) {
-  return formatted("{:.1f} {}", workload.work / timing.median_seconds / 1e9,
-                   workload.rate_unit);
-}
-
-bool report(std::string_view what, double value, std::string_view bound,
-            double target, bool is_met) {
-  print(formatted("{:<16} {:.3f}  target: {} {:.2f}  {}", what, value, bound,
-                  target, is_met ? "met" : "MISSED"));
-  return is_met;
-}
 
 Sample device_sample(CudaPeer& peer, const Launcher& launch, int runs) {
   return [&peer, &launch, runs] {
@@ -60,10 +37,7 @@ double speed_ratio(CudaPeer& peer, const Workload& workload,
   const int runs = std::clamp(static_cast<int>(3e-3 / once), 1, 50);
   const auto timings = time_interleaved(
       {device_sample(peer, ours, runs), device_sample(peer, theirs, runs)}, 21);
-  const double ratio = timings[1].median_seconds / timings[0].median_seconds;
-  print(formatted("{:<16}{} {} {:7.3f}  {}", workload.name, cell_of(timings[0]),
-                  cell_of(timings[1]), ratio, rate_of(workload, timings[0])));
-  return ratio;
+  return print_row(workload, timings[0], timings[1]);
 }
 
 /// The host's time to queue a saxpy of one group, ours over the driver's.
@@ -132,19 +106,12 @@ bool compare_with_cuda(const Device& device, const Selection& selection) {
   }
 
   const double launch = launch_cost_ratio(device, peer);
-  const double worst = std::ranges::min(ratios);
-  double mean = 1;
-  for (const double ratio : ratios) {
-    mean *= std::pow(ratio, 1.0 / static_cast<double>(ratios.size()));
-  }
   print(formatted("\nOver {} of {} kernels:", ratios.size(),
-                  workload_names().size()));
+                  workload_names(Scale::gpu).size()));
   const bool met[] = {
-      report("geometric mean", mean, "at least", least_mean_ratio,
-             mean >= least_mean_ratio),
-      report("slowest", worst, "at least", least_ratio, worst >= least_ratio),
-      report("launch cost", launch, "at most", most_launch_ratio,
-             launch <= most_launch_ratio)};
+      is_at_least("geometric mean", geometric_mean(ratios), least_mean_ratio),
+      is_at_least("slowest", std::ranges::min(ratios), least_ratio),
+      is_at_most("launch cost", launch, most_launch_ratio)};
   return is_right && met[0] && met[1] && met[2];
 }
 

@@ -2,18 +2,20 @@
 #include <cstdio>
 
 #include "comparison.h"
+#include "cpu_comparison.h"
 #include "workloads.h"
 
 namespace {
 
 int run(int argc, char** argv) {
   using namespace metalloid;
-  CLI::App app("Times MSL kernels beside the same algorithms in CUDA.");
-  bench::Selection selection{.workloads = bench::workload_names()};
+  CLI::App app(
+      "Times MSL kernels beside the same algorithms in CUDA or OpenCL.");
+  bench::Selection selection;
   std::string device_name;
   std::string cubin_folder;
   app.add_option("workloads", selection.workloads, "By default, all")
-      ->check(CLI::IsMember(bench::workload_names()));
+      ->check(CLI::IsMember(bench::workload_names(bench::Scale::cpu)));
   app.add_option("--device", device_name, "By default, the best one");
   app.add_flag("--verify-only", selection.verify_only, "Time nothing");
   app.add_option(
@@ -25,14 +27,25 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
+  const auto choose_all_for = [&](bench::Scale scale) {
+    if (selection.workloads.empty()) {
+      selection.workloads = bench::workload_names(scale);
+    }
+  };
   if (!cubin_folder.empty()) {
+    choose_all_for(bench::Scale::gpu);
     bench::write_cubins(cubin_folder, selection);
     return 0;
   }
   const Device device =
       device_name.empty() ? Device::best() : Device::open(device_name);
   if (device.info().target == Target::cuda) {
+    choose_all_for(bench::Scale::gpu);
     return bench::compare_with_cuda(device, selection) ? 0 : 1;
+  }
+  choose_all_for(bench::Scale::cpu);
+  if (device.info().target == Target::cpu && !selection.verify_only) {
+    return bench::compare_with_pocl(device, selection) ? 0 : 1;
   }
   bench::measure_alone(device, selection);
   return 0;

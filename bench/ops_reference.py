@@ -162,12 +162,15 @@ def _row_results(name: str, rows: Rows) -> Expected:
         if name == "cross_entropy":
             labels = rows.problem.labels[rows.rows, None].long()
             value -= rows.problem.x[rows.rows].gather(1, labels)
+    elif name == "prod":
+        # Even in float64, parts of a long product reach both 0 and infinity.
+        size = rows.over("sum", lambda part: rows.x(part).abs().log()).exp()
+        value = size * rows.over("prod", lambda part: rows.x(part).sign())
+        size = size * max(1, rows.problem.columns**0.5 / 64)
     else:
         value = rows.over({"max": "amax", "min": "amin"}.get(name, name), rows.x)
         if name == "sum":
             size = rows.over("sum", lambda part: rows.x(part).abs()) / 16
-        elif name == "prod":
-            size = value.abs() * max(1, rows.problem.columns**0.5 / 64)
     yield slice(0, 1), [(value, size)]
 
 

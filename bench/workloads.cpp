@@ -266,6 +266,23 @@ Workload matmul(Scale scale) {
   return w;
 }
 
+Workload exponential(Scale scale) {
+  const uint32_t n = elements_at(scale);
+  Workload w{.threads = {n},
+             .group_size = {256},
+             .output = filled(DType::float32, n, poison),
+             .scalars = {n},
+             .work = 8.0 * n};
+  w.inputs.push_back(random(DType::float32, n, 12));
+  w.count_wrong = [n](const Workload& self, const Buffer& result) {
+    const auto in = self.inputs[0].as<float>();
+    return parallel_sum(n, [=, out = result.as<float>()](uint64_t i) {
+      return is_wrong(out[i] / std::exp(double{in[i]}), 1, 5e-7);
+    });
+  };
+  return w;
+}
+
 constexpr std::pair<std::string_view, Workload (*)(Scale)> makers[] = {
     {"saxpy", saxpy},
     {"stencil", stencil},
@@ -274,14 +291,17 @@ constexpr std::pair<std::string_view, Workload (*)(Scale)> makers[] = {
     {"softmax", softmax},
     {"scan", scan},
     {"histogram", histogram},
-    {"matmul", matmul}};
+    {"matmul", matmul},
+    {"exponential", exponential}};
 
 }  // namespace
 
-std::vector<std::string> workload_names() {
+std::vector<std::string> workload_names(Scale scale) {
   std::vector<std::string> names;
   for (const auto& maker : makers) {
-    names.emplace_back(maker.first);
+    if (scale == Scale::cpu || maker.second != exponential) {
+      names.emplace_back(maker.first);
+    }
   }
   return names;
 }

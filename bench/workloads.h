@@ -57,7 +57,8 @@ enum class Scale : uint8_t {
   gpu,
 };
 
-std::vector<std::string> workload_names();
+/// The CPU has one more than a GPU: an elementwise `exp`.
+std::vector<std::string> workload_names(Scale scale);
 
 /// Makes its random data, which is the same every time.
 Workload make_workload(std::string_view name, Scale scale);

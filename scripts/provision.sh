@@ -27,6 +27,8 @@ sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' \
     2>/dev/null
 }
 
+has_pocl() { [[ $(uname) != Linux || -f /etc/OpenCL/vendors/pocl.icd ]]; }
+
 missing_debian=""
 missing_brew=""
 

@@ -44,6 +44,17 @@ double first_own_kernel(const Device& device, std::vector<float>& y,
   return seconds;
 }
 
+/// Its context and buffers are made beforehand.
+double first_pocl_kernel(std::vector<float>& y, std::vector<float> x, float a) {
+  const Pocl pocl;
+  const size_t bytes = y.size() * sizeof(float);
+  const std::vector buffers = {pocl.wrap(y.data(), bytes),
+                               pocl.wrap(x.data(), bytes)};
+  return host_seconds_of([&] {
+    pocl.launcher(pocl.compile("saxpy"), buffers, {a}, {y.size() / 4}, {0})();
+  });
+}
+
 /// The child's part. `side` is a device's name, or "pocl".
 void print_sample(const std::string& side, const std::string& folder) {
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
@@ -54,9 +65,9 @@ void print_sample(const std::string& side, const std::string& folder) {
   // NOLINTEND(concurrency-mt-unsafe)
   std::vector<float> y(count, 1);
   const std::vector<float> x(count, 2);
-  const double seconds =
-      side == "pocl" ? first_pocl_kernel(peer_file("saxpy.cl"), y, x, 1.5F)
-                     : first_own_kernel(Device::open(side), y, x, 1.5F);
+  const double seconds = side == "pocl"
+                             ? first_pocl_kernel(y, x, 1.5F)
+                             : first_own_kernel(Device::open(side), y, x, 1.5F);
   if (y != std::vector<float>(count, 4)) {
     throw std::runtime_error("The result is wrong.");
   }

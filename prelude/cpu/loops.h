@@ -6,7 +6,7 @@
 namespace __rt {
 
 // For a kernel that cannot tell groups apart.
-template <class Counter, class Body>
+template <class Body>
 __attribute__((always_inline)) inline void for_each_thread(const Work& work,
                                                            Body body) {
   const Geometry geometry = work.geometry;
@@ -24,7 +24,7 @@ __attribute__((always_inline)) inline void for_each_thread(const Work& work,
   }
 }
 
-template <class Counter, class Body>
+template <class Body>
 __attribute__((always_inline)) inline void for_each_group(const Work& work,
                                                           Body body) {
   const Geometry geometry = work.geometry;

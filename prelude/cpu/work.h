@@ -75,6 +75,9 @@ struct Work {
   // An address for each of the entry's parameters.
   void* const* arguments;
   Team* team;
+
+  // For a kernel that is split into loops.
+  void* stack;
 };
 
 inline Triple unit_at(const Work& work, u64 index) {

@@ -156,6 +156,58 @@ struct shared_cell {
   }
 };
 
+/// As a scope, it says that no other thread of the host can reach the value.
+struct Unshared {};
+
+template <class T>
+struct unshared_cell {
+  using Bits = unsigned_of_size<sizeof(T)>;
+  using Sum = choose_t<Integer<T>, Bits, T>;
+
+  T& cell;
+
+  ML_INLINE explicit unshared_cell(const volatile metal::atomic<T>* object)
+      : cell(const_cast<T&>(object->__value)) {}
+
+  ML_INLINE T load() const { return cell; }
+  ML_INLINE void store(T value) const { cell = value; }
+  ML_INLINE T exchange(T value) const {
+    const T old = cell;
+    cell = value;
+    return old;
+  }
+  ML_INLINE bool compare_exchange(T& expected, T desired) const {
+    const bool is_same =
+        __builtin_bit_cast(Bits, cell) == __builtin_bit_cast(Bits, expected);
+    expected = exchange(is_same ? desired : cell);
+    return is_same;
+  }
+  ML_INLINE T fetch_add(T value) const {
+    return exchange(Sum(cell) + Sum(value));
+  }
+  ML_INLINE T fetch_sub(T value) const {
+    return exchange(Sum(cell) - Sum(value));
+  }
+  ML_INLINE T fetch_and(T value) const { return exchange(cell & value); }
+  ML_INLINE T fetch_or(T value) const { return exchange(cell | value); }
+  ML_INLINE T fetch_xor(T value) const { return exchange(cell ^ value); }
+  ML_INLINE T fetch_min(T value) const {
+    return exchange(value < cell || cell != cell ? value : cell);
+  }
+  ML_INLINE T fetch_max(T value) const {
+    return exchange(value > cell || cell != cell ? value : cell);
+  }
+};
+
+#ifdef __METALLOID_CPU__
+template <class T, class... Scope>
+using cell_t =
+    choose_t<one_of<Unshared, Scope...>, unshared_cell<T>, shared_cell<T>>;
+#else
+template <class T, class... Scope>
+using cell_t = shared_cell<T>;
+#endif
+
 /// Fences an operation on both sides, unless it is relaxed.
 struct Ordering {
   metal::memory_order order;
@@ -176,7 +228,7 @@ struct Ordering {
                                           __ml::bare_t<T> operand,          \
                                           memory_order order, Scope...) {   \
     const __ml::Ordering ordering(order);                                   \
-    return __ml::shared_cell<T>(object).operation(operand);                 \
+    return __ml::cell_t<T, Scope...>(object).operation(operand);            \
   }                                                                         \
   template <class T>                                                        \
   ML_INLINE auto atomic_##name(volatile atomic<T>* object,                  \
@@ -184,19 +236,20 @@ struct Ordering {
     return atomic_##name##_explicit(object, operand, memory_order_seq_cst); \
   }
 
-#define ML_COMPARE_EXCHANGE(name)                                             \
-  template <class T, class... Scope>                                          \
-  ML_INLINE bool name##_explicit(                                             \
-      volatile atomic<T>* object, T* expected, __ml::bare_t<T> desired,       \
-      memory_order success, memory_order failure, Scope...) {                 \
-    const __ml::Ordering ordering(success > failure ? success : failure);     \
-    return __ml::shared_cell<T>(object).compare_exchange(*expected, desired); \
-  }                                                                           \
-  template <class T>                                                          \
-  ML_INLINE bool name(volatile atomic<T>* object, T* expected,                \
-                      __ml::bare_t<T> desired) {                              \
-    return name##_explicit(object, expected, desired, memory_order_seq_cst,   \
-                           memory_order_seq_cst);                             \
+#define ML_COMPARE_EXCHANGE(name)                                           \
+  template <class T, class... Scope>                                        \
+  ML_INLINE bool name##_explicit(                                           \
+      volatile atomic<T>* object, T* expected, __ml::bare_t<T> desired,     \
+      memory_order success, memory_order failure, Scope...) {               \
+    const __ml::Ordering ordering(success > failure ? success : failure);   \
+    return __ml::cell_t<T, Scope...>(object).compare_exchange(*expected,    \
+                                                              desired);     \
+  }                                                                         \
+  template <class T>                                                        \
+  ML_INLINE bool name(volatile atomic<T>* object, T* expected,              \
+                      __ml::bare_t<T> desired) {                            \
+    return name##_explicit(object, expected, desired, memory_order_seq_cst, \
+                           memory_order_seq_cst);                           \
   }
 
 namespace metal {
@@ -205,7 +258,7 @@ template <class T, class... Scope>
 ML_INLINE T atomic_load_explicit(const volatile atomic<T>* object,
                                  memory_order order, Scope...) {
   const __ml::Ordering ordering(order);
-  return __ml::shared_cell<T>(object).load();
+  return __ml::cell_t<T, Scope...>(object).load();
 }
 template <class T>
 ML_INLINE T atomic_load(const volatile atomic<T>* object) {

@@ -58,18 +58,41 @@ T shuffle(T value, unsigned source) {
   return mine.result;
 }
 
+/// The first lane of this one's block.
+template <unsigned Width>
+ML_INLINE unsigned block_of(unsigned lane) {
+  return lane - lane % Width;
+}
+
+/// The bits of `lanes` for this one's block.
+template <unsigned Width>
+ML_INLINE unsigned bits_for(unsigned lane, unsigned lanes) {
+  return lanes >> block_of<Width>(lane) & ~0u >> (32 - Width);
+}
+
+template <unsigned Width>
+ML_INLINE unsigned lane_beside(unsigned lane, unsigned index) {
+  return block_of<Width>(lane) + index % Width;
+}
+
+template <unsigned Width>
+ML_INLINE unsigned lane_above(unsigned lane, unsigned delta) {
+  return lane % Width >= delta % 32 ? lane - delta % 32 : lane;
+}
+
+template <unsigned Width>
+ML_INLINE unsigned lane_below(unsigned lane, unsigned delta) {
+  return lane % Width + delta % 32 < Width ? lane + delta % 32 : lane;
+}
+
 template <unsigned Width, class T>
 ML_INLINE T shuffle_up(T value, unsigned delta) {
-  const unsigned lane = ::__rt::lane();
-  delta %= 32;
-  return shuffle(value, lane % Width >= delta ? lane - delta : lane);
+  return shuffle(value, lane_above<Width>(::__rt::lane(), delta));
 }
 
 template <unsigned Width, class T>
 ML_INLINE T shuffle_down(T value, unsigned delta) {
-  const unsigned lane = ::__rt::lane();
-  delta %= 32;
-  return shuffle(value, lane % Width + delta < Width ? lane + delta : lane);
+  return shuffle(value, lane_below<Width>(::__rt::lane(), delta));
 }
 
 template <unsigned Width, class T>
@@ -112,6 +135,21 @@ ML_INLINE auto merge_lanes(void* const* lanes, unsigned active,
   return totals[0];
 }
 
+template <class Slot, class Op, unsigned Width, bool Scan>
+void combine_slots(void* const* lanes, unsigned active) {
+  for (unsigned first = 0; first < 32; first += Width) {
+    const unsigned block = active & ~0u >> (32 - Width) << first;
+    if (block == 0) {
+      continue;
+    }
+    const auto total = merge_lanes<Slot, Op, Scan, Width>(lanes, active, first);
+    if constexpr (!Scan) {
+      for_each_lane(
+          block, [&](unsigned i) { slot_of<Slot>(lanes, i).result = total; });
+    }
+  }
+}
+
 /// Op over the active lanes of this lane's block of `Width`. For a scan: over
 /// those before this lane, and then `start`.
 template <class Op, unsigned Width, bool Scan, class T>
@@ -120,19 +158,7 @@ T combine_lanes(T value, T start) {
     T value;
     T result;
   } mine{value, start};
-  ::__rt::simd_collective(&mine, [](void* const* lanes, unsigned active) {
-    for (unsigned first = 0; first < 32; first += Width) {
-      const unsigned block = active & ~0u >> (32 - Width) << first;
-      if (block == 0) {
-        continue;
-      }
-      const T total = merge_lanes<Slot, Op, Scan, Width>(lanes, active, first);
-      if constexpr (!Scan) {
-        for_each_lane(
-            block, [&](unsigned i) { slot_of<Slot>(lanes, i).result = total; });
-      }
-    }
-  });
+  ::__rt::simd_collective(&mine, combine_slots<Slot, Op, Width, Scan>);
   return mine.result;
 }
 

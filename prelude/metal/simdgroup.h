@@ -40,18 +40,25 @@ ML_LANE_OPERATION(LaneOr, a | b, ML_REDUCE_INSTRUCTION(__reduce_or_sync, unsigne
 ML_LANE_OPERATION(LaneXor, a ^ b, ML_REDUCE_INSTRUCTION(__reduce_xor_sync, unsigned))
 // clang-format on
 
-/// combine_lanes in 32 bits. A half is rounded once, at the end.
-template <class Op, unsigned Width, bool Scan, class T>
-ML_INLINE T combine_widened(T value, T start) {
+template <class T>
+auto widened_value() {
   using E = element_t<T>;
   using Wide =
       choose_t<Floating<E>, float, choose_t<same<E, unsigned>, unsigned, int>>;
   if constexpr (Vector<T>) {
-    using V = vector_t<Wide, width_of<T>>;
-    return T(combine_lanes<Op, Width, Scan>(V(value), V(start)));
+    return vector_t<Wide, width_of<T>>();
   } else {
-    return T(combine_lanes<Op, Width, Scan>(Wide(value), Wide(start)));
+    return Wide();
   }
+}
+/// Lanes are combined in 32 bits. A half is rounded once, at the end.
+template <class T>
+using widened_t = decltype(widened_value<T>());
+
+template <class Op, unsigned Width, bool Scan, class T>
+ML_INLINE T combine_widened(T value, T start) {
+  using Wide = widened_t<T>;
+  return T(combine_lanes<Op, Width, Scan>(Wide(value), Wide(start)));
 }
 
 /// The lane at `index` in this lane's block of `width`, a power of two.

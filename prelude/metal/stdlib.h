@@ -42,6 +42,9 @@
 #include "lanes_cuda.h"
 #endif
 #include "simdgroup.h"
+#ifdef __METALLOID_CPU__
+#include "lanes_across.h"
+#endif
 #include "simdgroup_matrix.h"
 #include "logging.h"
 #include "apple_internals.h"

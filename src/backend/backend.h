@@ -132,6 +132,9 @@ struct FunctionInfo {
   uint64_t max_block_size = 1024;
   uint64_t preferred_block_size = 256;
   uint64_t static_memory_bytes = 0;
+
+  /// How it runs and why, where a back end has several ways.
+  std::string method;
 };
 
 /// One loaded variant of a kernel.

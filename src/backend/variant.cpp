@@ -10,6 +10,8 @@ std::string to_string(const Variant& variant) {
   text += variant.computes_numbering ? " computed" : "";
   text += variant.is_distinct ? " distinct" : "";
   text += variant.is_wide ? " wide" : "";
+  text += variant.is_large ? " large" : "";
+  text += variant.is_plain ? " plain" : "";
   text += variant.copies_references ? " copies" : "";
   if (variant.launch_bound != 0) {
     text += formatted(" bound={}", variant.launch_bound);

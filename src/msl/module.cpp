@@ -180,6 +180,13 @@ std::string Module::lower(std::string_view name, const Constants& constants,
   });
 }
 
+LoopForm Module::lower_to_loops(std::string_view name,
+                                const Constants& constants) const {
+  return reporting_faults(state_->program.files, [&] {
+    return state_->translation(name).loop_form(constants, state_->math);
+  });
+}
+
 std::string Module::for_metal(std::string_view name,
                               const MetalRequest& request) const {
   if (request.form == MetalRequest::Form::whole &&

@@ -12,6 +12,18 @@
 
 namespace metalloid::msl {
 
+inline constexpr std::string_view one_loop_account =
+    "as one loop, since its threads never wait for each other";
+
+/// A kernel for the CPU that runs all the threads of a crew in one call.
+struct LoopForm {
+  /// As from Module::lower. Empty if the kernel has no such form.
+  std::string text;
+
+  /// How it runs, or else why it has none.
+  std::string account;
+};
+
 /// One source, preprocessed and scanned. It is immutable, so threads share it.
 class Module {
  public:
@@ -40,6 +52,9 @@ class Module {
   /// and its own entry point after it.
   std::string lower(std::string_view name, const Constants& constants,
                     Target target) const;
+
+  LoopForm lower_to_loops(std::string_view name,
+                          const Constants& constants) const;
 
   /// MSL for Apple's compiler that holds this entry.
   std::string for_metal(std::string_view name,

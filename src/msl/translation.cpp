@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "base/format.h"
 #include "msl/address_spaces.h"
+#include "msl/loops/pass.h"
 #include "msl/lower/declarations.h"
 #include "msl/lower/function_constants.h"
 #include "msl/lower/threadgroup.h"
@@ -34,7 +35,8 @@ void note_threadgroup_storage(const Statement& statement, EntryTraits& traits) {
       declares_threadgroup_storage(statement.head)) {
     traits.threadgroup_memory = true;
     traits.barriers = traits.barriers ||
-                      mentions(lower_threadgroup_storage(statement.head, true),
+                      mentions(lower_threadgroup_storage(
+                                   statement.head, GroupStorage::outermost),
                                "threadgroup_barrier");
   }
   for (const Statement& child : statement.children) {
@@ -206,18 +208,38 @@ Nodes Translation::entry_declarations() const {
       {inner});
 }
 
+Context Translation::context_for(const Constants& constants, Target target,
+                                 Math math) const {
+  Context context{source_,
+                  standard_library(target, math),
+                  reach_,
+                  effects_,
+                  constants,
+                  target,
+                  has_narrow_floats(reach_, site_),
+                  fields_of(reach_)};
+  check_function_constants(context);
+  return context;
+}
+
 std::string Translation::text(const Constants& constants, Target target,
                               Math math) const {
-  const Program& library = standard_library(target, math);
-  const Context context{source_,
-                        library,
-                        reach_,
-                        effects_,
-                        constants,
-                        target,
-                        has_narrow_floats(reach_, site_),
-                        fields_of(reach_)};
-  check_function_constants(context);
+  return text_in(context_for(constants, target, math));
+}
+
+LoopForm Translation::loop_form(const Constants& constants, Math math) const {
+  Context context = context_for(constants, Target::cpu, math);
+  loops::Outcome outcome = loops::rewrite(definition_, entry(), context);
+  if (!outcome.body) {
+    return {.account = std::move(outcome.account)};
+  }
+  context.rewritten = &definition_;
+  context.rewritten_body = std::move(*outcome.body);
+  return {text_in(context), std::move(outcome.account)};
+}
+
+std::string Translation::text_in(const Context& context) const {
+  const Target target = context.target;
   Nodes lowered = lower_declarations(context);
   Nodes entry = entry_declarations();
   answer_constant_queries(entry, context);
@@ -226,7 +248,7 @@ std::string Translation::text(const Constants& constants, Target target,
       target == Target::cuda ? "metal/raw_cuda.h" : "metal/raw_cpu.h";
   return formatted("#line 1 \"<metalloid>/{}\"\n{}\nnamespace __msl {{{}{}}}\n",
                    raw, find_embedded(prelude_files(), raw).value_or(""),
-                   library_text(library, lowered),
+                   library_text(context.library, lowered),
                    write_source(lowered, source_.files));
 }
 

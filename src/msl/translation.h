@@ -4,6 +4,8 @@
 
 #include "msl/effects.h"
 #include "msl/kernels.h"
+#include "msl/lower/context.h"
+#include "msl/module.h"
 #include "msl/reach.h"
 
 namespace metalloid::msl {
@@ -19,7 +21,12 @@ class Translation {
   /// See Module::lower.
   std::string text(const Constants& constants, Target target, Math math) const;
 
+  LoopForm loop_form(const Constants& constants, Math math) const;
+
  private:
+  Context context_for(const Constants& constants, Target target,
+                      Math math) const;
+  std::string text_in(const Context& context) const;
   Nodes entry_declarations() const;
   Nodes group_limit() const;
 

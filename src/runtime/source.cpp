@@ -49,7 +49,9 @@ std::string Source::translate(std::string_view kernel, Target target) const {
   const backend::KernelSource source = state_->kernel(kernel);
   switch (target) {
     case Target::cpu:
-      return cpu::translate(source, cpu::likeliest_variant(source.entry));
+      return cpu::translate(source, cpu::likeliest_variant(source.entry,
+                                                           cpu::is_pass_off()))
+          .text;
     case Target::cuda:
       return cuda::translate(source, cuda::likeliest_variant(source.entry));
     case Target::metal:

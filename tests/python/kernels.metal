@@ -59,7 +59,8 @@ kernel void spin(device float* x, ulong i [[thread_position_in_grid]]) {
   for (int turn = 0; turn < 20000; ++turn) {
     value = fract(value * 1.7f) + 0.1f;
   }
-  if (value > 2) {
+  // Never true, but no compiler can know it.
+  if (value == x[1] + 100) {
     x[0] = value;
   }
 }

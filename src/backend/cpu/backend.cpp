@@ -69,7 +69,7 @@ class CpuBackend final : public Backend {
 
   Variant variant_for(const msl::Entry& entry, const Signature& signature,
                       const Launch& launch) const override {
-    return cpu::variant_for(entry, signature, launch);
+    return cpu::variant_for(entry, signature, launch, compiler_.is_plain());
   }
 
   std::unique_ptr<Function> load(const Binary& binary, const msl::Entry& entry,

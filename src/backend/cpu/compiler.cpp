@@ -14,6 +14,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/log.h"
 #include "base/numerals.h"
 #include "base/process.h"
 #include "metalloid/error.h"
@@ -24,7 +25,9 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::chrono::minutes time_limit(10);
-constexpr uint64_t max_stack_bytes = uint64_t{512} << 10;
+
+// A split kernel's frame holds the variables of the largest group.
+constexpr uint64_t max_group_stack_bytes = uint64_t{64} << 20;
 
 // Kernels cast pointers to vectors that are less aligned than their type says.
 // Only GNU's assembler for x86 has this remedy.
@@ -141,7 +144,8 @@ uint64_t total_stack_bytes(const TemporaryDirectory& folder) {
   return total;
 }
 
-void check_stack(const std::string& kernel, uint64_t bytes) {
+void check_stack(const std::string& kernel, uint64_t bytes,
+                 uint64_t max_stack_bytes) {
   if (bytes > max_stack_bytes) {
     throw CompileError(
         formatted("[compile] Each thread of '{}' needs {} for its own "
@@ -182,16 +186,35 @@ std::string SystemCompiler::identity() const {
 }
 
 Variant SystemCompiler::likeliest_variant(const msl::Entry& entry) const {
-  return cpu::likeliest_variant(entry);
+  return cpu::likeliest_variant(entry, is_plain_);
 }
 
 Binary SystemCompiler::compile(const KernelSource& source,
                                const Variant& variant) const {
-  return compile_text(source, translate(source, variant), {});
+  const Translated translated = translate(source, variant);
+  if (!translated.is_rewritten) {
+    return compile_text(source, translated.text, {});
+  }
+  try {
+    return compile_text(source, translated.text, {},
+                        waits(source.entry.traits) ? max_group_stack_bytes
+                                                   : max_thread_stack_bytes);
+  } catch (const CompileError& error) {
+    // If the fault is the user's, the plain form reports it in their terms.
+    Binary plain = compile_text(
+        source,
+        translate_plainly(
+            source, variant,
+            "the types or sizes of its variables do not suit loops"),
+        {});
+    log_line("the loops of '{}' were dropped: {}", source.entry.name,
+             error.what());
+    return plain;
+  }
 }
 
 Binary compile_text(const KernelSource& source, const std::string& text,
-                    const Words& extra_flags) {
+                    const Words& extra_flags, uint64_t max_stack_bytes) {
   const std::string compiler = find_compiler();
   const TemporaryDirectory folder;
   const std::string input = folder.file("kernel.cpp");
@@ -208,7 +231,7 @@ Binary compile_text(const KernelSource& source, const std::string& text,
     throw_failure(compiler, source.entry.name, result);
   }
   const uint64_t stack_bytes = total_stack_bytes(folder);
-  check_stack(source.entry.name, stack_bytes);
+  check_stack(source.entry.name, stack_bytes, max_stack_bytes);
   return Binary(reinterpret_cast<const char*>(&stack_bytes),
                 sizeof(stack_bytes)) +
          *library;

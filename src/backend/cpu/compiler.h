@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backend/backend.h"
+#include "backend/cpu/translation.h"
 
 namespace metalloid::backend::cpu {
 
@@ -19,11 +19,19 @@ class SystemCompiler final : public Compiler {
   Variant likeliest_variant(const msl::Entry& entry) const override;
   Binary compile(const KernelSource& source,
                  const Variant& variant) const override;
+
+  bool is_plain() const { return is_plain_; }
+
+ private:
+  bool is_plain_ = is_pass_off();
 };
+
+inline constexpr uint64_t max_thread_stack_bytes = uint64_t{512} << 10;
 
 /// Compiles a translation of the kernel. The extra flags override the usual.
 Binary compile_text(const KernelSource& source, const std::string& text,
-                    const std::vector<std::string>& extra_flags);
+                    const std::vector<std::string>& extra_flags,
+                    uint64_t max_stack_bytes = max_thread_stack_bytes);
 
 struct BinaryParts {
   /// The sum of its functions' frames.

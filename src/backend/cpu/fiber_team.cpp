@@ -1,15 +1,9 @@
 #include "backend/cpu/fiber_team.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
+#include <memory>
 #include <tuple>
-
-#include "base/checked.h"
-#include "base/format.h"
-#include "base/numerals.h"
-#include "metalloid/error.h"
 
 namespace metalloid::backend::cpu {
 namespace {
@@ -17,19 +11,6 @@ namespace {
 using __rt::Lane;
 using __rt::Link;
 using __rt::SimdGroup;
-
-// For the scheduler, the C library and signal handlers. Untouched, it is free.
-constexpr size_t spare_stack_bytes = size_t{64} << 10;
-
-// An odd number of cache lines, so that the lanes' frames fall in all sets.
-constexpr size_t stagger_bytes = size_t{5} * 64;
-
-// A function expects its caller to have pushed a return address on x86.
-#ifdef __x86_64__
-constexpr size_t entry_offset_bytes = 8;
-#else
-constexpr size_t entry_offset_bytes = 16;
-#endif
 
 uint32_t first_of(uint32_t mask) {
   return static_cast<uint32_t>(std::countr_zero(mask));
@@ -81,7 +62,7 @@ uint32_t lanes_waiting_with(const SimdGroup& simd, uint32_t lane) {
 FiberTeam& FiberTeam::ready_for(const __rt::Work& work, uint64_t stack_bytes) {
   thread_local const std::unique_ptr<FiberTeam> team(new FiberTeam);
   team->work_ = &work;
-  team->reserve_stacks(stack_bytes);
+  team->stacks_.reserve(stack_bytes, team->lane_count());
   return *team;
 }
 
@@ -98,42 +79,16 @@ FiberTeam::FiberTeam() : Team{} {
   }
 }
 
-void FiberTeam::Unmapper::operator()(std::byte* memory) const {
-  munmap(memory, size_bytes);
-}
-
 uint32_t FiberTeam::lane_count() const {
   const __rt::SmallTriple& size = work_->geometry.block_size;
   return size.x * size.y * size.z;
-}
-
-void FiberTeam::reserve_stacks(uint64_t stack_bytes) {
-  stack_stride_ =
-      round_up(stack_bytes + spare_stack_bytes, 16384) + stagger_bytes;
-  const size_t size = stack_stride_ * lane_count();
-  if (size <= stacks_.get_deleter().size_bytes) {
-    return;
-  }
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) {
-    throw DeviceError(
-        formatted("[launch] There is no memory for {} of stacks. Use a smaller "
-                  "group, or fewer METALLOID_THREADS.",
-                  count_of(size, "byte")));
-  }
-#ifdef MADV_NOHUGEPAGE
-  madvise(memory, size, MADV_NOHUGEPAGE);
-#endif
-  stacks_ = {static_cast<std::byte*>(memory), Unmapper{size}};
 }
 
 Lane* FiberTeam::begin(void (*lane_main)()) {
   const uint32_t count = lane_count();
   for (uint32_t index = 0; index < count; ++index) {
     Lane& lane = lanes_[index];
-    lane.stack =
-        stacks_.get() + (index + 1) * stack_stride_ - entry_offset_bytes;
+    lane.stack = stacks_.top(index);
     lane.frame = nullptr;
     lane.resume = reinterpret_cast<void*>(lane_main);
   }

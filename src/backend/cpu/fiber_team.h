@@ -1,10 +1,9 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
-#include <memory>
 
+#include "backend/cpu/stacks.h"
 #include "backend/cpu/work.h"
 
 namespace metalloid::backend::cpu {
@@ -21,14 +20,8 @@ class FiberTeam : public __rt::Team {
   static constexpr uint32_t max_lanes = 1024;
   static constexpr uint32_t simd_width = 32;
 
-  struct Unmapper {
-    size_t size_bytes;
-    void operator()(std::byte* memory) const;
-  };
-
   FiberTeam();
   uint32_t lane_count() const;
-  void reserve_stacks(uint64_t stack_bytes);
   __rt::Lane* begin(void (*lane_main)());
   void begin_group();
   __rt::Lane* choose_batch();
@@ -42,8 +35,7 @@ class FiberTeam : public __rt::Team {
   /// For each SIMD group, the lanes that `next` now strings together.
   std::array<uint32_t, max_lanes / simd_width> batches_{};
 
-  std::unique_ptr<std::byte, Unmapper> stacks_{nullptr, Unmapper{0}};
-  size_t stack_stride_ = 0;
+  Stacks stacks_;
 
   const __rt::Work* work_ = nullptr;
   __rt::Triple unit_{};

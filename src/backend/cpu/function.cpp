@@ -44,13 +44,18 @@ class CpuFunction final : public Function {
         stack_bytes_(parts.stack_bytes),
         threads_(threads) {
     const auto* bytes = library_.find<uint64_t>("__metalloid_static_bytes");
-    if (run_ == nullptr || bytes == nullptr) {
+    const auto* uses_fibers = library_.find<bool>("__metalloid_uses_fibers");
+    const auto* method = library_.find<char>("__metalloid_method");
+    if (run_ == nullptr || bytes == nullptr || uses_fibers == nullptr ||
+        method == nullptr) {
       throw DeviceError(formatted(
           "[load] Cannot load kernel '{}': {}. Check that it defines each "
           "function that it calls, and that TMPDIR allows programs to run.",
           entry.name, library_ ? "it has no entry point" : library_.failure()));
     }
     info_.static_memory_bytes = *bytes;
+    info_.method = method;
+    uses_fibers_ = *uses_fibers;
     for (size_t index = 0; index < entry.parameters.size(); ++index) {
       if (is_host_sized_memory(entry.parameters[index])) {
         host_sized_parameters_.push_back(index);
@@ -113,8 +118,12 @@ class CpuFunction final : public Function {
                          launch.bindings[index].offset_bytes;
     }
     work.arguments = arguments.data();
-    if (uses_fibers(traits_)) {
+    if (uses_fibers_) {
       work.team = &FiberTeam::ready_for(work, stack_bytes_);
+    } else if (waits(traits_)) {
+      thread_local Stacks stacks;
+      stacks.reserve(stack_bytes_, 1);
+      work.stack = stacks.top(0);
     }
     const StandardArithmetic arithmetic;
     run_(work);
@@ -124,6 +133,7 @@ class CpuFunction final : public Function {
   SharedLibrary library_;
   Run* run_;
   msl::EntryTraits traits_;
+  bool uses_fibers_ = false;
   uint64_t stack_bytes_;
   uint32_t threads_;
   std::vector<size_t> host_sized_parameters_;

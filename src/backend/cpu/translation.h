@@ -7,20 +7,34 @@
 namespace metalloid::backend::cpu {
 
 /// Whether its threads may wait for each other.
-inline bool uses_fibers(const msl::EntryTraits& traits) {
+inline bool waits(const msl::EntryTraits& traits) {
   return traits.barriers || traits.simd_operations || traits.simdgroup_matrices;
 }
 
 /// Whether a unit of its work is a group. If not, it is a thread.
 inline bool runs_by_group(const msl::EntryTraits& traits) {
-  return uses_fibers(traits) || traits.sees_groups();
+  return waits(traits) || traits.sees_groups();
 }
 
-Variant likeliest_variant(const msl::Entry& entry);
-Variant variant_for(const msl::Entry& entry, const Signature& signature,
-                    const Launch& launch);
+/// Whether METALLOID_CPU_PASS asks for plain variants.
+bool is_pass_off();
 
-/// A whole C++ file, which exports `void __metalloid_run(const __rt::Work&)`.
-std::string translate(const KernelSource& source, const Variant& variant);
+Variant likeliest_variant(const msl::Entry& entry, bool is_plain);
+Variant variant_for(const msl::Entry& entry, const Signature& signature,
+                    const Launch& launch, bool is_plain);
+
+struct Translated {
+  /// A whole C++ file, which exports `void __metalloid_run(const __rt::Work&)`.
+  std::string text;
+
+  /// The loop pass wrote it, on presumptions that its compile must confirm.
+  bool is_rewritten = false;
+};
+
+Translated translate(const KernelSource& source, const Variant& variant);
+
+/// The kernel as it was written: on fibers if it waits, for the reason given.
+std::string translate_plainly(const KernelSource& source,
+                              const Variant& variant, std::string_view why);
 
 }  // namespace metalloid::backend::cpu

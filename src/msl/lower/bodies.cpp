@@ -89,7 +89,8 @@ Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
     return lower_local_record(nodes, scope);
   }
   if (declares_threadgroup_storage(nodes)) {
-    return lower_threadgroup_storage(nodes, is_outermost);
+    return lower_threadgroup_storage(
+        nodes, is_outermost ? GroupStorage::outermost : GroupStorage::in_block);
   }
   refuse_lone_component(nodes, scope);
   if (has_word(nodes, "constexpr") && !scope.context().has_narrow_floats) {
@@ -98,6 +99,8 @@ Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
   return lower_expressions(
       lower_range_initialiser(nodes).value_or(copy_of(nodes)), scope);
 }
+
+}  // namespace
 
 void lower_statement(Statement& statement, const Scope& scope,
                      bool is_outermost) {
@@ -117,8 +120,6 @@ void lower_statement(Statement& statement, const Scope& scope,
     lower_statement(child, scope, false);
   }
 }
-
-}  // namespace
 
 Node lower_body(const Node& body, const Scope& scope) {
   Statement block = parse_block(body.children);

@@ -23,6 +23,10 @@ struct Context {
 
   /// The names of the reached classes' data members.
   NameSet fields;
+
+  /// A function whose body is lowered already, and that body.
+  const Declaration* rewritten = nullptr;
+  Node rewritten_body;
 };
 
 /// Tells types from values at one place in the source.

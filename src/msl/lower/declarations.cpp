@@ -148,7 +148,9 @@ class DeclarationLowering {
       nodes.push_back(std::move(node));
     }
     if (declaration.has_body()) {
-      nodes.push_back(lower_body(written[declaration.body_at], scope));
+      nodes.push_back(&declaration == context_.rewritten
+                          ? context_.rewritten_body
+                          : lower_body(written[declaration.body_at], scope));
     }
     const size_t specifiers = declaration.is_template() ? 2 : 0;
     if (declaration.is_kernel() ||

@@ -14,11 +14,6 @@ namespace {
 
 constexpr int max_expression_depth = 600;
 
-bool is_assignment(const Node& node) {
-  return node.is_any(
-      {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="});
-}
-
 bool is_prefix_operator(const Node& node) {
   return node.is_any({"+", "-", "!", "~", "*", "&", "++", "--", "not"});
 }
@@ -426,6 +421,11 @@ class ExpressionLowering {
 };
 
 }  // namespace
+
+bool is_assignment(const Node& node) {
+  return node.is_any(
+      {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="});
+}
 
 Nodes lower_expressions(NodeSpan nodes, const Scope& scope) {
   return ExpressionLowering(scope, false).list(nodes);

@@ -9,38 +9,6 @@ namespace {
 
 using Kind = Statement::Kind;
 
-/// The kinds of jump that leave a statement.
-struct Jumps {
-  bool returns = false;
-  bool breaks = false;
-  bool continues = false;
-
-  bool any() const { return returns || breaks || continues; }
-};
-
-Jumps jumps_of(const Statement& statement) {
-  const Node& first = at(statement.head, 0);
-  Jumps jumps{first.is("return"), first.is("break"), first.is("continue")};
-  for (const Statement& child : statement.children) {
-    const Jumps inner = jumps_of(child);
-    jumps = {jumps.returns || inner.returns, jumps.breaks || inner.breaks,
-             jumps.continues || inner.continues};
-  }
-  const bool is_loop = statement.kind == Kind::loop;
-  jumps.breaks = jumps.breaks && !is_loop && statement.kind != Kind::selection;
-  jumps.continues = jumps.continues && !is_loop;
-  return jumps;
-}
-
-Effects effects_of(const Statement& statement, const Context& context) {
-  Effects effects = context.effects.of(statement.head);
-  effects |= context.effects.of(statement.tail);
-  for (const Statement& child : statement.children) {
-    effects |= effects_of(child, context);
-  }
-  return effects;
-}
-
 /// A thread that is ending must not wait for those at a barrier.
 std::string_view exit_of(bool has_jumps, const Effects& effects) {
   if (!has_jumps) {
@@ -193,6 +161,29 @@ void mark(Statement& statement, const Context& context) {
 }
 
 }  // namespace
+
+Jumps jumps_of(const Statement& statement) {
+  const Node& first = at(statement.head, 0);
+  Jumps jumps{first.is("return"), first.is("break"), first.is("continue")};
+  for (const Statement& child : statement.children) {
+    const Jumps inner = jumps_of(child);
+    jumps = {jumps.returns || inner.returns, jumps.breaks || inner.breaks,
+             jumps.continues || inner.continues};
+  }
+  const bool is_loop = statement.kind == Kind::loop;
+  jumps.breaks = jumps.breaks && !is_loop && statement.kind != Kind::selection;
+  jumps.continues = jumps.continues && !is_loop;
+  return jumps;
+}
+
+Effects effects_of(const Statement& statement, const Context& context) {
+  Effects effects = context.effects.of(statement.head);
+  effects |= context.effects.of(statement.tail);
+  for (const Statement& child : statement.children) {
+    effects |= effects_of(child, context);
+  }
+  return effects;
+}
 
 void mark_flow(Statement& body, const Context& context) {
   if (!context.effects.overall().simd || !effects_of(body, context).simd) {

@@ -14,6 +14,18 @@ inline bool must_inline(const Context& context) {
   return context.target == Target::cuda && context.effects.overall().simd;
 }
 
+/// The kinds of jump that leave a statement.
+struct Jumps {
+  bool returns = false;
+  bool breaks = false;
+  bool continues = false;
+
+  bool any() const { return returns || breaks || continues; }
+};
+
+Jumps jumps_of(const Statement& statement);
+Effects effects_of(const Statement& statement, const Context& context);
+
 /// Marks the branches, loops and jumps of a function's body.
 void mark_flow(Statement& body, const Context& context);
 

@@ -3,44 +3,19 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "msl/syntax/declarations.h"
+#include "msl/syntax/variables.h"
 
 namespace metalloid::msl {
 namespace {
 
-bool is_indirection(const Node& node) {
-  return node.is_any({"*", "&", "&&"}) ||
-         (node.is(Group::parens) && at(node.children, 0).is_any({"*", "&"}));
+/// The last `threadgroup` must come after the last `*`.
+bool is_storage(NodeSpan specifiers, NodeSpan declarator) {
+  bool storage = has_word(specifiers, "threadgroup");
+  for (const Node& node : declarator.first(find_word(declarator, "="))) {
+    storage = node.is("threadgroup") || (storage && !is_indirection(node));
+  }
+  return storage && !declarator.empty();
 }
-
-/// A declaration of variables, cut into its shared type and each declarator.
-struct Variables {
-  explicit Variables(NodeSpan statement)
-      : declarators(
-            split_at_commas(statement.first(find_word(statement, ";")))) {
-    if (declarators.empty()) {
-      return;
-    }
-    const NodeSpan first = declarators[0];
-    const size_t start = std::min<size_t>(
-        declared_name_at(first),
-        std::ranges::find_if(first, is_indirection) - first.begin());
-    specifiers = first.first(start);
-    declarators[0] = first.subspan(start);
-  }
-
-  /// The last `threadgroup` must come after the last `*`.
-  bool is_storage(NodeSpan declarator) const {
-    bool storage = has_word(specifiers, "threadgroup");
-    for (const Node& node : declarator.first(find_word(declarator, "="))) {
-      storage = node.is("threadgroup") || (storage && !is_indirection(node));
-    }
-    return storage && !declarator.empty();
-  }
-
-  NodeSpan specifiers;
-  std::vector<NodeSpan> declarators;
-};
 
 // The storage is always aligned for any vector.
 Nodes without_storage_words(NodeSpan nodes) {
@@ -56,7 +31,7 @@ Nodes without_storage_words(NodeSpan nodes) {
 }
 
 Nodes lower_variable(NodeSpan specifiers, NodeSpan declarator,
-                     bool is_outermost) {
+                     GroupStorage where) {
   const size_t name_at =
       std::ranges::find_if(declarator, &Node::is_name) - declarator.begin();
   const size_t end =
@@ -73,15 +48,22 @@ Nodes lower_variable(NodeSpan specifiers, NodeSpan declarator,
   const Nodes type = without_storage_words(
       code("$ $ $", {specifiers, declarator.first(name_at),
                      declarator.subspan(name_at + 1, end - name_at - 1)}));
-  Nodes result = code(
-      formatted("struct __tag_{0}; auto& $ = ::__rt::threadgroup_variable<$, "
-                "__tag_{0}>(\"{0}\");",
-                name[0].text),
-      {name, type});
+  Nodes result =
+      where == GroupStorage::in_frame
+          ? code(formatted(
+                     "struct __tag_{0}; ::__rt::GroupVariable<$, __tag_{0}> "
+                     "__storage_{0}; auto& $ = __storage_{0}.get();",
+                     name[0].text),
+                 {type, name})
+          : code(formatted(
+                     "struct __tag_{0}; auto& $ = "
+                     "::__rt::threadgroup_variable<$, __tag_{0}>(\"{0}\");",
+                     name[0].text),
+                 {name, type});
   if (end == declarator.size()) {
     return result;
   }
-  if (!is_outermost) {
+  if (where == GroupStorage::in_block) {
     throw Fault{
         name[0].location,
         formatted(
@@ -106,18 +88,17 @@ bool declares_threadgroup_storage(NodeSpan statement) {
   }
   const Variables variables(statement);
   return std::ranges::any_of(variables.declarators, [&](NodeSpan declarator) {
-    return variables.is_storage(declarator);
+    return is_storage(variables.specifiers, declarator);
   });
 }
 
-Nodes lower_threadgroup_storage(NodeSpan statement, bool is_outermost) {
+Nodes lower_threadgroup_storage(NodeSpan statement, GroupStorage where) {
   const Variables variables(statement);
   Nodes result;
   for (const NodeSpan declarator : variables.declarators) {
-    append(result,
-           variables.is_storage(declarator)
-               ? lower_variable(variables.specifiers, declarator, is_outermost)
-               : code("$ $;", {variables.specifiers, declarator}));
+    append(result, is_storage(variables.specifiers, declarator)
+                       ? lower_variable(variables.specifiers, declarator, where)
+                       : code("$ $;", {variables.specifiers, declarator}));
   }
   return result;
 }

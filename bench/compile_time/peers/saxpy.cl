@@ -1,4 +1,0 @@
-kernel void saxpy(global float4* y, global const float4* x, float a) {
-  const size_t i = get_global_id(0);
-  y[i] = a * x[i] + y[i];
-}

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace metalloid::backend::cpu {
+
+/// Stacks for kernels. Their pages cost nothing until they are touched.
+class Stacks {
+ public:
+  /// Makes room for `count` stacks, on which kernels take `frame_bytes`.
+  void reserve(uint64_t frame_bytes, uint32_t count);
+
+  /// The stack pointer with which a function starts on one of them.
+  void* top(uint32_t index) const;
+
+ private:
+  struct Unmapper {
+    size_t size_bytes;
+    void operator()(std::byte* memory) const;
+  };
+
+  std::unique_ptr<std::byte, Unmapper> memory_{nullptr, Unmapper{0}};
+  size_t stride_ = 0;
+};
+
+}  // namespace metalloid::backend::cpu
