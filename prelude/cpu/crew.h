@@ -9,6 +9,18 @@ namespace __rt {
 
 inline constexpr u32 max_group_size = 1024;
 
+// Copied whole, these go through memory, where a wide load waits for the narrow
+// stores before it.
+template <class Three>
+__RT_INLINE Three by_parts(const Three& v) {
+  return {v.x, v.y, v.z};
+}
+__RT_INLINE Place by_parts(const Place& place) {
+  return {by_parts(place.position), by_parts(place.threads), by_parts(place.group),
+          by_parts(place.groups),   by_parts(place.local),   by_parts(place.size),
+          by_parts(place.full_size), place.index};
+}
+
 struct Crew {
   // Of its first thread.
   Place place;
@@ -19,10 +31,12 @@ struct Crew {
 };
 
 // Declared const for the same reason as running().
-__attribute__((const, noinline)) inline Crew& current_crew() {
-  static __thread Crew crew;
-  return crew;
+__attribute__((const, noinline)) inline Place& crew_place() {
+  static __thread Place place;
+  return place;
 }
+
+__RT_INLINE Crew current_crew() { return {by_parts(crew_place())}; }
 
 struct Thread {
   Place place;
@@ -52,11 +66,12 @@ struct Row {
   u32 y, z, first;
 
   __RT_INLINE Thread at(Counter x, long step) const {
-    Place place = crew.place;
+    Thread thread = {by_parts(crew.place), first + step, step};
+    Place& place = thread.place;
     place.position = {x, place.position.y + y, place.position.z + z};
     place.local = {u32(step), y, z};
     place.index = first + u32(step);
-    return {place, first + step, step};
+    return thread;
   }
   __RT_INLINE Thread at(u32 step) const {
     return at(Counter(crew.place.position.x + step), step);
@@ -123,9 +138,9 @@ __RT_INLINE void each(const Crew& crew, Everyone, Rising rising,
       u32 begin = 0;
       u32 end = low;
 #pragma GCC unroll 1
-      for (bool is_after = false;; is_after = true) {
+      for (int side = 0; side < 2; ++side) {
         row.run(begin, end, false, body);
-        if (is_after) {
+        if (side == 1) {
           break;
         }
         row.run(low, high, true, body);
@@ -145,9 +160,9 @@ __RT_INLINE void for_each_crew(const Work& work, Kernel kernel) {
   Triple unit = unit_at(work, work.begin);
   for (u64 left = work.end - work.begin; left != 0;) {
     u64 count = 1;
-    Place place = {.threads = geometry.threads,
-                   .groups = geometry.groups,
-                   .full_size = geometry.block_size};
+    Place place = {.threads = by_parts(geometry.threads),
+                   .groups = by_parts(geometry.groups),
+                   .full_size = by_parts(geometry.block_size)};
     if constexpr (is_group) {
       const GroupPlace group = group_at(geometry, unit);
       place.position = group.origin;
@@ -163,7 +178,7 @@ __RT_INLINE void for_each_crew(const Work& work, Kernel kernel) {
                         origin.z + unit.z};
       place.size = {u32(count), 1, 1};
     }
-    current_crew().place = place;
+    crew_place() = by_parts(place);
     kernel(place);
     left -= count;
     advance(units, unit, count);

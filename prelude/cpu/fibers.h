@@ -16,13 +16,12 @@ __attribute__((const, noinline)) inline Running& running() {
   return state;
 }
 
-// A wait that is left in a kernel without fibers stops its compile.
-void wait_without_fibers() __attribute__((error("a wait was not split")));
-
 __attribute__((always_inline)) inline void pass_on(Lane* lane) {
-  if (!uses_fibers) {
-    wait_without_fibers();
-  }
+#ifdef __RT_HAS_NO_FIBERS
+  // A wait that is left in such a kernel stops its compile.
+  void wait_without_fibers() __attribute__((error("a wait was not split")));
+  wait_without_fibers();
+#endif
   Running& now = running();
   Lane* next = lane->next;
   if (__builtin_expect(next == nullptr, false)) {

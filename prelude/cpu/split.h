@@ -39,6 +39,9 @@ struct Each {
   __RT_INLINE auto& operator[](const Thread& me) {
     return slots()[me.slot].value;
   }
+  __RT_INLINE void put(const Thread& me, const T& value) {
+    ::new (place_of(me)) Slot<T>{value};
+  }
 
   // The spare line keeps neighbouring arrays out of each other's cache sets.
   alignas(64) alignas(

@@ -19,11 +19,15 @@ namespace __ml {
 ML_CONSTEXPR float float_abs(float x) {
   return ML_BY_LIBRARY(magnitude(x), ML_LIBM(fabsf)(x));
 }
+/// Apart from the comparison, which is then one instruction and no branch.
+ML_CONSTEXPR float either_or_first(float either, float x, float y) {
+  return y != y ? x : either;
+}
 ML_CONSTEXPR float float_max(float x, float y) {
-  return ML_BY_TARGET((x > y) | (y != y) ? x : y, ::fmaxf(x, y));
+  return ML_BY_TARGET(either_or_first(x > y ? x : y, x, y), ::fmaxf(x, y));
 }
 ML_CONSTEXPR float float_min(float x, float y) {
-  return ML_BY_TARGET((x < y) | (y != y) ? x : y, ::fminf(x, y));
+  return ML_BY_TARGET(either_or_first(x < y ? x : y, x, y), ::fminf(x, y));
 }
 ML_CONSTEXPR float float_median(float x, float y, float z) {
   return float_max(float_min(x, y), float_min(float_max(x, y), z));

@@ -13,18 +13,21 @@
 #define ML_DEFAULT_MATH precise
 #endif
 
-// A function for which CUDA has a faster, rougher instruction.
-#ifdef __METALLOID_CUDA__
-#define ML_MATH_AND_FAST(name, count, exact, rough)                     \
-  namespace precise {                                                   \
-  ML_FLOAT_FUNCTION(name, count, exact)                                 \
-  }                                                                     \
-  namespace fast {                                                      \
-  ML_FLOAT_FUNCTION(name, count,                                        \
-                    ML_BY_TARGET(precise::name(ML_ARGUMENTS_##count()), \
-                                 rough))                                \
-  }                                                                     \
+// A function that has a faster, rougher form.
+#define ML_MATH_AND_ROUGH(name, count, exact, rough) \
+  namespace precise {                                \
+  ML_FLOAT_FUNCTION(name, count, exact)              \
+  }                                                  \
+  namespace fast {                                   \
+  ML_FLOAT_FUNCTION(name, count, rough)              \
+  }                                                  \
   using ML_DEFAULT_MATH::name;
+
+// One that has it on CUDA alone, as an instruction.
+#ifdef __METALLOID_CUDA__
+#define ML_MATH_AND_FAST(name, count, exact, rough) \
+  ML_MATH_AND_ROUGH(name, count, exact,             \
+                    ML_BY_TARGET(precise::name(ML_ARGUMENTS_##count()), rough))
 
 #define ML_APPROXIMATION(name)                           \
   inline float approximate_##name(float x) {             \
@@ -42,7 +45,7 @@ ML_APPROXIMATION(sqrt)
 namespace metal {
 
 // clang-format off
-ML_MATH_AND_FAST(exp, 1, ML_BY_TARGET(__ml::portable_exp(x), ::expf(x)), ::__expf(x))
+ML_MATH_AND_ROUGH(exp, 1, ML_BY_TARGET(__ml::portable_exp(x), ::expf(x)), ML_BY_TARGET(__ml::rough_exp2(x * float(__ml::log2_e)), ::__expf(x)))
 ML_MATH_AND_FAST(exp2, 1, ML_BY_TARGET(__ml::portable_exp2(x), ::exp2f(x)), __ml::approximate_ex2(x))
 ML_MATH_AND_FAST(exp10, 1, ML_BY_TARGET(float(__ml::wide_exp2(x * __ml::log2_10)), ::exp10f(x)), ::__exp10f(x))
 ML_MATH_AND_FAST(log, 1, ML_BY_TARGET(__ml::portable_log(x), ::logf(x)), ::__logf(x))

@@ -58,7 +58,7 @@ concept MixedFloats = Mixed<A...> && Floating<element_t<shared_t<A...>>>;
   template <Element T, int N>                                          \
   ML_CONSTEXPR __ml::vector_t<T, N> name(                              \
       ML_PARAMETERS_##count(__vectors::vector<T[N]>)) {                \
-    return __ml::map<T, N>([](auto... each) { return name(each...); }, \
+    return __ml::map_in_loop<T, N>([](auto... each) ML_ALWAYS { return name(each...); }, \
                            ML_ARGUMENTS_##count());                    \
   }                                                                    \
   ML_MIXED(name, Arguments)

@@ -6,9 +6,11 @@
 #ifdef __METALLOID_CPU__
 #define ML_INLINE __attribute__((always_inline)) inline
 #define ML_CONSTEXPR __attribute__((always_inline)) constexpr
+#define ML_ALWAYS __attribute__((always_inline))
 #else
 #define ML_INLINE __attribute__((always_inline)) inline
 #define ML_CONSTEXPR constexpr
+#define ML_ALWAYS
 #endif
 
 // clang-format off

@@ -77,6 +77,42 @@ ML_CONSTEXPR vector_t<R, N> map(F f, const V&... v) {
   return result;
 }
 
+#ifdef __METALLOID_CPU__
+/// The host compiler's own float4. It seldom finds one among four floats.
+typedef float host_float4 __attribute__((vector_size(16)));
+
+#define ML_ON_HOST_VECTOR(op)                                    \
+  if constexpr (__ml::same<T, float> && N == 4) {                \
+    if (!__builtin_is_constant_evaluated()) {                    \
+      using Host = __ml::host_float4;                            \
+      vector result;                                             \
+      *(Host*)&result = *(Host*)&u op * (Host*)&v;               \
+      return result;                                             \
+    }                                                            \
+  }
+#else
+#define ML_ON_HOST_VECTOR(op)
+#endif
+
+/// As `map`, for a function with branches. The host compiler turns those into
+/// vector instructions only in a loop.
+template <class R, int N, class F, class... V>
+ML_CONSTEXPR vector_t<R, N> map_in_loop(F f, const V&... v) {
+#ifdef __METALLOID_CPU__
+  if constexpr (same<R, float> && N == 4) {
+    if (!__builtin_is_constant_evaluated()) {
+      vector_t<R, N> result;
+#pragma GCC unroll 1
+      for (int i = 0; i < N; ++i) {
+        result[i] = f(v[i]...);
+      }
+      return result;
+    }
+  }
+#endif
+  return map<R, N>(f, v...);
+}
+
 /// f of each pair of 16-bit components.
 template <class V, class F, class... Rest>
 ML_INLINE V map_pairs(F f, V first, Rest... rest) {
@@ -162,6 +198,7 @@ concept VectorAssignment = Vector<bare_t<A>> && !Wrapped<B>;
             u, v);                                                 \
       }                                                            \
     }                                                              \
+    ML_ON_HOST_VECTOR(op) \
     return __ml::map<T, N>([](T p, T q) { return p op q; }, u, v); \
   }
 

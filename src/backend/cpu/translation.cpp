@@ -87,6 +87,7 @@ std::string assemble(const Parts& parts, const Variant& variant) {
       "namespace __rt {{ constexpr bool uses_fibers = {}, is_large = {}; "
       "using Counter = unsigned {}; }}",
       parts.uses_fibers, variant.is_large, variant.is_wide ? "long" : "int");
+  text += parts.uses_fibers ? "" : "\n#define __RT_HAS_NO_FIBERS";
   text += prelude_text({"entry/geometry.h", "entry/place.h", "cpu/work.h",
                         "cpu/memory.h", "cpu/loops.h", "cpu/switch.h",
                         "cpu/fibers.h", "cpu/flow.h", "cpu/unchecked.h"});

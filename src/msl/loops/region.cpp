@@ -39,9 +39,32 @@ Nodes lambda(std::string_view parameters, NodeSpan statements) {
               {statements});
 }
 
+/// A copy is better than a reference, since it can stay in registers.
 Nodes binding_of(const Variable& stored) {
-  return code(formatted("auto& {} = {}[__me];", stored.name,
-                        RegionWriter::array_of(stored)));
+  return code(formatted(
+      "{} {} = {}[__me];",
+      stored.is_movable() ? formatted("__kind{}", stored.home->order) : "auto&",
+      stored.name, RegionWriter::array_of(stored)));
+}
+
+/// Puts back the copies that the steps have set.
+Nodes stores_after(std::span<const Step* const> steps) {
+  std::map<size_t, const Variable*> changed;
+  for (const Step* step : steps) {
+    for (const auto* list : {&step->facts.declared, &step->facts.written}) {
+      for (const Variable* variable : *list) {
+        if (variable->storage == Storage::stored && variable->is_movable()) {
+          changed[variable->home->order] = variable;
+        }
+      }
+    }
+  }
+  std::string text;
+  for (const auto& [order, variable] : changed) {
+    text += formatted("{}.put(__me, {});", RegionWriter::array_of(*variable),
+                      variable->name);
+  }
+  return code(text);
 }
 
 /// Whether an atomic function's first argument points into threadgroup memory.
@@ -287,10 +310,11 @@ Nodes RegionWriter::region(std::span<const Step* const> steps,
     const Variable* declared = variable_declared_by(*step);
     if (declared != nullptr && declared->storage == Storage::stored) {
       append(arrays, array_for(*declared));
-      text = construction(*declared, text);
+      text = declared->is_movable() ? text : construction(*declared, text);
     }
     append(statements, code("$ $", {text, shape_check(*step)}));
   }
+  append(statements, stores_after(steps));
   return code(formatted("$ ::__rt::each(__crew, {}, $ $);", threads),
               {arrays, tests,
                lambda(", bool __inside",

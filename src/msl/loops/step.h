@@ -75,6 +75,9 @@ struct Variable {
   bool is_uniform = true;
   Storage storage = Storage::local;
 
+  /// No pointer can reach it, so it can be moved about.
+  bool is_movable() const { return is_plain() && !is_presumed && !escapes; }
+
   bool is_plain() const {
     return shape == Shape::number || shape == Shape::pointer;
   }

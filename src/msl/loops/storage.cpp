@@ -108,7 +108,7 @@ bool outlives_its_region(const Variable& variable) {
   const auto is_elsewhere = [&](const Step* step) {
     return step->region != variable.home->region;
   };
-  if (variable.is_plain() && !variable.is_presumed && !variable.escapes) {
+  if (variable.is_movable()) {
     return std::ranges::any_of(variable.users, is_elsewhere);
   }
   // Anything later in its scope may reach it through a pointer.
@@ -162,7 +162,7 @@ void choose_storage(Body& body) {
         variable.shape == Variable::Shape::other &&
         (has_word(head, "&&") || has_word(head, "decltype") ||
          (has_word(head, "&") && has_word(head, "const")));
-    if (body.is_whole || variable.is_in_decltype || may_hold_temporary) {
+    if (body.is_whole || (variable.is_in_decltype && !variable.is_movable()) || may_hold_temporary) {
       throw Obstacle{
           variable.home->location,
           formatted("'{}' cannot be kept in an array", variable.name)};

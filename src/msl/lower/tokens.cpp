@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/format.h"
+#include "base/numerals.h"
 
 namespace metalloid::msl {
 namespace {
@@ -27,23 +28,39 @@ Nodes lower_number(Node number) {
   return {std::move(number)};
 }
 
-/// What the target should be told, if anything. g++ takes no template
-/// parameter as a count and has no full unrolling, so it decides by itself.
-std::optional<std::string> lower_pragma(const Node& pragma, Target target) {
+/// g++ takes no template parameter as a count and has no full unrolling, so it
+/// is told only of a `for` whose bound is a small number.
+bool is_short_loop(NodeSpan statement) {
+  const NodeSpan header = at(statement, 1).children;
+  const size_t test = find_word(header, ";") + 1;
+  return at(statement, 0).is("for") && at(header, test + 1).is("<") &&
+         at(header, test + 3).is(";") &&
+         parse_unsigned(header[test + 2].text).value_or(17) <= 16;
+}
+
+/// What the target should be told of the pragma that leads, if anything.
+std::optional<std::string> lower_pragma(NodeSpan nodes, Target target) {
+  const Node& pragma = nodes[0];
   const std::string words = pragma_words(pragma);
   if (words.starts_with("pack")) {
     return pragma.text;
   }
   const size_t unroll = words.find("unroll");
-  if (target != Target::cuda || unroll == std::string::npos) {
+  if (unroll == std::string::npos) {
     return std::nullopt;
   }
   const std::string_view rest = std::string_view(words).substr(unroll + 6);
   if (words.starts_with("nounroll") || rest.starts_with("(disable)")) {
-    return "unroll 1";
+    return target == Target::cuda ? std::optional("unroll 1") : std::nullopt;
   }
-  if (rest.empty() || rest.starts_with("(full)") ||
-      rest.starts_with("(enable)")) {
+  const bool is_full = rest.empty() || rest.starts_with("(full)") ||
+                       rest.starts_with("(enable)");
+  if (target != Target::cuda) {
+    return is_full && is_short_loop(nodes.subspan(1))
+               ? std::optional("GCC unroll 16")
+               : std::nullopt;
+  }
+  if (is_full) {
     return "unroll";
   }
   return formatted("unroll {}",
@@ -86,7 +103,7 @@ Nodes lower_tokens(Nodes nodes, Target target) {
     const Node& before = at(result, result.size() - 1);
     if (node.kind == TokenKind::pragma) {
       // Of several hints for one loop, the first counts.
-      const std::optional<std::string> text = lower_pragma(node, target);
+      const std::optional<std::string> text = lower_pragma(NodeSpan(nodes).subspan(i), target);
       if (text &&
           !(before.kind == TokenKind::pragma && text->starts_with("unroll"))) {
         node.text = *text;
