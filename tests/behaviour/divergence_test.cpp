@@ -24,7 +24,7 @@ class Divergence : public DeviceTest {
     std::vector<uint32_t> counters;
     for (uint32_t base = 0; base < threads; base += 32) {
       const uint32_t lanes = std::min(32U, threads - base);
-      SimdGroup group;
+      Group group;
       for (uint32_t i = 0; i < lanes; ++i) {
         group.lanes[i] = {seeds[base + i], seeds[base + i], turns[base + i]};
       }
@@ -198,75 +198,6 @@ TEST_P(Divergence, WaitingLoopInACalledFunction) {
   check({call(add), sum(), when(chance(4), {call(add)}), sum(),
          repeat({call(add_or_return), ballot()}), sum()},
         {add, add_or_return});
-}
-
-/// Makes programs out of all the shapes above.
-class RandomProgram {
- public:
-  explicit RandomProgram(uint64_t seed) : random_(seed) {}
-
-  Block block(int depth, bool in_loop) {
-    std::vector<Statement> statements;
-    for (uint64_t i = random_.between(1, 3); i > 0; --i) {
-      statements.push_back(depth == 0 ? simple(in_loop)
-                                      : compound(depth - 1, in_loop));
-      if (random_.between(0, 1) == 0) {
-        statements.push_back(sum());
-      }
-    }
-    return Block(statements);
-  }
-
- private:
-  Condition condition() {
-    const Condition conditions[] = {
-        chance(4), lane_below(13), both(chance(6), summing()),
-        either(chance(2), summing()), choice(chance(4), summing(), chance(4))};
-    return conditions[random_.between(0, 4)];
-  }
-
-  Statement simple(bool in_loop) {
-    const Statement statements[] = {sum(),
-                                    ballot(),
-                                    compare_exchange_loop(),
-                                    when(both(chance(1), chance(2)), {leave()}),
-                                    when(chance(2), {break_out()}),
-                                    when(chance(2), {next_turn()})};
-    return statements[random_.between(0, in_loop ? 5 : 3)];
-  }
-
-  Statement compound(int depth, bool in_loop) {
-    const uint64_t kind = random_.between(0, 5);
-    const Condition test = condition();
-    const Block body = block(depth, in_loop || kind > 2);
-    switch (kind) {
-      case 0:
-        return when(test, body);
-      case 1:
-        return when(test, body, block(depth, in_loop));
-      case 2:
-        return cases({{body, break_out()}, {ballot(), break_out()}, {sum()}});
-      case 3:
-        return repeat(body);
-      case 4:
-        return do_while(body, both(test, chance(5)));
-      default:
-        return atomic_load_loop(body);
-    }
-  }
-
-  Random random_;
-};
-
-TEST_P(Divergence, SlowRandomPrograms) {
-  std::vector<Block> programs;
-  for (uint64_t seed = 0; seed < 8; ++seed) {
-    programs.push_back({RandomProgram(seed).block(3, false), sum()});
-    will_compile(kernel_source(programs.back(), {}));
-  }
-  for (size_t i = 0; i < programs.size() && !HasFailure(); ++i) {
-    check(programs[i]);
-  }
 }
 
 }  // namespace

@@ -57,23 +57,11 @@ bool record(Lane& lane, uint32_t result) {
   return (lane.history >> 31) != 0;
 }
 
-/// The active lanes for which `test`, called in lane order, holds.
-template <class Test>
-Mask where(Mask active, Test test) {
-  Mask result = 0;
-  for (int lane = 0; lane < 32; ++lane) {
-    if ((active >> lane & 1) != 0 && test(lane)) {
-      result |= 1U << lane;
-    }
-  }
-  return result;
-}
-
-Statement recording(const char* operation, uint32_t (*result)(Mask, int)) {
+Statement recording(const char* operation, uint32_t (*result)(uint32_t, int)) {
   return {{formatted("record(history, {});\n", operation),
-           [=](SimdGroup& group, Mask active) {
-             where(active, [&](int lane) {
-               return record(group.lanes[lane], result(active, lane));
+           [=](Group& group, Mask active) {
+             for_each(active, [&](int lane) {
+               record(group.lanes[lane], result(active, lane));
              });
              return active;
            }}};
@@ -81,7 +69,7 @@ Statement recording(const char* operation, uint32_t (*result)(Mask, int)) {
 
 /// `test` gets the lanes still in the loop and the number of turns made.
 template <class Test>
-Mask run_loop(SimdGroup& group, Mask active, const Block& body, Test test) {
+Mask run_loop(Group& group, Mask active, const Block& body, Test test) {
   const Mask outer_broke = std::exchange(group.broke, 0);
   const Mask outer_continued = std::exchange(group.continued, 0);
   Mask finished = 0;
@@ -97,7 +85,7 @@ Mask run_loop(SimdGroup& group, Mask active, const Block& body, Test test) {
 
 Statement load_loop(const char* load, const Block& body) {
   return {{formatted("for (uint i = 0; i < {}; ++i) {}", load, body.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              return run_loop(group, active, body, [&](Mask in, uint32_t turn) {
                return where(in, [&](int lane) {
                  return turn < group.lanes[lane].turns;
@@ -106,12 +94,10 @@ Statement load_loop(const char* load, const Block& body) {
            }}};
 }
 
-std::array<uint32_t, 32> draw_all(SimdGroup& group, Mask active,
-                                  uint32_t bound) {
-  std::array<uint32_t, 32> values{};
-  where(active, [&](int lane) {
-    return values[lane] = draw(group.lanes[lane], bound);
-  });
+Values draw_all(Group& group, Mask active, uint32_t bound) {
+  Values values{};
+  for_each(active,
+           [&](int lane) { values[lane] = draw(group.lanes[lane], bound); });
   return values;
 }
 
@@ -129,7 +115,7 @@ Block::Block(std::vector<Statement> statements) {
     text += statement.text;
   }
   text += "}\n";
-  run = [statements = std::move(statements)](SimdGroup& group, Mask active) {
+  run = [statements = std::move(statements)](Group& group, Mask active) {
     for (const Statement& statement : statements) {
       active = active == 0 ? 0 : statement.run(group, active);
     }
@@ -139,7 +125,7 @@ Block::Block(std::vector<Statement> statements) {
 
 Condition chance(uint32_t eighths) {
   return {{formatted("(draw(random, 8) < {})", eighths),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              return where(active, [&](int lane) {
                return draw(group.lanes[lane], 8) < eighths;
              });
@@ -147,44 +133,43 @@ Condition chance(uint32_t eighths) {
 }
 
 Condition lane_below(uint32_t lane) {
-  return {{formatted("(lane < {})", lane), [=](SimdGroup&, Mask active) {
-             return active & ((1U << lane) - 1);
-           }}};
+  return {{formatted("(lane < {})", lane),
+           [=](Group&, Mask active) { return active & ((1U << lane) - 1); }}};
 }
 
 Condition any(const Condition& condition) {
   return {{formatted("simd_any({})", condition.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              return condition.run(group, active) != 0 ? active : 0;
            }}};
 }
 
 Condition all(const Condition& condition) {
   return {{formatted("simd_all({})", condition.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              return condition.run(group, active) == active ? active : 0;
            }}};
 }
 
 Condition summing() {
-  return {{"record(history, simd_sum(1u << lane))",
-           [](SimdGroup& group, Mask active) {
-             return where(active, [&](int lane) {
-               return record(group.lanes[lane], active);
-             });
-           }}};
+  return {
+      {"record(history, simd_sum(1u << lane))", [](Group& group, Mask active) {
+         return where(active, [&](int lane) {
+           return record(group.lanes[lane], active);
+         });
+       }}};
 }
 
 Condition both(const Condition& first, const Condition& second) {
   return {{formatted("({} && {})", first.text, second.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              return second.run(group, first.run(group, active));
            }}};
 }
 
 Condition either(const Condition& first, const Condition& second) {
   return {{formatted("({} || {})", first.text, second.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              const Mask decided = first.run(group, active);
              return decided | second.run(group, active & ~decided);
            }}};
@@ -193,7 +178,7 @@ Condition either(const Condition& first, const Condition& second) {
 Condition choice(const Condition& test, const Condition& yes,
                  const Condition& no) {
   return {{formatted("({} ? {} : {})", test.text, yes.text, no.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              const Mask taken = test.run(group, active);
              return yes.run(group, taken) | no.run(group, active & ~taken);
            }}};
@@ -201,28 +186,28 @@ Condition choice(const Condition& test, const Condition& yes,
 
 Statement sum() {
   return recording("simd_sum(1u << lane)",
-                   [](Mask active, int) { return active; });
+                   [](uint32_t active, int) { return active; });
 }
 
 Statement ballot() {
   return recording("uint(simd_vote::vote_t(simd_ballot(lane != 3)))",
-                   [](Mask active, int) { return active & ~8U; });
+                   [](uint32_t active, int) { return active & ~8U; });
 }
 
 Statement prefix_sum() {
   return recording(
       "simd_prefix_exclusive_sum(1u << lane)",
-      [](Mask active, int lane) { return active & ((1U << lane) - 1); });
+      [](uint32_t active, int lane) { return active & ((1U << lane) - 1); });
 }
 
 Statement maximum() {
-  return recording("uint(simd_max(float(lane)))", [](Mask active, int) {
+  return recording("uint(simd_max(float(lane)))", [](uint32_t active, int) {
     return static_cast<uint32_t>(31 - std::countl_zero(active));
   });
 }
 
 Statement first() {
-  return recording("simd_broadcast_first(lane)", [](Mask active, int) {
+  return recording("simd_broadcast_first(lane)", [](uint32_t active, int) {
     return static_cast<uint32_t>(std::countr_zero(active));
   });
 }
@@ -235,21 +220,21 @@ Statement when(const Condition& test, const Block& yes) {
 
 Statement when(const Condition& test, const Block& yes, const Block& no) {
   return {{formatted("if ({}) {}else {}", test.text, yes.text, no.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              const Mask taken = test.run(group, active);
              return yes.run(group, taken) | no.run(group, active & ~taken);
            }}};
 }
 
-Statement cases(std::vector<Block> bodies) {
+Statement cases(const Computation& label, std::vector<Block> bodies) {
   const auto count = static_cast<uint32_t>(bodies.size());
-  std::string text = formatted("switch (draw(random, {})) {{\n", count);
+  std::string text = formatted("switch ({}) {{\n", label.text);
   for (uint32_t i = 0; i < count; ++i) {
     text += i + 1 < count ? formatted("case {}: ", i) : "default: ";
     text += bodies[i].text;
   }
-  return {{text + "}\n", [=](SimdGroup& group, Mask active) {
-             const auto labels = draw_all(group, active, count);
+  return {{text + "}\n", [=](Group& group, Mask active) {
+             const Values labels = label.run(group, active);
              const Mask outer_broke = std::exchange(group.broke, 0);
              Mask falling = 0;
              for (uint32_t i = 0; i < count; ++i) {
@@ -261,9 +246,18 @@ Statement cases(std::vector<Block> bodies) {
            }}};
 }
 
+Statement cases(std::vector<Block> bodies) {
+  const auto count = static_cast<uint32_t>(bodies.size());
+  return cases({formatted("draw(random, {})", count),
+                [=](Group& group, Mask active) {
+                  return draw_all(group, active, count);
+                }},
+               std::move(bodies));
+}
+
 Statement repeat(const Block& body) {
   return {{"for (uint i = draw(random, 5); i > 0; --i) " + body.text,
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              const auto turns = draw_all(group, active, 5);
              return run_loop(group, active, body, [&](Mask in, uint32_t turn) {
                return where(in, [&](int lane) { return turn < turns[lane]; });
@@ -271,9 +265,24 @@ Statement repeat(const Block& body) {
            }}};
 }
 
+Statement loop_for(const Statement& start, const Condition& test,
+                   const Statement& step, const Block& body) {
+  const auto bare = [](const Statement& statement) {
+    return statement.text.substr(0, statement.text.rfind(';'));
+  };
+  return {{formatted("for ({}; {}; {}) {}", bare(start), test.text, bare(step),
+                     body.text),
+           [=](Group& group, Mask active) {
+             return run_loop(group, active, body, [&](Mask in, uint32_t turn) {
+               return test.run(group,
+                               (turn == 0 ? start : step).run(group, in));
+             });
+           }}};
+}
+
 Statement loop_while(const Condition& test, const Block& body) {
   return {{formatted("while ({}) {}", test.text, body.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              return run_loop(group, active, body, [&](Mask in, uint32_t) {
                return test.run(group, in);
              });
@@ -282,7 +291,7 @@ Statement loop_while(const Condition& test, const Block& body) {
 
 Statement do_while(const Block& body, const Condition& test) {
   return {{formatted("do {}while ({});\n", body.text, test.text),
-           [=](SimdGroup& group, Mask active) {
+           [=](Group& group, Mask active) {
              return run_loop(group, active, body, [&](Mask in, uint32_t turn) {
                return turn == 0 ? in : test.run(group, in);
              });
@@ -300,8 +309,8 @@ Statement volatile_load_loop(const Block& body) {
 
 Statement compare_exchange_loop() {
   return {{formatted("{{ {}\nwhile (!{}) {{}} }}\n", first_load, exchange),
-           [](SimdGroup& group, Mask active) {
-             group.counter += std::popcount(active);
+           [](Group& group, Mask active) {
+             for_each(active, [&](int) { ++group.counter; });
              return active;
            }}};
 }
@@ -309,36 +318,35 @@ Statement compare_exchange_loop() {
 Statement compare_exchange_loop(const Block& on_success) {
   return {{formatted("{{ {}\nwhile (true) {{ if ({}) {{ {} break; }} }} }}\n",
                      first_load, exchange, on_success.text),
-           [=](SimdGroup& group, Mask active) {
-             group.counter += std::popcount(active);
+           [=](Group& group, Mask active) {
+             for_each(active, [&](int) { ++group.counter; });
              return on_success.run(group, active);
            }}};
 }
 
 Statement break_out() {
-  return {{"break;\n", [](SimdGroup& group, Mask active) {
+  return {{"break;\n", [](Group& group, Mask active) {
              group.broke |= active;
              return Mask{0};
            }}};
 }
 
 Statement next_turn() {
-  return {{"continue;\n", [](SimdGroup& group, Mask active) {
+  return {{"continue;\n", [](Group& group, Mask active) {
              group.continued |= active;
              return Mask{0};
            }}};
 }
 
 Statement leave() {
-  return {{"LEAVE;\n", [](SimdGroup&, Mask) { return Mask{0}; }}};
+  return {{"LEAVE;\n", [](Group&, Mask) { return Mask{0}; }}};
 }
 
 Statement call(const Function& function) {
-  return {
-      {function.name + "(ARGUMENTS);\n", [=](SimdGroup& group, Mask active) {
-         function.body.run(group, active);
-         return active;
-       }}};
+  return {{function.name + "(ARGUMENTS);\n", [=](Group& group, Mask active) {
+             function.body.run(group, active);
+             return active;
+           }}};
 }
 
 std::string kernel_source(const Block& body,

@@ -7,12 +7,35 @@
 #include <vector>
 
 /// A small language of divergent code. Each piece is both MSL text and what
-/// structured control flow makes of it for one SIMD group, so that one
-/// description gives a kernel and its right result.
+/// structured control flow makes of it for threads in lockstep, so that one
+/// description gives a kernel and its right result. The pieces here that name
+/// a lane or a SIMD operation are for a group of at most 32 threads.
 namespace metalloid::test::flow {
 
-/// One bit for each lane.
-using Mask = uint32_t;
+inline constexpr int max_threads = 128;
+
+/// One bit, and one number, for each thread of a group.
+using Mask = __uint128_t;
+using Values = std::array<int64_t, max_threads>;
+
+/// Calls `action` with each active thread's index, in order.
+template <class Action>
+void for_each(Mask active, Action action) {
+  for (int thread = 0; active != 0; ++thread, active >>= 1) {
+    if ((active & 1) != 0) {
+      action(thread);
+    }
+  }
+}
+
+/// The active threads for which `test` holds.
+template <class Test>
+Mask where(Mask active, Test test) {
+  Mask result = 0;
+  for_each(active,
+           [&](int thread) { result |= test(thread) ? Mask{1} << thread : 0; });
+  return result;
+}
 
 struct Lane {
   /// Drives the lane's choices.
@@ -25,8 +48,8 @@ struct Lane {
   uint32_t turns = 0;
 };
 
-struct SimdGroup {
-  std::array<Lane, 32> lanes;
+struct Group {
+  std::array<Lane, max_threads> lanes;
 
   /// Raised by each compare-exchange that succeeds.
   uint32_t counter = 0;
@@ -38,10 +61,16 @@ struct SimdGroup {
 /// condition those for which it holds.
 struct Piece {
   std::string text;
-  std::function<Mask(SimdGroup&, Mask)> run;
+  std::function<Mask(Group&, Mask)> run;
 };
 struct Condition : Piece {};
 struct Statement : Piece {};
+
+/// Gives a number for each active thread.
+struct Computation {
+  std::string text;
+  std::function<Values(Group&, Mask)> run;
+};
 
 struct Block : Statement {
   Block(std::initializer_list<Statement> statements)
@@ -77,12 +106,15 @@ Statement first();
 Statement when(const Condition& test, const Block& yes);
 Statement when(const Condition& test, const Block& yes, const Block& no);
 
-/// Each lane takes a random case, and falls through unless that breaks. The
-/// last case is `default`.
+/// Each lane takes the case of its label, or a random one, and falls through
+/// unless that breaks. The last case is `default`.
+Statement cases(const Computation& label, std::vector<Block> bodies);
 Statement cases(std::vector<Block> bodies);
 
 /// A `for` loop of 0 to 4 turns, by lane.
 Statement repeat(const Block& body);
+Statement loop_for(const Statement& start, const Condition& test,
+                   const Statement& step, const Block& body);
 Statement loop_while(const Condition& test, const Block& body);
 Statement do_while(const Block& body, const Condition& test);
 Statement atomic_load_loop(const Block& body);
