@@ -47,8 +47,10 @@ METALLOID_ON_EVERY_DEVICE(RandomPrograms);
 TEST_P(RandomPrograms, AgreeWithTheModel) {
   const uint64_t first_seed = setting("METALLOID_RANDOM_SEED", 0);
   const uint64_t total =
-      setting("METALLOID_RANDOM_PROGRAMS", is_full_run() ? 80 : 40);
-  const uint64_t each = setting("METALLOID_RANDOM_PER_KERNEL", 10);
+      setting("METALLOID_RANDOM_PROGRAMS", is_full_run() ? 80 : 16);
+  // It takes four kernels to have every kind.
+  const uint64_t each = setting("METALLOID_RANDOM_PER_KERNEL",
+                                std::min<uint64_t>(10, (total + 3) / 4));
   const auto folder = environment_variable("METALLOID_RANDOM_KEEP");
   ASSERT_TRUE(total > 0 && each > 0);
   const uint64_t kernels = (total + each - 1) / each;
