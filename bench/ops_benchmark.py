@@ -38,7 +38,7 @@ class Shape:
     rows: int
     columns: int
     dtype: str = "bfloat16"
-    #: Whether it is one of the five that the targets are set on.
+    #: Whether it is one of those that the targets are set on.
     is_main: bool = True
 
     def problem(self, device: str) -> Problem:
@@ -46,8 +46,16 @@ class Shape:
 
 
 def shapes_for(device: str) -> list[Shape]:
-    """1 GiB each on a GPU, and 64 MiB on the CPU."""
-    size = 2**25 if device == "cpu" else 2**29
+    """1 GiB each on a GPU, and 128 MiB on the CPU."""
+    if device == "cpu":
+        return [
+            Shape(2**18, 128, "float32"),
+            Shape(2**13, 4096, "float32"),
+            Shape(2**8, 131072, "float32"),
+            Shape(2**23, 4, "float32", False),
+            Shape(2**14, 4096, is_main=False),
+        ]
+    size = 2**29
     return [
         Shape(size // 4 + 1000, 4),
         Shape(size // 128, 128),

@@ -55,8 +55,11 @@ struct Operation {
     return Op::merge(sums, Op::of_one(x));
   }
 
-  // Both are in the same frame.
-  static float4 merge(float4 a, float4 b) { return a + b; }
+  // Both are in the same frame. Added one by one, the sums that are not in use
+  // drop out, and a CPU can vectorise the loop around this.
+  static float4 merge(float4 a, float4 b) {
+    return float4(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w);
+  }
 
   // Both also began with the same `start`.
   static float4 merge_siblings(float4 a, float4 b) { return Op::merge(a, b); }

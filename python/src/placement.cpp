@@ -1,5 +1,7 @@
 #include "placement.h"
 
+#include <sys/mman.h>
+
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
@@ -26,6 +28,18 @@ int common_gpu(const std::vector<ImportedArray>& arrays) {
     }
   }
   return arrays.empty() ? ImportedArray::host : arrays.front().gpu;
+}
+
+/// Faulting in small pages takes longer than most operations do.
+void ask_for_huge_pages([[maybe_unused]] std::span<std::byte> fresh) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t page_bytes = size_t{2} << 20;
+  const size_t lead = -reinterpret_cast<uintptr_t>(fresh.data()) % page_bytes;
+  if (fresh.size() >= lead + 2 * page_bytes) {
+    madvise(fresh.data() + lead,
+            (fresh.size() - lead) / page_bytes * page_bytes, MADV_HUGEPAGE);
+  }
+#endif
 }
 
 /// Fills in CuPy's streams, and gives the first that is known.
@@ -183,8 +197,12 @@ Result Placement::allocate(const Shape& shape, DType dtype) {
   nb::object object = framework_of(model()).attr("empty")(
       as_tuple(shape), metalloid::name_of(dtype), gpu_);
   arrays_.push_back(require_array(object, {"allocate", "result"}));
-  if (gpu_ == ImportedArray::host && device_.info().target != Target::cpu) {
-    make_mirror(reach_of(arrays_.back().memory));
+  if (gpu_ == ImportedArray::host) {
+    const std::span<std::byte> bytes = reach_of(arrays_.back().memory);
+    ask_for_huge_pages(bytes);
+    if (device_.info().target != Target::cpu) {
+      make_mirror(bytes);
+    }
   }
   // The memory is ours until finish(), so it does not decide the framework.
   if (std::exchange(arrays_.back().framework, Framework::other) ==
