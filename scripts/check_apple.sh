@@ -27,12 +27,18 @@ check_fibers() {
   install_missing
   link_headers
   local compile=(aarch64-linux-gnu-g++ -std=c++20 -w -fsigned-char)
-  build/bin/metalloid translate tests/metal/arm64/fibers.metal --target cpu |
-    "${compile[@]}" -O3 -Wno-narrowing -c -x c++ - -o "$work/kernel.o"
-  "${compile[@]}" -static -I. -Iinclude -Isrc -I"$work/include" \
-    tests/metal/arm64/main.cpp src/backend/cpu/fiber_team.cpp \
-    src/base/{format,numerals}.cpp "$work/kernel.o" -o "$work/fibers"
-  qemu-aarch64 "$work/fibers"
+  "${compile[@]}" -r -I. -Iinclude -Isrc -I"$work/include" \
+    tests/metal/arm64/main.cpp src/backend/cpu/{fiber_team,stacks}.cpp \
+    src/base/{format,numerals}.cpp -o "$work/host.o"
+  # With the loop pass, the switch only moves the kernel to its own stack.
+  local pass
+  for pass in 0 1; do
+    METALLOID_CPU_PASS=$pass build/bin/metalloid translate \
+      tests/metal/arm64/fibers.metal --target cpu |
+      "${compile[@]}" -O3 -Wno-narrowing -c -x c++ - -o "$work/kernel.o"
+    "${compile[@]}" -static "$work"/{host,kernel}.o -o "$work/fibers"
+    qemu-aarch64 "$work/fibers"
+  done
 }
 
 # zig_tool NAME ARGUMENTS... makes the single command that CMake wants.
@@ -50,10 +56,20 @@ cross_compile() {
   zig_tool "c++-$1" c++ -target "$1-macos.14.0"
   zig_tool ar ar
   zig_tool ranlib ranlib
+  # Read once, the standard headers take half of the time off every file.
+  local flags=(-O0 -g0 -fno-sanitize=undefined)
+  if [[ ! -f $work/$1.pch ]]; then
+    printf '#include <%s>\n' algorithm atomic chrono filesystem functional map \
+      memory mutex optional span string thread unordered_map unordered_set \
+      variant vector >"$work/$1.h"
+    "$work/c++-$1" -std=c++20 -fPIC "${flags[@]}" -x c++-header -c "$work/$1.h" \
+      -o "$work/$1.pch"
+  fi
   cmake -S . -B "$work/$1" -G Ninja --log-level=WARNING "${headers[@]}" \
     -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR="$1" \
     -DCMAKE_CXX_COMPILER="$work/c++-$1" -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_CXX_FLAGS="-O0 -g0 -fno-sanitize=undefined" -DMETALLOID_INSTALL=OFF \
+    -DCMAKE_CXX_FLAGS="${flags[*]}" -DMETALLOID_INSTALL=OFF \
+    -DCMAKE_CXX_FLAGS_NONE="-include-pch '$work/$1.pch'" \
     -DCMAKE_AR="$work/ar" -DCMAKE_RANLIB="$work/ranlib" \
     -DCMAKE_INSTALL_NAME_TOOL=/bin/true
   cmake --build "$work/$1" --parallel "$(nproc)" --target metalloid_program

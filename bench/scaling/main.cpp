@@ -1,7 +1,9 @@
 // How the CPU back end scales with cores and with the size of a launch.
 #include <sys/resource.h>
 
+#include <cmath>
 #include <cstdio>
+#include <filesystem>
 #include <stdexcept>
 
 #include "base/format.h"
@@ -102,18 +104,34 @@ Cost cost_in_child(const std::string& program, int threads, uint64_t count) {
   return cost;
 }
 
+/// By launches of 1,024 threads. It is known on Linux only.
+double threads_woken_by_small_launches() {
+  const Device device = Device::open("cpu");
+  const Kernel kernel = device.compile(source).kernel("scramble");
+  const Array sums = device.zeros({4}, DType::uint32);
+  for (int launch = 0; launch < 100; ++launch) {
+    kernel.launch(kernel.plan(Groups{4}, GroupSize{group_size}),
+                  {sums, multiplier, 1U});
+  }
+  std::error_code elsewhere;
+  const auto tasks = std::distance(
+      std::filesystem::directory_iterator("/proc/self/task", elsewhere), {});
+  return elsewhere ? NAN : static_cast<double>(tasks - 1);
+}
+
 bool compare(const std::string& program) {
-  // So that no child's peak is the compile's.
-  Device::open("cpu").compile(source).kernel("scramble");
+  // This also keeps the compile out of the children's peaks.
+  const double woken = threads_woken_by_small_launches();
   const Cost one = cost_in_child(program, 1, groups);
   const Cost two = cost_in_child(program, 2, groups);
   const Cost larger = cost_in_child(program, 2, 10 * groups);
   // Peaks differ by a few pages from run to run.
   const bool met[] = {
+      is_at_most("threads woken", woken, 0),
       is_at_least("two cores", one.seconds / two.seconds, 1.8),
       is_at_most("10x, time", larger.seconds / two.seconds, 11),
       is_at_most("10x, memory", larger.kilobytes / two.kilobytes, 1.03)};
-  return met[0] && met[1] && met[2];
+  return met[0] && met[1] && met[2] && met[3];
 }
 
 }  // namespace

@@ -48,27 +48,20 @@ struct Each {
       Slot<T>) unsigned char bytes[sizeof(Slot<T>) * max_group_size + 64];
 };
 
-// Memory that may be read before it is written, without that being undefined.
-template <class T>
-__RT_INLINE void give_any_value(T& memory) {
-  asm("" : "=m"(memory));
-}
-
 // A threadgroup variable. In the frame, nothing else can be thought to reach
-// it.
+// it. What no thread writes is 0, as on fibers, and not whatever the stack
+// held.
 template <class T, class Tag>
 struct GroupVariable {
-  __RT_INLINE GroupVariable() {
-    (void)&ThreadgroupStorage<T, Tag>::total;
-    give_any_value(bytes);
-  }
+  __RT_INLINE GroupVariable() { (void)&ThreadgroupStorage<T, Tag>::total; }
   __RT_INLINE T& get() { return *reinterpret_cast<T*>(bytes); }
 
-  alignas(64) alignas(T) unsigned char bytes[sizeof(T)];
+  alignas(64) alignas(T) unsigned char bytes[sizeof(T)] = {};
 };
 
 struct Flags {
-  __RT_INLINE Flags() { give_any_value(values); }
+  // Those of absent threads are read and masked off, so they need some value.
+  __RT_INLINE Flags() { asm("" : "=m"(values)); }
   __RT_INLINE u32& operator[](const Thread& me) { return values[me.slot]; }
 
   alignas(64) u32 values[max_group_size];

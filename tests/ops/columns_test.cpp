@@ -48,7 +48,7 @@ Array random_array(const Device& device, const Shape& shape, DType dtype) {
 TEST_P(Columns, SumsOfEveryShapeInSlices) {
   const Device lowered = device({.max_threads_per_axis = 256});
   for (const uint64_t rows : {1, 7, 64, 65, 129, 2081, 9001}) {
-    for (const uint64_t width : {3, 4, 37}) {
+    for (const uint64_t width : {3, 4, 15, 16, 37}) {
       for (const uint64_t slabs : {1, 3}) {
         EXPECT_TRUE(sums_are_right(
             random_array(lowered, {slabs, rows, width}, DType::float32), 1))

@@ -87,6 +87,22 @@ TEST_P(Rows, WeightGradientsOfOddAndSplitRows) {
   }
 }
 
+TEST_P(Rows, WalkedRowsAroundEveryChangeOfStrategy) {
+  // A row is cut into parts past 4,096 columns.
+  ops::Tuning walking = ops::Tuning::for_target(Target::cpu);
+  walking.tiles_per_part = 2;
+  for (const uint64_t width : {17, 32, 33, 2048, 2049, 4096, 4097, 9001}) {
+    const Problem problem = hard_rows(width, true);
+    for (const RowOp op :
+         {RowOp::softmax, RowOp::cross_entropy, RowOp::layer_norm}) {
+      EXPECT_TRUE(is_right(op, problem, device(), walking));
+    }
+    EXPECT_TRUE(is_right(RowOp::layer_norm_vjp,
+                         Problem::random(75, width, DType::float32), device(),
+                         walking));
+  }
+}
+
 TEST_P(Rows, StreamedRows) {
   // A GPU streams only if each multiprocessor gets a row.
   EXPECT_TRUE(is_right(RowOp::cross_entropy_vjp,

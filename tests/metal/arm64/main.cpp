@@ -8,6 +8,7 @@
 #include "backend/cpu/fiber_team.h"
 
 extern "C" void __metalloid_run(const __rt::Work& work);
+extern "C" const bool __metalloid_uses_fibers;
 
 namespace {
 
@@ -50,6 +51,9 @@ bool runs_right(uint32_t threads, uint32_t group) {
   work.end = groups.x;
   work.arguments = arguments;
   work.team = &metalloid::backend::cpu::FiberTeam::ready_for(work, 4096);
+  metalloid::backend::cpu::Stacks stacks;
+  stacks.reserve(1 << 20, 1);
+  work.stack = stacks.top(0);
   __metalloid_run(work);
   return out == expected;
 }
@@ -60,7 +64,9 @@ int main() {
   int failures = 0;
   for (const uint32_t group : {1, 2, 31, 32, 33, 100, 256, 1024}) {
     const bool is_right = runs_right(3 * group + group / 2, group);
-    std::printf("fibers, groups of %u: %s\n", group, is_right ? "ok" : "WRONG");
+    std::printf("%s, groups of %u: %s\n",
+                __metalloid_uses_fibers ? "fibers" : "loops", group,
+                is_right ? "ok" : "WRONG");
     failures += is_right ? 0 : 1;
   }
   return failures;
