@@ -40,6 +40,7 @@ from .errors import (
 
 if TYPE_CHECKING:
     from . import mlx as mlx
+    from . import tinygrad as tinygrad
     from . import torch as torch
 
 __version__: str = _core.version
@@ -82,6 +83,6 @@ def launch_count() -> int:
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("mlx", "torch"):
+    if name in ("mlx", "tinygrad", "torch"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

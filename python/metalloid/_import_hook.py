@@ -7,7 +7,11 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_DROP_INS = {"mlx.core": "metalloid.mlx", "torch": "metalloid.torch"}
+_DROP_INS = {
+    "mlx.core": "metalloid.mlx",
+    "tinygrad": "metalloid.tinygrad",
+    "torch": "metalloid.torch",
+}
 
 
 def install_on_import() -> None:

@@ -8,6 +8,7 @@
 namespace metalloid::python {
 
 void read_buffer(nb::handle object, ImportedArray& array);
+void read_own_buffer(nb::handle object, ImportedArray& array);
 void read_numpy(nb::handle object, ImportedArray& array);
 void read_cupy(nb::handle object, ImportedArray& array);
 void read_dlpack(nb::handle object, ImportedArray& array);

@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "array_formats.h"
+#include "buffer.h"
 
 namespace metalloid::python {
 namespace {
 
-enum class Format : uint8_t { none, numpy, cupy, torch, buffer, dlpack };
+enum class Format : uint8_t { none, own, numpy, cupy, torch, buffer, dlpack };
 
 /// How the arrays of one type are read.
 struct ArrayType {
@@ -48,6 +49,9 @@ bool is_on_metal(nb::handle object) {
 
 ArrayType classify(nb::handle object) {
   const nb::handle type = object.type();
+  if (nb::isinstance<PyBuffer>(object)) {
+    return {type, Format::own};
+  }
   if (is_instance(object, "numpy", "ndarray") ||
       is_instance(object, "numpy", "void")) {
     return {type, Format::numpy, Framework::numpy};
@@ -93,6 +97,8 @@ ArrayType array_type_of(nb::handle object) {
 
 void read(nb::handle object, const ArrayType& type, ImportedArray& array) {
   switch (type.format) {
+    case Format::own:
+      return read_own_buffer(object, array);
     case Format::numpy:
       return read_numpy(object, array);
     case Format::cupy:
