@@ -15,7 +15,8 @@ Usage: python -m metalloid SCRIPT.py [ARGUMENTS]
        python -m metalloid COMMAND ...
 
 The first three run Python code whose MLX, PyTorch and tinygrad Metal kernels
-then run here. The last is the `metalloid` program; its --help lists the commands.
+then run here. The last is the `metalloid` program; its --help lists the
+commands.
 """
 
 

@@ -13,7 +13,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
         "--metalloid",
         action="store_true",
-        help="run the Metal kernels of MLX, PyTorch and tinygrad here; fail if none ran",
+        help="run MLX, PyTorch and tinygrad Metal kernels here; fail if none ran",
     )
     parser.addoption(
         "--metalloid-check",

@@ -48,6 +48,6 @@ def _runtime() -> ModuleType:
         return importlib.import_module(f"{__package__}._tinygrad_device")
     except ImportError as error:
         raise DeviceError(
-            f"[install] This tinygrad has another device interface than 0.14 ({error}). "
-            "Install tinygrad 0.14."
+            "[install] This tinygrad's device interface is not that of 0.14 "
+            f"({error}). Install tinygrad 0.14."
         ) from error
