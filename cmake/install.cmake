@@ -1,11 +1,11 @@
 # After `cmake --install`, another project can use find_package(metalloid) and
-# link metalloid::metalloid.
+# link metalloid::metalloid, or from C metalloid::c.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/metalloid)
 
-install(TARGETS metalloid EXPORT metalloid-targets
+install(TARGETS metalloid metalloid_c EXPORT metalloid-targets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/metalloid TYPE INCLUDE)
 install(EXPORT metalloid-targets NAMESPACE metalloid::

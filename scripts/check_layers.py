@@ -18,7 +18,7 @@ ROWS = [
     ["src/check/"],
     ["src/runtime/"],
 ]
-PUBLIC_HEADERS_ONLY = ["src/ops/", "cli/", "python/", "examples/"]
+PUBLIC_HEADERS_ONLY = ["src/ops/", "src/c/", "cli/", "python/", "examples/"]
 THIRD_PARTY = ("fmt/", "CLI/", "nlohmann/", "xxhash", "nanobind/", "cuda", "nvrtc")
 
 ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
@@ -66,7 +66,7 @@ def main() -> int:
         path
         for folder in ("include", "src", "cli", "python", "examples")
         for path in sorted(Path(folder).rglob("*"))
-        if path.suffix in (".h", ".cpp", ".mm")
+        if path.suffix in (".h", ".c", ".cpp", ".mm")
     ]
     faults = [fault for source in sources for fault in faults_in(source)]
     print(*faults, f"layers: {len(faults)} faults in {len(sources)} files", sep="\n")

@@ -46,3 +46,20 @@ metalloid_layer(runtime backend check)
 
 metalloid_layer(ops fmt)
 metalloid_embed(metalloid_ops operation_kernels ${PROJECT_SOURCE_DIR}/kernels)
+
+# A shared library, so that a caller needs no C++ compiler or linker. It shows
+# only the C functions.
+add_library(metalloid_c SHARED c/metalloid_c.cpp)
+add_library(metalloid::c ALIAS metalloid_c)
+target_include_directories(metalloid_c PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(metalloid_c PRIVATE metalloid)
+set_target_properties(metalloid_c PROPERTIES EXPORT_NAME c
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(APPLE)
+  target_link_options(metalloid_c PRIVATE "LINKER:-exported_symbol,_metalloid_*")
+else()
+  # The CPU's threads and the fork handlers outlive a dlclose.
+  target_link_options(metalloid_c PRIVATE LINKER:-z,nodelete
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
+endif()

@@ -25,3 +25,12 @@ foreach(folder IN LISTS folders)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   include(${folder}/extra.cmake OPTIONAL)
 endforeach()
+
+enable_language(C)
+add_executable(test_c c/interface_test.c)
+target_link_libraries(test_c PRIVATE metalloid::c)
+target_compile_options(test_c PRIVATE -Wall -Wextra -pedantic-errors)
+set_target_properties(test_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+add_test(NAME c COMMAND test_c)
+set_tests_properties(c PROPERTIES
+  ENVIRONMENT METALLOID_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)

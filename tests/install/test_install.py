@@ -5,10 +5,12 @@ import pytest
 
 OUTSIDE_PROJECT = """
 cmake_minimum_required(VERSION 3.22)
-project(outside LANGUAGES CXX)
+project(outside LANGUAGES C CXX)
 find_package(metalloid 0.1 REQUIRED)
 add_executable(outside "${EXAMPLE}")
 target_link_libraries(outside PRIVATE metalloid::metalloid)
+add_executable(outside_c "${C_EXAMPLE}")
+target_link_libraries(outside_c PRIVATE metalloid::c)
 """
 
 
@@ -29,11 +31,13 @@ def test_another_project_uses_a_moved_install(tmp_path, build_dir, pytestconfig)
         *("cmake", "-G", "Ninja", "-S", tmp_path, "-B", outside),
         f"-DCMAKE_PREFIX_PATH={prefix}",
         f"-DEXAMPLE={root / 'examples' / 'softmax.cpp'}",
+        f"-DC_EXAMPLE={root / 'examples' / 'saxpy.c'}",
     )
     output_of("cmake", "--build", outside)
 
     on_cpu = {**os.environ, "METALLOID_DEVICE": "cpu"}
     assert "Verified" in output_of(outside / "outside", cwd=root, env=on_cpu)
+    assert output_of(outside / "outside_c") == "12 14 16\n"
     assert output_of(prefix / "bin" / "metalloid", "--version").startswith("metalloid")
 
 
