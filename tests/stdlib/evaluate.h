@@ -9,22 +9,23 @@ namespace metalloid::test {
 
 class StdlibTest : public DeviceTest {
  protected:
-  /// Runs `body` in a thread for each three inputs, in groups of 32. It reads
-  /// in[0] to in[2] and writes `results` values to out; both are of MSL's
+  /// Runs `body` in a thread for each `arity` inputs, in groups of 32. It reads
+  /// those from `in` and writes `results` values to `out`; both are of MSL's
   /// `type`.
   template <class T>
   std::vector<T> evaluate(const std::string& type, const std::string& body,
-                          const std::vector<T>& inputs, size_t results) const {
+                          const std::vector<T>& inputs, size_t results,
+                          size_t arity = 3) const {
     const std::string source =
         "#include <metal_stdlib>\nusing namespace metal;\nusing Value = " +
         type +
         ";\nkernel void evaluate(const device Value* inputs, device Value* "
         "outputs, uint position [[thread_position_in_grid]]) {\n"
-        "const device Value* in = inputs + position * 3;\n"
-        "device Value* out = outputs + position * " +
+        "const device Value* in = inputs + position * " +
+        std::to_string(arity) + ";\ndevice Value* out = outputs + position * " +
         std::to_string(results) + ";\n" + body + "}\n";
     const Kernel kernel = compile(source).kernel("evaluate");
-    const size_t threads = inputs.size() / 3;
+    const size_t threads = inputs.size() / arity;
     const Array outputs = poisoned<T>(threads * results);
     kernel.launch(kernel.plan(Threads{threads}, GroupSize{32}),
                   {upload(inputs), outputs});

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -20,6 +21,24 @@ double sin_pi(double x) {
   return std::abs(r) == 1 ? 0 : std::sin(r * std::numbers::pi);
 }
 double cos_pi(double x) { return sin_pi(0.5 - std::abs(std::remainder(x, 2))); }
+
+/// pow, but undefined where exp(y * log(x)) is.
+double strict_power(double x, double y) {
+  return std::isnan(y * std::log(x)) ? NAN : std::pow(x, y);
+}
+
+double median_or_zero(double x, double y, double z) {
+  if (std::isnan(x) || std::isnan(y) || std::isnan(z)) {
+    return 0;
+  }
+  std::array values{x, y, z};
+  std::ranges::sort(values);
+  return values[1];
+}
+
+int exponent_of(double x) {
+  return std::isfinite(x) && x != 0 ? std::ilogb(x) + 1 : 0;
+}
 
 #define CASE(call, ulps, ...)                                           \
   Function {                                                            \
@@ -58,6 +77,20 @@ const Function functions[] = {
     CASE(x + y, 0, x + y), CASE(x - y, 0, x - y), CASE(x * y, 0, x * y), CASE(x / y, 0, x / y),
     CASE((V(x, y) * V(y, z)).y, 0, y * z),
     CASE(exp2(V(y, x)).y, 4, std::exp2(x)),
+    BINARY(copysign, 0),
+    CASE(divide(x, y), 0, x / y),
+    CASE(powr(fabs(x), y), 16, strict_power(std::abs(x), y)),
+    CASE(max3(x, y, z), 0, std::fmax(std::fmax(x, y), z)),
+    CASE(fmax3(x, y, z), 0, std::fmax(std::fmax(x, y), z)),
+    CASE(fmin3(x, y, z), 0, std::fmin(std::fmin(x, y), z)),
+    CASE(isnan(x) || isnan(y) || isnan(z) ? T(0) : fmedian3(x, y, z), 0, median_or_zero(x, y, z)),
+    CASE(sincos(x, second), 4, std::sin(x)),
+    CASE(second, 4, std::cos(x)),
+    CASE(modf(x, second), 0, std::isinf(x) ? 0 : x - std::trunc(x)),
+    CASE(second, 0, std::trunc(x)),
+    CASE(frexp(x, exponent), 0, std::ldexp(x, -exponent_of(x))),
+    CASE(isfinite(x) ? exponent : 0, 0, exponent_of(x)),
+    CASE(isfinite(x) && x != 0 ? ilogb(x) + 1 : 0, 0, exponent_of(x)),
 };
 // clang-format on
 
@@ -102,7 +135,8 @@ class Math : public StdlibTest {
                  const std::vector<float>& xs) {
     std::string body =
         "using T = " + type +
-        "; using V = vec<T, 2>;\nconst T x = in[0], y = in[1], z = in[2];\n";
+        "; using V = vec<T, 2>;\nconst T x = in[0], y = in[1], z = in[2];\n"
+        "T second;\nint exponent;\n";
     for (const Function& function : functions) {
       body += std::string("*out++ = ") + function.call + ";\n";
     }
