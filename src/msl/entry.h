@@ -62,6 +62,10 @@ struct EntryParameter {
 
   /// False if the code that the entry reaches never names it.
   bool is_used = true;
+
+  /// Its elements are pointers, or structs with one, so the kernel can reach
+  /// memory that is no argument.
+  bool holds_addresses = false;
 };
 
 /// What the code that an entry reaches may do. Functions are followed by name,

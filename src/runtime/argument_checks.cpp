@@ -22,6 +22,18 @@ void ArgumentCheck::count(const KernelState& kernel, size_t given) {
       given, needed);
 }
 
+void ArgumentCheck::no_addresses(const KernelState& kernel,
+                                 std::string_view operation,
+                                 std::string_view reason) {
+  if (kernel.address_table != nullptr) {
+    throw ArgumentError(
+        formatted("[{}] '{}' of '{}' holds addresses, and {}. Give each buffer "
+                  "as a parameter of its own, or as an offset into one.",
+                  operation, kernel.address_table->declaration,
+                  kernel.facts.name, reason));
+  }
+}
+
 void ArgumentCheck::array(const ArrayState& array, bool as_it_is) const {
   const DeviceState& device = *kernel_.device;
   if (&array.device->backend != &device.backend) {

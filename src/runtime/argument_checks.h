@@ -16,6 +16,10 @@ class ArgumentCheck {
 
   static void count(const KernelState& kernel, size_t given);
 
+  /// For an operation that has to know all the memory that a kernel reaches.
+  static void no_addresses(const KernelState& kernel,
+                           std::string_view operation, std::string_view reason);
+
   void array(const ArrayState& array, bool as_it_is) const;
   void numbers(size_t count) const;
   void bytes(uint64_t size_bytes) const;

@@ -25,7 +25,8 @@ BoundArguments::BoundArguments(const KernelState& kernel, const Plan& plan,
     extents_[index] = {};
     bindings_[kernel.positions[index]] = bind(index, arguments[index]);
   }
-  is_distinct_ = !has_overlap();
+  // An address in a buffer may point into any other argument.
+  is_distinct_ = kernel.address_table == nullptr && !has_overlap();
 }
 
 /// Everything that takes no argument.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/format.h"
+#include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 #include "runtime/kernel_check.h"
 #include "runtime/kernel_state.h"
@@ -15,6 +16,12 @@ void launch_on(detail::KernelState& kernel, const Plan& plan,
                std::span<const Argument> arguments, backend::Queue& queue) {
   kernel.planner().check(plan);
   const detail::BoundArguments bound(kernel, plan, arguments);
+  if (kernel.address_table != nullptr &&
+      kernel.device->backend.info().target == Target::metal) {
+    detail::ArgumentCheck::no_addresses(
+        kernel, "launch",
+        "Metal would have to be told which buffers they are in");
+  }
   if (plan.total_threads != 0) {
     if (checks_every_launch()) {
       detail::check_before_launch(kernel, plan, arguments, queue);

@@ -11,6 +11,7 @@
 #include "check/check.h"
 #include "check/findings.h"
 #include "check/mapping.h"
+#include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 
 namespace metalloid {
@@ -150,6 +151,8 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
                      std::span<const Argument> arguments,
                      const CheckOptions& options, backend::Queue& queue) {
   check_options(kernel, options);
+  detail::ArgumentCheck::no_addresses(
+      kernel, "check", "the checker knows only the memory of arguments");
   kernel.planner().check(plan);
   const detail::BoundArguments bound(kernel, plan, arguments);
   const std::span bindings = bound.launch().bindings;

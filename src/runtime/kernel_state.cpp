@@ -35,6 +35,9 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
     const backend::ParameterType& type = signature.parameters[index];
     if (backend::is_buffer(declared) && type.is_enabled) {
       positions.push_back(index);
+      if (declared.holds_addresses) {
+        address_table = &declared;
+      }
       parameters.push_back({.name = declared.name,
                             .declaration = declared.declaration,
                             .index = declared.index,

@@ -35,6 +35,9 @@ struct KernelState {
   /// For each of `parameters`, its position among the entry's.
   std::vector<size_t> positions;
 
+  /// A parameter that holds addresses of other memory, or null.
+  const msl::EntryParameter* address_table = nullptr;
+
   /// The warnings that checks before a launch have printed.
   OnceMap<std::string, int> check_remarks;
 

@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/numerals.h"
+#include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 
 namespace metalloid::detail {
@@ -25,6 +26,9 @@ const KernelState& checked(const Kernel& kernel, const Plan& plan,
   const KernelState& state = *Access::state(kernel);
   state.planner().check(plan);
   const BoundArguments bound(state, plan, arguments);
+  ArgumentCheck::no_addresses(
+      state, operation,
+      "timing it would change the memory there, which has no scratch copy");
   if (plan.total_threads == 0) {
     throw LaunchError(formatted(
         "[{}] The grid {} is empty, so there is nothing to time. Give a grid "
