@@ -103,5 +103,26 @@ TEST_P(Integers, Int) { check_all<int32_t>("int"); }
 TEST_P(Integers, Uint) { check_all<uint32_t>("uint"); }
 TEST_P(Integers, Long) { check_all<int64_t>("long"); }
 
+TEST_P(Integers, ProductsOf24Bits) {
+  std::vector<uint32_t> in = Random(12).integers<uint32_t>(3 * 1024, 1 << 24);
+  in[0] = in[1] = (1 << 24) - 1;
+  in[3] = in[4] = 0;
+  std::vector<uint32_t> expected;
+  for (size_t i = 0; i < in.size(); i += 3) {
+    const uint32_t product = in[i] * in[i + 1];
+    const uint32_t centred = (in[i] - (1U << 23)) * (in[i + 1] - (1U << 23));
+    expected.insert(expected.end(), {product, product + in[i + 2], centred,
+                                     centred - in[i + 2]});
+  }
+  EXPECT_TRUE(all_equal(evaluate("uint", R"(
+    const int x = int(in[0]) - (1 << 23), y = int(in[1]) - (1 << 23);
+    out[0] = mul24(in[0], in[1]);
+    out[1] = mad24(in[0], in[1], in[2]);
+    out[2] = mul24(int2(0, x), int2(y)).y;
+    out[3] = mad24(x, y, -int(in[2]));)",
+                                 in, 4),
+                        expected));
+}
+
 }  // namespace
 }  // namespace metalloid::test
