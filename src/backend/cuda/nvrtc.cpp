@@ -28,7 +28,7 @@ AddedFolders& added_folders() {
   return folders;
 }
 
-std::vector<std::string> folders_for(int major) {
+std::vector<std::string> folders_for(const std::string& major) {
   std::unique_lock lock(added_folders().mutex);
   std::vector<std::string> folders = added_folders().paths;
   lock.unlock();
@@ -61,15 +61,8 @@ SharedLibrary load_built_ins(const std::filesystem::path& nvrtc) {
 
 std::string locate(int driver_major) {
   for (int major = driver_major; major >= oldest_major; --major) {
-    const std::string name = formatted("libnvrtc.so.{}", major);
-    if (auto path = find_library(name)) {
+    if (auto path = find_nvidia_library(formatted("libnvrtc.so.{}", major))) {
       return *path;
-    }
-    for (const std::string& folder : folders_for(major)) {
-      std::string path = formatted("{}/{}", folder, name);
-      if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
-        return path;
-      }
     }
   }
   if (driver_major < oldest_major) {
@@ -91,6 +84,19 @@ std::string locate(int driver_major) {
 void add_nvrtc_folder(std::string path) {
   const std::lock_guard lock(added_folders().mutex);
   added_folders().paths.push_back(std::move(path));
+}
+
+std::optional<std::string> find_nvidia_library(const std::string& name) {
+  if (auto path = find_library(name)) {
+    return path;
+  }
+  for (const auto& folder : folders_for(name.substr(name.rfind('.') + 1))) {
+    std::string path = formatted("{}/{}", folder, name);
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
+      return path;
+    }
+  }
+  return std::nullopt;
 }
 
 template <class... Arguments>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@ namespace metalloid::backend::cuda {
 
 /// Searched for NVRTC from now on, after the loader's own folders.
 void add_nvrtc_folder(std::string path);
+
+/// The file for a name such as "libcublas.so.13", from those folders too.
+std::optional<std::string> find_nvidia_library(const std::string& name);
 
 /// NVIDIA's run-time compiler.
 class Nvrtc {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "metalloid/device.h"
+
+/// For calling a vendor's library on a device's arrays and streams.
+namespace metalloid {
+
+/// A function of a shared library, which is loaded on first use and then kept.
+/// For a CUDA device, the library is looked for wherever NVRTC is. Null if
+/// either is missing.
+void* find_native_function(const Device& device, const std::string& library,
+                           const char* name);
+
+/// Calls `work` with a CUDA device's context current. Others have none.
+void with_native_context(const Device& device,
+                         const std::function<void()>& work);
+
+}  // namespace metalloid

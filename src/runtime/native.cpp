@@ -1,0 +1,41 @@
+#include "metalloid/native.h"
+
+#include "backend/cuda/context.h"
+#include "backend/cuda/nvrtc.h"
+#include "base/log.h"
+#include "base/once_map.h"
+#include "base/shared_library.h"
+
+namespace metalloid {
+
+namespace cuda = backend::cuda;
+
+void* find_native_function(const Device& device, const std::string& library,
+                           const char* name) {
+  static auto& loaded = *new OnceMap<std::string, SharedLibrary>;
+  const auto load = [&] {
+    const bool is_nvidias = device.info().target == Target::cuda;
+    SharedLibrary result(
+        is_nvidias ? cuda::find_nvidia_library(library).value_or(library)
+                   : library);
+    log_line("{}: {}", library, result ? "loaded" : result.failure());
+    return result;
+  };
+  return loaded.get(library, load).find<void>(name);
+}
+
+void with_native_context(const Device& device,
+                         const std::function<void()>& work) {
+  if (device.info().target != Target::cuda) {
+    work();
+    return;
+  }
+  // A GPU has one primary context, so this is the back end's too.
+  static auto& contexts = *new OnceMap<int, cuda::Context>;
+  const int index = device.info().index;
+  const cuda::Context::Scope scope(contexts.get(
+      index, [&] { return cuda::Context(cuda::Driver::system(), index); }));
+  work();
+}
+
+}  // namespace metalloid
