@@ -29,6 +29,11 @@ sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' \
 
 has_pocl() { [[ $(uname) != Linux || -f /etc/OpenCL/vendors/pocl.icd ]]; }
 
+has_library() {
+  python3 -c 'import ctypes.util, sys
+sys.exit(not ctypes.util.find_library(sys.argv[1]))' "$1" 2>/dev/null
+}
+
 missing_debian=""
 missing_brew=""
 
@@ -79,6 +84,8 @@ provide_test_tools() {
   need libgmock-dev googletest has_header gmock/gmock.h
   need python3-dev python has_python_headers
   need ccache ccache has ccache
+  # macOS has Accelerate.
+  if [[ $(uname) == Linux ]]; then need libopenblas0 "" has_library openblas; fi
   provide_build_tools
 }
 

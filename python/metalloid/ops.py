@@ -1,7 +1,8 @@
-"""Row operations and reductions, for float32, float16 and bfloat16.
+"""Row operations, reductions and matrix work, for float32, float16 and bfloat16.
 
 Arrays may have any size and strides, and results are of the kind that went in.
-On torch tensors the operations take part in autograd. See docs/operations.md.
+On torch tensors the operations take part in autograd. See docs/operations.md
+and docs/matrices.md.
 """
 
 import sys
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
 __all__ = [
     "cross_entropy",
     "cross_entropy_vjp",
+    "einsum",
     "layer_norm",
     "layer_norm_vjp",
     "logsumexp",
     "logsumexp_vjp",
+    "matmul",
     "max",
     "min",
     "prod",
@@ -157,6 +160,16 @@ def max(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
 def min(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
     """The least along the axis, or of all elements; NaN if there is one."""
     return _run("min", {"x": x}, {"axis": axis, **options})
+
+
+def matmul(a: Any, b: Any, **options: "Unpack[Options]") -> Any:
+    """(..., m, k) times (..., k, n), with NumPy's rules for batches and vectors."""
+    return _run("matmul", {"a": a, "b": b}, {**options})
+
+
+def einsum(subscripts: str, a: Any, b: Any, **options: "Unpack[Options]") -> Any:
+    """NumPy's einsum for two operands: einsum("bid,bjd->bij", q, k)."""
+    return _run("einsum", {"a": a, "b": b}, {"subscripts": subscripts, **options})
 
 
 def softmax_vjp(dy: Any, y: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:

@@ -39,7 +39,17 @@ class _Operation(torch.autograd.Function):
                 f"[{name}] There is no second derivative. Leave out create_graph=True."
             )
         saved = dict(zip(saved_names, map(_detached, ctx.saved_tensors), strict=True))
-        gradients = _gradients(name, dy[0].resolve_neg(), saved, settings)
+        if name in ("matmul", "einsum"):
+            inputs = {**saved, "dy": dy[0].resolve_neg()}
+            gradients = {
+                key: ops._run_gradient(
+                    f"{name}_vjp", inputs, {**settings, "operand": key}
+                )
+                for key, is_needed in zip(names, ctx.needs_input_grad[3:], strict=True)
+                if is_needed
+            }
+        else:
+            gradients = _gradients(name, dy[0].resolve_neg(), saved, settings)
         return None, None, None, *(gradients.get(key) for key in names)
 
 

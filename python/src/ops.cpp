@@ -5,7 +5,9 @@
 
 #include <map>
 
+#include "linalg.h"
 #include "placement.h"
+#include "settings.h"
 
 namespace metalloid::python {
 namespace {
@@ -58,15 +60,6 @@ void run(std::string_view name, const Request& r) {
         {"min", ops::min}};
     reductions.at(name)(r["x"], r.axis, options);
   }
-}
-
-template <class T>
-T setting_from(nb::handle value, const Subject& subject, const char* kind) {
-  T result{};
-  if (!nb::try_cast(value, result)) {
-    subject.refuse("is " + describe(value) + ". Give " + kind + ".");
-  }
-  return result;
 }
 
 ops::Tuning tuning_from(nb::handle given, const Subject& subject,
@@ -138,7 +131,10 @@ nb::list run_operation(std::string_view name, const nb::dict& inputs,
   Placement placement(std::move(imported),
                       device_from(settings.get("device", nb::none())));
   Request request;
-  read_settings(name, settings, placement.device().info().target, request);
+  const MatrixOperation matrix_operation = matrix_operation_for(name, settings);
+  if (!matrix_operation) {
+    read_settings(name, settings, placement.device().info().target, request);
+  }
   for (size_t index = 0; index < names.size(); ++index) {
     request.arrays.emplace(names[index],
                            placement.bind(index, index >= inputs.size()));
@@ -152,7 +148,10 @@ nb::list run_operation(std::string_view name, const nb::dict& inputs,
     const nb::gil_scoped_acquire gil;
     return made.emplace_back(placement.allocate(shape, dtype)).array;
   };
-  placement.run([&] { run(name, request); });
+  placement.run([&] {
+    matrix_operation ? matrix_operation(request.arrays, request.options)
+                     : run(name, request);
+  });
 
   nb::list results;
   auto next = made.begin();

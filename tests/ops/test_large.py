@@ -25,16 +25,6 @@ def reference(pytestconfig, monkeypatch):
     return importlib.import_module("ops_reference")
 
 
-@pytest.fixture
-def large_gpu():
-    if not torch.cuda.is_available():
-        pytest.skip("Not run: this machine has no CUDA device.")
-    if torch.cuda.get_device_properties(0).total_memory < 75 * 2**30:
-        pytest.skip("Not run: these sizes need a GPU with 80 GB.")
-    yield
-    torch.cuda.empty_cache()
-
-
 def assert_all_right(reference, problem):
     errors = {}
     for name in reference.INPUTS:

@@ -8,14 +8,6 @@ def x():
     return np.random.default_rng(0).normal(size=(5, 4)).astype(np.float32)
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def torch_device(request):
-    torch = pytest.importorskip("torch", reason="Autograd needs PyTorch.")
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("Not run: this machine has no CUDA device.")
-    return torch, request.param
-
-
 def test_numpy_arrays_with_strides_and_out(x):
     expected = np.exp(x.astype(float))
     expected /= expected.sum(1, keepdims=True)
