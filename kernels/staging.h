@@ -17,16 +17,17 @@ inline int rank_of_thread(uint simd, uint lane) {
 }
 
 // A thread's share of a block of ROWS by COLUMNS. It waits in registers between
-// fetch() and store(), so that other work can hide the loads.
-template <typename T, int ROWS, int COLUMNS, int PACK, int THREADS>
+// fetch() and store(), so that other work can hide the loads. One access takes
+// N elements.
+template <typename T, int ROWS, int COLUMNS, int N, int THREADS>
 struct Staging {
-  using Unit = Pack<T, PACK>;
+  using Unit = Pack<T, N>;
 
   // The padding keeps the rows of an 8x8 matrix in different banks.
   enum : int {
     pitch = COLUMNS + 8,
-    units = ROWS * pitch / PACK,
-    across = COLUMNS / PACK,
+    units = ROWS * pitch / N,
+    across = COLUMNS / N,
     share = (ROWS * across + THREADS - 1) / THREADS,
   };
 
@@ -37,7 +38,7 @@ struct Staging {
                                  : (rank + i * THREADS) / across;
   }
   static int column_of(uint rank, int i) {
-    return (THREADS % across == 0 ? rank : rank + i * THREADS) % across * PACK;
+    return (THREADS % across == 0 ? rank : rank + i * THREADS) % across * N;
   }
 
   // What lies past `rows` or `columns` becomes zero.
@@ -48,8 +49,8 @@ struct Staging {
       const int column = column_of(rank, i);
       held[i] = Unit{};
       if (row < rows && column < columns) {
-        held[i] = load_pack<PACK>(corner + row * row_stride +
-                                  column * (PACK > 1 ? 1 : column_stride));
+        held[i] = load_pack<N>(corner + row * row_stride +
+                               column * (N > 1 ? 1 : column_stride));
       }
     }
   }
@@ -58,7 +59,7 @@ struct Staging {
     UNROLLED for (int i = 0; i < share; ++i) {
       const int row = row_of(rank, i);
       if (ROWS * across % THREADS == 0 || row < ROWS) {
-        block[row * (pitch / PACK) + column_of(rank, i) / PACK] = held[i];
+        block[row * (pitch / N) + column_of(rank, i) / N] = held[i];
       }
     }
   }

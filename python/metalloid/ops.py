@@ -6,7 +6,7 @@ and docs/matrices.md.
 """
 
 import sys
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _core
 from .errors import ArgumentError
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = [
+    "attention",
     "cross_entropy",
     "cross_entropy_vjp",
     "einsum",
@@ -170,6 +171,23 @@ def matmul(a: Any, b: Any, **options: "Unpack[Options]") -> Any:
 def einsum(subscripts: str, a: Any, b: Any, **options: "Unpack[Options]") -> Any:
     """NumPy's einsum for two operands: einsum("bid,bjd->bij", q, k)."""
     return _run("einsum", {"a": a, "b": b}, {"subscripts": subscripts, **options})
+
+
+def attention(
+    q: Any,
+    k: Any,
+    v: Any,
+    scale: float | None = None,
+    mask: Any = None,
+    causal: Literal["top_left", "bottom_right"] | None = None,
+    **options: "Unpack[Options]",
+) -> Any:
+    """softmax(scale * q @ k.T + mask) @ v on (batch, heads, length, dim).
+
+    In a boolean mask, true attends. It has no gradient: a backward pass raises.
+    """
+    inputs = {"q": q, "k": k, "v": v, **_given(mask=mask)}
+    return _run("attention", inputs, {"scale": scale, "causal": causal, **options})
 
 
 def softmax_vjp(dy: Any, y: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:

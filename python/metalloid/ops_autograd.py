@@ -25,6 +25,8 @@ class _Operation(torch.autograd.Function):
         y = getattr(ops, name)(**detached, **settings)
         if name == "softmax":
             given = {"y": y}
+        elif name == "attention":
+            given = {}
         elif name in ("max", "min"):
             given["y"] = y
         ctx.call = name, names, tuple(given), settings
@@ -34,6 +36,11 @@ class _Operation(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *dy: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         name, names, saved_names, settings = ctx.call
+        if name == "attention":
+            raise NotImplementedError(
+                "[attention] It has no gradient. For training, write it with einsum "
+                "and softmax, which have."
+            )
         if torch.is_grad_enabled():
             raise NotImplementedError(
                 f"[{name}] There is no second derivative. Leave out create_graph=True."

@@ -15,7 +15,17 @@ struct Settings {
   ops::MatrixTuning tuning;
   std::string subscripts;
   ops::Operand operand = ops::Operand::a;
+  ops::AttentionSettings attention;
 };
+
+ops::Causal causal_from(nb::handle value, const Subject& subject) {
+  constexpr const char* kind = R"("top_left", "bottom_right" or None)";
+  const auto name = setting_from<std::string_view>(value, subject, kind);
+  if (name != "top_left" && name != "bottom_right") {
+    subject.refuse("is " + describe(value) + ". Give " + kind + ".");
+  }
+  return name == "top_left" ? ops::Causal::top_left : ops::Causal::bottom_right;
+}
 
 ops::MatrixTuning tuning_from(nb::handle given, const Subject& subject) {
   ops::MatrixTuning tuning;
@@ -53,6 +63,11 @@ Settings settings_from(std::string_view name, const nb::dict& given) {
                              : ops::Operand::b;
     } else if (subject.name == "device" || value.is_none()) {
       continue;
+    } else if (subject.name == "scale" && name == "attention") {
+      settings.attention.scale =
+          setting_from<float>(value, subject, "a number");
+    } else if (subject.name == "causal" && name == "attention") {
+      settings.attention.causal = causal_from(value, subject);
     } else if (subject.name == "tuning") {
       settings.tuning = tuning_from(value, subject);
     } else {
@@ -64,6 +79,15 @@ Settings settings_from(std::string_view name, const nb::dict& given) {
 
 void run(std::string_view name, const Settings& s, const Arrays& in,
          const ops::Options& options) {
+  if (name == "attention") {
+    ops::AttentionSettings settings = s.attention;
+    if (in.contains("mask")) {
+      settings.mask = in.at("mask");
+    }
+    ops::attention(in.at("q"), in.at("k"), in.at("v"), settings, options,
+                   s.tuning);
+    return;
+  }
   const Array& a = in.at("a");
   const Array& b = in.at("b");
   if (name == "matmul") {
@@ -82,7 +106,8 @@ void run(std::string_view name, const Settings& s, const Arrays& in,
 
 MatrixOperation matrix_operation_for(std::string_view name,
                                      const nb::dict& settings) {
-  if (!name.starts_with("matmul") && !name.starts_with("einsum")) {
+  if (!name.starts_with("matmul") && !name.starts_with("einsum") &&
+      name != "attention") {
     return {};
   }
   return [name, read = settings_from(name, settings)](
