@@ -22,10 +22,9 @@ struct AttentionJob {
   // Query i sees no key past i + this.
   long causal_offset;
   // The keys are cut into runs, whose results are merged afterwards.
-  ulong parts;
   long keys_per_part;
+  uint parts;
   float scale;
-  uint unused;
 
   // The first key that the query cannot see, nor any after it.
   long end_for(long query) const constant {

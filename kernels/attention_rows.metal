@@ -1,7 +1,7 @@
 // Attention for a few queries: it reads each key once for up to four of those
 // that share its head. On the CPU it does all the work.
 //
-// A unit of WIDTH threads, which is a SIMD group or one thread, takes ROWS
+// A unit of WIDTH threads, which is a group of 32 or one thread, takes ROWS
 // queries and one part of the keys. Within it, a team of LANES shares a key.
 
 #include "attention_job.h"
@@ -29,11 +29,13 @@ template <int LENGTH>
 struct Share {
   Pack<ELEMENT, PACK> packs[packs_of(LENGTH)];
 
-  void load(device const ELEMENT* row, long stride, int lane) thread {
+  void load(device const ELEMENT* row, long stride, int lane,
+            bool exists = true) thread {
     UNROLLED for (int i = 0; i < packs_of(LENGTH); ++i) {
       const int column = column_of(lane, i * PACK);
       packs[i] = Pack<ELEMENT, PACK>{};
-      if (packs_of(LENGTH) * PACK * LANES == LENGTH || column < LENGTH) {
+      if (exists &&
+          (packs_of(LENGTH) * PACK * LANES == LENGTH || column < LENGTH)) {
         packs[i] = load_pack<PACK>(row + column * (PACK > 1 ? 1 : stride));
       }
     }
@@ -103,25 +105,28 @@ struct Row {
   }
 };
 
-// Takes in the team's keys among those from `first`.
+// Takes in the team's share of the next keys: every `teams`th of the `count`
+// from `first`, which k and v point to.
 inline void attend_to_keys(device const ELEMENT* k, device const ELEMENT* v,
                            device const MASK* mask, constant AttentionJob& job,
-                           ulong batch, long first, long end, int lane,
+                           ulong batch, long first, int count, int lane,
                            thread Row* rows) {
   Share<DIM> keys[keys_at_once];
   Share<VALUE_DIM> values[keys_at_once];
   UNROLLED for (int j = 0; j < keys_at_once; ++j) {
-    const long key = min(first + j * teams, end - 1);
-    keys[j].load(k + key * job.k.row, job.k.column, lane);
-    values[j].load(v + key * job.v.row, job.v.column, lane);
+    const int key = j * teams;
+    keys[j].load(k + key * job.k.row, job.k.column, lane, key < count);
+    values[j].load(v + key * job.v.row, job.v.column, lane, key < count);
   }
   UNROLLED for (int r = 0; r < ROWS; ++r) {
     thread Row& row = rows[r];
     float4 scores = job.scale * merged<1, LANES, true>(
                                     float4(row.dot(keys[0]), row.dot(keys[1]),
                                            row.dot(keys[2]), row.dot(keys[3])));
-    const int seen = int(clamp(min(end, job.end_for(row.query)) - first, 0L,
-                               long(keys_at_once * teams)));
+    const int seen =
+        MAY_HIDE
+            ? int(min(max(job.end_for(row.query) - first, 0L), long(count)))
+            : count;
     UNROLLED for (int j = 0; j < keys_at_once; ++j) {
       if (j * teams >= seen) {
         scores[j] = -INFINITY;
@@ -134,7 +139,7 @@ inline void attend_to_keys(device const ELEMENT* k, device const ELEMENT* v,
     row.raise_greatest(max(max(scores.x, scores.y), max(scores.z, scores.w)));
     const float4 weights = weight_of(scores, row.greatest);
     UNROLLED for (int j = 0; j < keys_at_once; ++j) {
-      if (scores[j] != -INFINITY) {
+      if (!MAY_HIDE || scores[j] != -INFINITY) {
         row.add(weights[j], values[j]);
       }
     }
@@ -176,21 +181,29 @@ inline void store(thread const Row& row, constant AttentionJob& job,
   }
 }
 
+// With a group for each unit, a compiler can tell that its lanes stay together.
 #if WIDTH > 1
-[[max_total_threads_per_threadgroup(GROUP_SIZE)]]
+[[max_total_threads_per_threadgroup(WIDTH)]]
 #endif
 kernel void attend(device const ELEMENT* q, device const ELEMENT* k,
                    device const ELEMENT* v, device const MASK* mask,
                    device ELEMENT* out, device float* records,
                    constant AttentionJob& job,
-                   ulong position [[thread_position_in_grid]]) {
-  const int member = position % WIDTH;
+
+#if WIDTH > 1
+                   ulong unit [[threadgroup_position_in_grid]],
+                   uint index [[thread_index_in_simdgroup]]) {
+  const int member = index;
+#else
+                   ulong unit [[thread_position_in_grid]]) {
+  const int member = 0;
+#endif
   const int lane = member % LANES;
   const ulong row_count = job.heads_per_key_head * job.queries;
   const ulong blocks = (row_count + ROWS - 1) / ROWS;
-  const ulong first_row = position / WIDTH % blocks * ROWS;
-  const ulong part = position / WIDTH / blocks % job.parts;
-  const ulong matrix = position / WIDTH / blocks / job.parts;
+  const ulong first_row = unit % blocks * ROWS;
+  const ulong part = unit / blocks % job.parts;
+  const ulong matrix = unit / blocks / job.parts;
   const ulong key_head = matrix % job.key_heads;
   const ulong batch = matrix / job.key_heads;
 
@@ -217,11 +230,15 @@ kernel void attend(device const ELEMENT* q, device const ELEMENT* k,
   const long begin = long(part) * job.keys_per_part;
   const long end =
       min(begin + job.keys_per_part, job.end_for(rows[ROWS - 1].query));
-  k += job.k.at(batch, key_head, 0);
-  v += job.v.at(batch, key_head, 0);
-  for (long first = begin; first < end; first += teams * keys_at_once) {
-    attend_to_keys(k, v, mask, job, batch, first + member / LANES, end, lane,
-                   rows);
+  const int team = member / LANES;
+  constexpr long step = teams * keys_at_once;
+  k += job.k.at(batch, key_head, begin + team);
+  v += job.v.at(batch, key_head, begin + team);
+  for (long first = begin; first < end; first += step) {
+    attend_to_keys(k, v, mask, job, batch, first + team,
+                   int(min(end - first, step)) - team, lane, rows);
+    k += step * job.k.row;
+    v += step * job.v.row;
   }
   UNROLLED for (int r = 0; r < ROWS; ++r) {
     rows[r].merge_teams();

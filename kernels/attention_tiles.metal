@@ -20,8 +20,9 @@ using Matrix = simdgroup_matrix<ELEMENT, 8, 8>;
 using Keys = Staging<ELEMENT, KEYS, dim_tiles * 8, PACK, GROUP_SIZE>;
 using Values = Staging<ELEMENT, KEYS, value_tiles * 8, PACK, GROUP_SIZE>;
 
-inline int keys_before(long end, long first) {
-  return int(clamp(end - first, 0L, long(KEYS)));
+// The host keeps the count of keys within an int.
+inline int end_for(constant AttentionJob& job, long query) {
+  return int(MAY_HIDE ? max(job.end_for(query), 0L) : job.keys);
 }
 
 // Over the lanes that have the same columns.
@@ -78,12 +79,12 @@ struct Queries {
 
   // From the scores of the keys from `first_key`.
   void weigh(device const MASK* mask, constant AttentionJob& job, Place at,
-             long first_key) thread {
+             int first_key) thread {
     float score[key_tiles][2];
     float2 raised = greatest;
     UNROLLED for (int e = 0; e < 2; ++e) {
       const long query = at.query(job, e);
-      const int seen = keys_before(job.end_for(query), first_key);
+      const int seen = end_for(job, query) - first_key;
       UNROLLED for (int j = 0; j < key_tiles; ++j) {
         const int key = 8 * j + at.row;
         score[j][e] = job.scale * scores[j].thread_elements()[e];
@@ -179,7 +180,7 @@ kernel void attend(device const ELEMENT* q, device const ELEMENT* k,
   const ulong heads = job.key_heads * job.heads_per_key_head;
   const ulong head = group / blocks % heads;
   const ulong batch = group / blocks / heads;
-  const long end = job.end_for(min(first_query + block_size, job.queries) - 1);
+  const int end = end_for(job, min(first_query + block_size, job.queries) - 1);
   const uint rank = rank_of_thread(simd, lane);
   k += job.k.at(batch, head / job.heads_per_key_head, 0);
   v += job.v.at(batch, head / job.heads_per_key_head, 0);
@@ -194,21 +195,23 @@ kernel void attend(device const ELEMENT* q, device const ELEMENT* k,
     held[i].start(q, job, places[i]);
   }
   Keys keys;
-  keys.fetch(k, job.k.row, job.k.column, keys_before(end, 0), DIM, rank);
-  for (long first = 0; first < end; first += KEYS) {
+  keys.fetch(k, job.k.row, job.k.column, min(end, KEYS), DIM, rank);
+  for (int first = 0; first < end; first += KEYS) {
     keys.store(key_block, rank);
     threadgroup_barrier(mem_flags::mem_threadgroup);
     Values values;
-    values.fetch(v + first * job.v.row, job.v.row, job.v.column,
-                 keys_before(end, first), VALUE_DIM, rank);
+    values.fetch(v, job.v.row, job.v.column, min(end - first, KEYS), VALUE_DIM,
+                 rank);
     find_scores((threadgroup const ELEMENT*)key_block, held);
     values.store(value_block, rank);
     UNROLLED for (int i = 0; i < query_tiles; ++i) {
       held[i].weigh(mask, job, places[i], first);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    keys.fetch(k + (first + KEYS) * job.k.row, job.k.row, job.k.column,
-               keys_before(end, first + KEYS), DIM, rank);
+    k += KEYS * job.k.row;
+    v += KEYS * job.v.row;
+    keys.fetch(k, job.k.row, job.k.column, min(end - first - KEYS, KEYS), DIM,
+               rank);
     add_values((threadgroup const ELEMENT*)value_block, held);
   }
   UNROLLED for (int i = 0; i < query_tiles; ++i) {

@@ -44,13 +44,18 @@ struct Staging {
   // What lies past `rows` or `columns` becomes zero.
   void fetch(device const T* corner, long row_stride, long column_stride,
              int rows, int columns, uint rank) thread {
+    // From the first, the rest are mostly the same step for every thread.
+    const long step = N > 1 ? 1 : column_stride;
+    const int first_row = row_of(rank, 0);
+    const int first_column = column_of(rank, 0);
+    corner += first_row * row_stride + first_column * step;
     UNROLLED for (int i = 0; i < share; ++i) {
       const int row = row_of(rank, i);
       const int column = column_of(rank, i);
       held[i] = Unit{};
       if (row < rows && column < columns) {
-        held[i] = load_pack<N>(corner + row * row_stride +
-                               column * (N > 1 ? 1 : column_stride));
+        held[i] = load_pack<N>(corner + (row - first_row) * row_stride +
+                               (column - first_column) * step);
       }
     }
   }

@@ -84,7 +84,9 @@ float scale_for(const Call& call, std::optional<float> given, uint64_t dim) {
 
 std::optional<int64_t> causal_offset(Causal causal, const Array& q,
                                      const Array& k) {
-  if (causal == Causal::none) {
+  // A single query at the bottom right sees every key.
+  if (causal == Causal::none ||
+      (causal == Causal::bottom_right && q.shape()[2] == 1)) {
     return std::nullopt;
   }
   return causal == Causal::top_left ? 0

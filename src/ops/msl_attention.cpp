@@ -29,11 +29,11 @@ struct AttentionJob {
   uint64_t queries;
   uint64_t keys;
   int64_t causal_offset;
-  uint64_t parts;
   uint64_t keys_per_part;
+  uint32_t parts;
   float scale;
-  uint32_t unused;
 };
+static_assert(sizeof(AttentionJob) <= 256, "CUDA passes no more by value");
 
 View view_of(const Array& array) {
   const Strides& strides = array.strides();
@@ -66,8 +66,8 @@ class Launcher {
             .keys = keys,
             .causal_offset =
                 work.causal_offset.value_or(static_cast<int64_t>(keys)),
-            .parts = 1,
             .keys_per_part = keys,
+            .parts = 1,
             .scale = work.scale};
   }
 
@@ -103,7 +103,7 @@ class Launcher {
 
   /// With `only_mends`, only for the results that hold a NaN.
   void run_rows(bool only_mends) {
-    const bool has_groups = may_use_simdgroups(call_, tuning_, group_size, 0);
+    const bool has_groups = may_use_simdgroups(call_, tuning_, simd_width, 0);
     const uint64_t width = has_groups ? simd_width : 1;
     const uint64_t widest = std::max(dim_, value_dim_);
     const uint64_t row_count = job_.heads_per_key_head * job_.queries;
@@ -117,7 +117,7 @@ class Launcher {
     const Kernel kernel = kernel_for(
         call_.device(), "attention_rows.metal", "attend",
         macros()
-            .set("GROUP_SIZE", group_size)
+
             .set("WIDTH", width)
             .set("LANES", std::min(width, std::bit_ceil(divide_rounding_up(
                                               widest, pack_))))
@@ -131,10 +131,9 @@ class Launcher {
                               : call_.nothing(DType::float32);
     std::vector<Argument> arguments = arrays();
     arguments.insert(arguments.end(), {records, bytes_of(job_)});
-    kernel.launch(
-        has_groups ? kernel.plan(Threads{units * width}, GroupSize{group_size})
-                   : kernel.plan(Threads{units}),
-        arguments, call_.stream());
+    kernel.launch(has_groups ? kernel.plan(Groups{units}, GroupSize{width})
+                             : kernel.plan(Threads{units}),
+                  arguments, call_.stream());
     if (job_.parts > 1) {
       merge(records);
     }
@@ -151,7 +150,8 @@ class Launcher {
     const uint64_t parts = std::clamp<uint64_t>(wanted / units, 1, 256);
     job_.keys_per_part = std::min(
         divide_rounding_up(job_.keys, parts * step) * step, max_keys_per_part);
-    job_.parts = divide_rounding_up(job_.keys, job_.keys_per_part);
+    job_.parts = static_cast<uint32_t>(
+        divide_rounding_up(job_.keys, job_.keys_per_part));
   }
 
   void merge(const Array& records) const {
@@ -168,6 +168,7 @@ class Launcher {
         .set("ELEMENT", dtype_)
         .set("MASK", work_.mask ? work_.mask->dtype() : DType::boolean)
         .set("HAS_MASK", work_.mask.has_value())
+        .set("MAY_HIDE", work_.mask || work_.causal_offset)
         .set("DIM", dim_)
         .set("VALUE_DIM", value_dim_)
         .set("PACK", pack_);
