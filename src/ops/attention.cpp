@@ -5,6 +5,7 @@
 
 #include "metalloid/error.h"
 #include "metalloid/linalg.h"
+#include "ops/cudnn_attention.h"
 #include "ops/matrix_checks.h"
 #include "ops/matrix_tuning.h"
 #include "ops/msl_attention.h"
@@ -119,11 +120,17 @@ Array attention(const Array& q, const Array& k, const Array& v,
   }
   if (k.shape()[2] == 0) {
     call.stream().fill_bytes(output.target(), 0);
-  } else {
-    attend_in_msl(call,
-                  {q, k, v, output.target(), scale, mask,
-                   causal_offset(settings.causal, q, k)},
-                  tuning);
+    return output.finish();
+  }
+  const Attention work = {q,
+                          k,
+                          v,
+                          output.target(),
+                          scale,
+                          mask,
+                          causal_offset(settings.causal, q, k)};
+  if (!tuning.use_libraries || !attend_with_cudnn(call, work)) {
+    attend_in_msl(call, work, tuning);
   }
   return output.finish();
 }
