@@ -33,3 +33,16 @@ def test_no_false_alarm(name, capfd):
     finally:
         ml.set_check_every_launch(False)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.slow
+def test_no_false_alarm_in_matrix_work(capfd):
+    x = floats(2 * 20 * 24).reshape(1, 2, 20, 24)
+    tuning = {"use_libraries": False, "use_simdgroups": True}
+    ml.set_check_every_launch(True)
+    try:
+        ml.ops.matmul(x, x.swapaxes(2, 3), tuning=tuning)
+        ml.ops.attention(x, x, x, causal="top_left", tuning=tuning)
+    finally:
+        ml.set_check_every_launch(False)
+    assert capfd.readouterr().err == ""

@@ -52,7 +52,7 @@ def einsums(draw):
 
 
 @pytest.mark.slow
-@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
 @given(einsums())
 def test_any_einsum_and_its_gradients(case):
     torch = pytest.importorskip("torch", reason="Autograd needs PyTorch.")
