@@ -4,7 +4,20 @@
 #include "pack.h"
 #include "product_job.h"
 
-using Sums = float[TILE_ROWS][TILE_COLUMNS];
+// A row of the tile is in lines, each of which a CPU holds in one register.
+#if TILE_COLUMNS == 1
+using Line = float;
+#else
+using Line = float4;
+#endif
+constant constexpr int line_length = sizeof(Line) / sizeof(float);
+constant constexpr int lines = TILE_COLUMNS / line_length;
+
+using Sums = Line[TILE_ROWS][lines];
+
+inline thread float& element(thread Line* row, int column) {
+  return ((thread float*)row)[column];
+}
 
 // Past an edge the last row or column is read again, which needs no branch.
 template <bool is_dense>
@@ -13,23 +26,21 @@ inline void add_terms(device const ELEMENT* a, device const ELEMENT* b,
                       thread Sums& totals) {
   Sums sums = {};
   for (long k = 0; k < count; ++k) {
-    float right[TILE_COLUMNS];
+    Line right[lines];
     UNROLLED for (int j = 0; j < TILE_COLUMNS; ++j) {
       const long at = is_dense ? j : min(j, place.columns - 1) * job.columns.b;
-      right[j] = float(b[k * job.depth.b + at]);
+      element(right, j) = float(b[k * job.depth.b + at]);
     }
     UNROLLED for (int i = 0; i < TILE_ROWS; ++i) {
       const float left =
           float(a[k * job.depth.a + min(i, place.rows - 1) * job.rows.a]);
-      UNROLLED for (int j = 0; j < TILE_COLUMNS; ++j) {
+      UNROLLED for (int j = 0; j < lines; ++j) {
         sums[i][j] += left * right[j];
       }
     }
   }
   UNROLLED for (int i = 0; i < TILE_ROWS; ++i) {
-    UNROLLED for (int j = 0; j < TILE_COLUMNS; ++j) {
-      totals[i][j] += sums[i][j];
-    }
+    UNROLLED for (int j = 0; j < lines; ++j) { totals[i][j] += sums[i][j]; }
   }
 }
 
@@ -54,7 +65,7 @@ kernel void multiply(device const ELEMENT* a, device const ELEMENT* b,
   for (int i = 0; i < place.rows; ++i) {
     for (int j = 0; j < place.columns; ++j) {
       out[place.at.out + i * job.rows.out + j * job.columns.out] =
-          RESULT(totals[i][j]);
+          RESULT(element(totals[i], j));
     }
   }
 }
