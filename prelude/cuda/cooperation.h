@@ -31,6 +31,10 @@ __forceinline__ bool start_lanes(bool is_wanted) {
 __forceinline__ void simdgroup_barrier(int) { __syncwarp(active_lanes()); }
 
 __forceinline__ unsigned lane() {
+  if (has_matrix_lanes) {
+    // The block is flat. Unlike an asm, this is known to be the same each time.
+    return msl_lane(threadIdx.x % 32);
+  }
   unsigned index;
   asm("mov.u32 %0, %%laneid;" : "=r"(index));
   __builtin_assume(index < 32);

@@ -30,7 +30,7 @@ __forceinline__ bool locate(const Geometry& geometry, Place& place) {
   SmallTriple local = {threadIdx.x, threadIdx.y, threadIdx.z};
   u32 index = local.x + full.x * (local.y + full.y * local.z);
   if (computes_numbering) {
-    index = threadIdx.x;
+    index = msl_lane(threadIdx.x);
     const u32 row = index / size.x;
     local = {index % size.x, row % size.y, row / size.y};
   }
@@ -45,6 +45,10 @@ __forceinline__ bool locate(const Geometry& geometry, Place& place) {
            full,
            index};
 
+  if (has_matrix_lanes) {
+    // Its groups are whole, and the compiler gains from knowing that.
+    return start_lanes(true);
+  }
   return start_lanes(computes_numbering
                          ? local.z < size.z
                          : (edge_axes < 1 || position.x < threads.x) &&

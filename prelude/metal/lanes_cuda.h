@@ -3,17 +3,19 @@
 
 namespace __ml {
 
-/// The active lanes. It also orders memory among them, which kernels rely on
-/// and CUDA's shuffles do not promise.
-ML_INLINE unsigned active_lanes() {
+/// The active lanes, as the hardware numbers them. It also orders memory among
+/// them, which kernels rely on and CUDA's shuffles do not promise.
+ML_INLINE unsigned ordered_lanes() {
   const unsigned active = ::__rt::active_lanes();
   ::__syncwarp(active);
   return active;
 }
 
+ML_INLINE unsigned active_lanes() { return ::__rt::msl_lanes(ordered_lanes()); }
+
 /// The active lanes whose predicate holds.
 ML_INLINE unsigned ballot(bool predicate) {
-  return ::__ballot_sync(active_lanes(), predicate);
+  return ::__rt::msl_lanes(::__ballot_sync(ordered_lanes(), predicate));
 }
 
 /// Passes a value of any size through `move`, 32 bits at a time.
@@ -31,19 +33,24 @@ ML_INLINE T move_words(T value, F move) {
 template <class T>
 ML_INLINE T shuffle_among(unsigned active, T value, unsigned source) {
   return move_words(value, [=](unsigned word) {
-    return ::__shfl_sync(active, word, source);
+    return ::__shfl_sync(active, word, ::__rt::hardware_lane(source));
   });
 }
 
 /// The value of lane `source`, from 0 to 31.
 template <class T>
 ML_INLINE T shuffle(T value, unsigned source) {
-  return shuffle_among(active_lanes(), value, source);
+  return shuffle_among(ordered_lanes(), value, source);
 }
 
 template <unsigned Width, class T>
 ML_INLINE T shuffle_up(T value, unsigned delta) {
-  const unsigned active = active_lanes();
+  if constexpr (::__rt::has_matrix_lanes) {
+    const unsigned lane = ::__rt::lane();
+    return shuffle(value,
+                   lane % Width >= delta % 32 ? lane - delta % 32 : lane);
+  }
+  const unsigned active = ordered_lanes();
   return move_words(value, [=](unsigned word) {
     return ::__shfl_up_sync(active, word, delta, Width);
   });
@@ -51,7 +58,12 @@ ML_INLINE T shuffle_up(T value, unsigned delta) {
 
 template <unsigned Width, class T>
 ML_INLINE T shuffle_down(T value, unsigned delta) {
-  const unsigned active = active_lanes();
+  if constexpr (::__rt::has_matrix_lanes) {
+    const unsigned lane = ::__rt::lane();
+    return shuffle(
+        value, lane % Width + delta % 32 < Width ? lane + delta % 32 : lane);
+  }
+  const unsigned active = ordered_lanes();
   return move_words(value, [=](unsigned word) {
     return ::__shfl_down_sync(active, word, delta, Width);
   });
@@ -59,9 +71,9 @@ ML_INLINE T shuffle_down(T value, unsigned delta) {
 
 template <unsigned Width, class T>
 ML_INLINE T shuffle_xor(T value, unsigned mask) {
-  const unsigned active = active_lanes();
+  const unsigned active = ordered_lanes();
   return move_words(value, [=](unsigned word) {
-    return ::__shfl_xor_sync(active, word, mask % Width);
+    return ::__shfl_xor_sync(active, word, ::__rt::hardware_lane(mask % Width));
   });
 }
 
@@ -72,7 +84,7 @@ ML_INLINE T combine_all(T total, T prefix) {
     return Scan ? prefix : total;
   } else {
     const T other = move_words(total, [](unsigned word) {
-      return ::__shfl_xor_sync(~0u, word, Step);
+      return ::__shfl_xor_sync(~0u, word, ::__rt::hardware_lane(Step));
     });
     if (Scan && (::__rt::lane() & Step)) {
       prefix = Op::apply(other, prefix);
@@ -86,7 +98,7 @@ ML_INLINE T combine_all(T total, T prefix) {
 /// those before this lane, and then `start`.
 template <class Op, unsigned Width, bool Scan, class T>
 ML_INLINE T combine_lanes(T value, T start) {
-  const unsigned active = active_lanes();
+  const unsigned active = ordered_lanes();
   if constexpr (__raw::architecture >= 800 && Width == 32 && !Scan &&
                 Integer<T> &&
                 requires { Op::reduce_instruction(active, value); }) {
@@ -97,9 +109,10 @@ ML_INLINE T combine_lanes(T value, T start) {
     }
     // All active lanes of a block hold its total, so any of them can give it.
     const unsigned lane = ::__rt::lane();
-    for (unsigned step = 1; step < Width && active >> step != 0; step *= 2) {
-      const unsigned partners = active & ((1u << step) - 1)
-                                             << ((lane ^ step) & -step);
+    const unsigned lanes = ::__rt::msl_lanes(active);
+    for (unsigned step = 1; step < Width && lanes >> step != 0; step *= 2) {
+      const unsigned partners = lanes & ((1u << step) - 1)
+                                            << ((lane ^ step) & -step);
       const T other = shuffle_among(active, value,
                                     partners ? 31 - ::__clz(partners) : lane);
       if (partners != 0) {

@@ -1,6 +1,11 @@
 // <metal_simdgroup_matrix>: an 8x8 matrix spread over the 32 lanes of a SIMD
 // group, two neighbours in a row to each lane, in the layout of Apple's GPUs.
-// Products are summed in float and rounded once.
+// Products are summed in at least float, and rounded once. As on Metal, all 32
+// lanes must take part in each operation.
+
+#ifdef __METALLOID_CUDA__
+#include "tensor_cores.h"
+#endif
 
 namespace __ml {
 
@@ -36,13 +41,19 @@ struct TileView {
 };
 
 /// Runs access(lane) for each lane, after all earlier memory accesses of the
-/// SIMD group and before all later ones.
-template <class F>
+/// SIMD group and before all later ones that could touch the same bytes.
+template <bool is_store, class F>
 ML_INLINE void access_together(F access) {
 #ifdef __METALLOID_CUDA__
-  const unsigned active = active_lanes();
-  access(::__rt::lane());
+  const unsigned active =
+      ::__rt::has_matrix_lanes ? ~0u : ::__rt::active_lanes();
   ::__syncwarp(active);
+  access(::__rt::lane());
+  // After a load it would cost about as much as a product, and order nothing: a
+  // store cannot pass a load whose address the compiler cannot tell apart.
+  if constexpr (is_store) {
+    ::__syncwarp(active);
+  }
 #else
   ::__rt::simd_collective(&access, [](void* const* lanes, unsigned active) {
     for_each_lane(active, [&](unsigned i) {
@@ -56,8 +67,8 @@ ML_INLINE void access_together(F access) {
 /// This lane's two elements of a * b + c.
 #ifdef __METALLOID_CUDA__
 template <class A, class B>
-ML_INLINE float2 tile_product(A a, B b, float2 c) {
-  const unsigned active = active_lanes();
+ML_INLINE float2 shuffled_product(A a, B b, float2 c) {
+  const unsigned active = ordered_lanes();
   const unsigned row = tile_row(::__rt::lane());
   const unsigned column = tile_column(::__rt::lane());
   const auto add_terms = [&](unsigned k) {
@@ -71,6 +82,17 @@ ML_INLINE float2 tile_product(A a, B b, float2 c) {
   add_terms(6);
   return c;
 }
+
+template <class A, class B>
+ML_INLINE float2 tile_product(A a, B b, float2 c) {
+  if constexpr (uses_tensor_cores() && same<A, B> && Narrow<element_t<A>>) {
+    return narrow_tensor_product<element_t<A>>(a, b, c);
+  } else if constexpr (uses_double_tensor_cores()) {
+    return float_tensor_product(float2(a), float2(b), c);
+  } else {
+    return shuffled_product(a, b, c);
+  }
+}
 #else
 struct TileOperands {
   float2 a, b, c;
@@ -83,6 +105,12 @@ inline void multiply_tiles(void* const* lanes, unsigned active) {
     __builtin_memcpy(&a[tile_row(i)][tile_column(i)], &slot.a, sizeof(float2));
     __builtin_memcpy(&b[tile_row(i)][tile_column(i)], &slot.b, sizeof(float2));
     __builtin_memcpy(&c[tile_row(i)][tile_column(i)], &slot.c, sizeof(float2));
+  });
+  for_each_lane(~active, [&](unsigned i) {
+    for (unsigned j = tile_column(i); j < tile_column(i) + 2; ++j) {
+      a[tile_row(i)][j] = b[tile_row(i)][j] =
+          ::__rt::inactive_lane_value<float>(i);
+    }
   });
   for (int row = 0; row < 8; ++row) {
     for (int k = 0; k < 8; ++k) {
@@ -153,13 +181,24 @@ ML_INLINE void simdgroup_load(simdgroup_matrix<T, Columns, Rows>& d,
                               const __ml::bare_t<T>* source,
                               unsigned long elements_per_row = Columns,
                               ulong2 origin = 0, bool transposed = false) {
+  bool reads_columns = transposed;
+#ifdef __METALLOID_CUDA__
+  // A row's two elements come in one access, and turning them is one step.
+  constexpr bool turns = __ml::uses_tensor_cores() && __ml::Narrow<T>;
+  reads_columns = transposed && !turns;
+#endif
   const __ml::TileView<const T> view(source, elements_per_row, origin,
-                                     transposed);
+                                     reads_columns);
   __ml::vector_t<T, 2> loaded;
-  __ml::access_together([&](unsigned lane) {
+  __ml::access_together<false>([&](unsigned lane) {
     loaded.x = view.at(lane, 0);
     loaded.y = view.at(lane, 1);
   });
+#ifdef __METALLOID_CUDA__
+  if constexpr (turns) {
+    loaded = transposed ? __ml::transposed_tile<T>(loaded) : loaded;
+  }
+#endif
   d.__elements = loaded;
 }
 
@@ -170,7 +209,7 @@ ML_INLINE void simdgroup_store(simdgroup_matrix<T, Columns, Rows> a,
                                ulong2 origin = 0, bool transposed = false) {
   const __ml::TileView<T> view(destination, elements_per_row, origin,
                                transposed);
-  __ml::access_together([&](unsigned lane) {
+  __ml::access_together<true>([&](unsigned lane) {
     view.at(lane, 0) = a.__elements.x;
     view.at(lane, 1) = a.__elements.y;
   });

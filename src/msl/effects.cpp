@@ -1,6 +1,7 @@
 #include "msl/effects.h"
 
 #include <algorithm>
+#include <array>
 
 #include "msl/library_index.h"
 
@@ -8,6 +9,10 @@ namespace metalloid::msl {
 namespace {
 
 using Kind = Declaration::Kind;
+
+constexpr std::array<std::string_view, 4> matrix_operations = {
+    "simdgroup_load", "simdgroup_store", "simdgroup_multiply",
+    "simdgroup_multiply_accumulate"};
 
 std::string_view without_internal_prefix(std::string_view name) {
   constexpr std::string_view prefix = "__metal_";
@@ -56,8 +61,8 @@ bool is_lambda_body(NodeSpan nodes, size_t index) {
          !subject.is(Group::brackets) && !subject.is(Group::parens);
 }
 
-EffectTable::EffectTable(const Reach& reach)
-    : library_functions_(library_index().functions) {
+EffectTable::EffectTable(const Reach& reach, Matrices matrices)
+    : library_functions_(library_index().functions), matrices_(matrices) {
   NameSet records;
   std::unordered_set<const Declaration*> methods;
   for (const Declaration* declaration : reach.all()) {
@@ -81,6 +86,10 @@ EffectTable::EffectTable(const Reach& reach)
       update(*declaration, records);
     }
   } while (has_changed_);
+  overall_.simd =
+      overall_.simd || std::ranges::any_of(matrix_operations, [&](auto name) {
+        return reach.names(name);
+      });
 }
 
 void EffectTable::update(const Declaration& function, const NameSet& records) {
@@ -112,6 +121,10 @@ Effects EffectTable::of_call(std::string_view name) const {
   Effects effects;
   if (const auto found = functions_.find(name); found != functions_.end()) {
     effects = found->second;
+  }
+  if (matrices_ == Matrices::left_out &&
+      std::ranges::count(matrix_operations, name) != 0) {
+    return effects;
   }
   const std::string_view stem = without_internal_prefix(name);
   const bool is_simd = stem.starts_with("simd") || stem.starts_with("quad_");

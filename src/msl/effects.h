@@ -22,7 +22,12 @@ struct Effects {
 
 class EffectTable {
  public:
-  explicit EffectTable(const Reach& reach);
+  /// Every lane takes part in an operation on simdgroup matrices, so a target
+  /// that need not find its lanes may leave it out of all but overall().
+  enum class Matrices : uint8_t { counted, left_out };
+
+  explicit EffectTable(const Reach& reach,
+                       Matrices matrices = Matrices::counted);
 
   Effects of(NodeSpan nodes) const;
 
@@ -35,6 +40,7 @@ class EffectTable {
   void update(const Declaration& function, const NameSet& records);
 
   const NameSet& library_functions_;
+  Matrices matrices_;
   std::unordered_map<std::string_view, Effects> functions_;
 
   /// Of operators, constructors, lambdas and functions passed as values: any

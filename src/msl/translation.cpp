@@ -224,7 +224,14 @@ Context Translation::context_for(const Constants& constants, Target target,
 
 std::string Translation::text(const Constants& constants, Target target,
                               Math math) const {
-  return text_in(context_for(constants, target, math));
+  Context context = context_for(constants, target, math);
+  if (target != Target::cuda || !effects_.overall().simd) {
+    return text_in(context);
+  }
+  // A vote around each product would cost more than the product.
+  const EffectTable effects(reach_, EffectTable::Matrices::left_out);
+  return text_in({source_, context.library, reach_, effects, constants, target,
+                  context.has_narrow_floats, std::move(context.fields)});
 }
 
 LoopForm Translation::loop_form(const Constants& constants, Math math) const {

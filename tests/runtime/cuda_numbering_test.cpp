@@ -27,6 +27,8 @@ __rt::SmallTriple threadIdx;
 #include "prelude/cuda/export.h"
 #define __forceinline__ inline  // NOLINT(bugprone-reserved-identifier)
 inline bool start_lanes(bool is_wanted) { return is_wanted; }
+constexpr bool has_matrix_lanes = false;
+#include "prelude/cuda/lanes.h"
 #include "prelude/cuda/locate.h"
 
 namespace metalloid::backend::cuda {

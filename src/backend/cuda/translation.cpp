@@ -15,6 +15,13 @@ bool shares_stores(const msl::EntryTraits& traits) {
          traits.volatile_accesses;
 }
 
+/// See prelude/cuda/lanes.h. A kernel with simdgroup matrices computes its
+/// numbering and has no edges where, and only where, every SIMD group is whole.
+bool has_matrix_lanes(const msl::Entry& entry, const Variant& variant) {
+  return entry.traits.simdgroup_matrices && variant.computes_numbering &&
+         variant.edge_axes == 0;
+}
+
 std::string buffer_type(const msl::Entry& entry, const Variant& variant,
                         size_t index) {
   const uint8_t passing = variant.passing_of(index);
@@ -97,10 +104,12 @@ std::string symbol_for(const msl::Entry& entry, const Variant& variant) {
 }
 
 std::string translate(const KernelSource& source, const Variant& variant) {
-  std::string text =
-      formatted("namespace __rt {{ constexpr bool uses_simd = {}; }}",
-                source.entry.traits.simd_operations);
-  text += prelude_text({"entry/geometry.h", "entry/place.h",
+  std::string text = formatted(
+      "namespace __rt {{ constexpr bool uses_simd = {}, has_matrix_lanes = {}; "
+      "}}",
+      source.entry.traits.simd_operations,
+      has_matrix_lanes(source.entry, variant));
+  text += prelude_text({"entry/geometry.h", "entry/place.h", "cuda/lanes.h",
                         "cuda/cooperation.h", "cuda/locate.h"});
   text +=
       source.module->lower(source.entry.name, source.constants, Target::cuda);

@@ -11,6 +11,7 @@ namespace metalloid::backend::cuda {
 namespace {
 
 constexpr uint64_t max_block_depth = 64;
+constexpr uint64_t warp_size = 32;
 
 bool has_edge(const Plan& plan, size_t axis) {
   return plan.blocks[axis] * plan.block_size[axis] != plan.threads[axis];
@@ -46,6 +47,10 @@ void choose_numbering(const msl::EntryTraits& traits, const Plan& plan,
   if (size.z > max_block_depth || (leaves_gaps && traits.sees_groups())) {
     variant.computes_numbering = true;
     variant.edge_axes = 3;
+  }
+  if (traits.simdgroup_matrices && variant.edge_axes == 0 &&
+      size.x * size.y * size.z % warp_size == 0) {
+    variant.computes_numbering = true;
   }
 }
 
@@ -83,6 +88,7 @@ void choose_passing(const msl::Entry& entry, const Signature& signature,
 
 Variant likeliest_variant(const msl::Entry& entry) {
   Variant variant = {.edge_axes = usual_edge_axes(entry.traits),
+                     .computes_numbering = entry.traits.simdgroup_matrices,
                      .is_distinct = true};
   const size_t count =
       std::min(entry.parameters.size(), variant.inline_values.size());
