@@ -21,6 +21,7 @@
 #include "metalloid/ops.h"
 #include "metalloid/plan.h"
 #include "metalloid/profile.h"
+#include "metalloid/sequence.h"
 #include "metalloid/source.h"
 #include "metalloid/stream.h"
 #include "metalloid/version.h"

@@ -1,9 +1,10 @@
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import abc
+from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
 _Size: TypeAlias = tuple[int, int, int]
-_Counts: TypeAlias = int | Sequence[int]
+_Counts: TypeAlias = int | abc.Sequence[int]
 
 version: str
 
@@ -236,7 +237,7 @@ class Kernel:
     def tune(
         self,
         *arguments: Any,
-        outputs: Sequence[str | int] | None = None,
+        outputs: abc.Sequence[str | int] | None = None,
         rtol: float | None = None,
         atol: float | None = None,
         progress: bool | Callable[[TuneCandidate, int, int], object] = True,
@@ -246,7 +247,7 @@ class Kernel:
     def bench(
         self,
         *arguments: Any,
-        outputs: Sequence[str | int] | None = None,
+        outputs: abc.Sequence[str | int] | None = None,
         reference: dict[str, Any] | None = None,
         rtol: float | None = None,
         atol: float | None = None,
@@ -262,8 +263,8 @@ class Kernel:
         group_size: _Counts | Literal["auto"] | None = None,
         threadgroup_memory: dict[int, int] | None = None,
         partial_group: bool = False,
-        outputs: Sequence[str] | None = None,
-        waive: Sequence[str] | None = None,
+        outputs: abc.Sequence[str] | None = None,
+        waive: abc.Sequence[str] | None = None,
         timeout: float | None = None,
         max_threads: int | None = None,
         **named: Any,
@@ -299,6 +300,18 @@ class Library:
     def __iter__(self) -> Iterator[str]: ...
     def __contains__(self, name: str) -> bool: ...
 
+class Sequence:
+    """Launches that are checked once and replayed many times, in order."""
+
+    def __init__(self) -> None: ...
+    def add(self, kernel: Kernel, /, *arguments: Any, **keywords: Any) -> int:
+        """Checks and records a call of the kernel. Gives its place."""
+    def set(self, launch: int, /, **values: Any) -> None:
+        """Changes numbers or bytes of the launch at that place."""
+    def replay(self, /, **values: Any) -> None:
+        """Changes these parameters in all launches that have them, and runs."""
+    def __len__(self) -> int: ...
+
 class ExportedLaunch:
     @property
     def symbol(self) -> str: ...
@@ -318,12 +331,12 @@ def launch_counts() -> dict[str, int]:
     """How many times this process has called each kernel, by name."""
 
 def add_cuda_library_folder(path: str, /) -> None: ...
-def run_command_line(arguments: Sequence[bytes], /) -> int: ...
+def run_command_line(arguments: abc.Sequence[bytes], /) -> int: ...
 def make_library(
     text: bytes | None,
     file_name: bytes,
     device: Device | str | None,
-    include_dirs: Sequence[bytes],
+    include_dirs: abc.Sequence[bytes],
     defines: Mapping[str, str],
     constants: Mapping[Any, Any] | None,
     math: str,
@@ -338,7 +351,9 @@ def export_launch(
 def layout_of(
     array: Any, operation: str, name: str
 ) -> tuple[str, tuple[int, ...], tuple[int, ...], bool, int]: ...
-def new_on_gpu(shape: Sequence[int], dtype: str, gpu: int, fill: bytes, /) -> Any: ...
+def new_on_gpu(
+    shape: abc.Sequence[int], dtype: str, gpu: int, fill: bytes, /
+) -> Any: ...
 def dtype_name(dtype: Any, operation: str, name: str) -> str: ...
 def size_of(size: Any, operation: str, name: str) -> _Size: ...
 def shape_of(shape: Any, operation: str, name: str) -> tuple[int, ...]: ...
@@ -351,5 +366,7 @@ def run_operation(
 ) -> list[Any]: ...
 def set_check_every_launch(is_on: bool) -> None: ...
 def checks_every_launch() -> bool: ...
-def call_with_outputs(outputs: Sequence[str], launch: Callable[[], None]) -> None: ...
+def call_with_outputs(
+    outputs: abc.Sequence[str], launch: Callable[[], None]
+) -> None: ...
 def profiles() -> list[str]: ...

@@ -27,14 +27,6 @@ std::map<uint32_t, uint64_t> memory_from(nb::handle sizes,
   return memory;
 }
 
-Bytes bytes_from(const ImportedArray& array) {
-  static const Device& cpu = *new Device(Device::open("cpu"));
-  const Array host = cpu.wrap(array.memory);
-  Bytes bytes = {std::vector<std::byte>(host.size_bytes())};
-  host.read(bytes.data);
-  return bytes;
-}
-
 bool takes(const Parameter& parameter, DType dtype) {
   const DType needed = parameter.dtype.value_or(dtype);
   return needed == dtype ||
@@ -51,6 +43,14 @@ std::string_view text_of(nb::handle string) {
     throw nb::python_error();
   }
   return {text, static_cast<size_t>(size)};
+}
+
+Bytes bytes_from(const ImportedArray& array) {
+  static const Device& cpu = *new Device(Device::open("cpu"));
+  const Array host = cpu.wrap(array.memory);
+  Bytes bytes = {std::vector<std::byte>(host.size_bytes())};
+  host.read(bytes.data);
+  return bytes;
 }
 
 bool GridReader::read(std::string_view keyword, nb::handle value) {
@@ -100,7 +100,8 @@ Grid GridReader::finish() {
 
 LaunchRequest::LaunchRequest(PyKernel& kernel, const nb::args& positional,
                              const nb::kwargs& keywords,
-                             std::string_view operation, bool is_lenient)
+                             std::string_view operation, bool is_lenient,
+                             HostArrays host_arrays)
     : owner_(kernel), operation_(operation), is_lenient_(is_lenient) {
   const std::vector<nb::handle> values = match(positional, keywords);
   arguments_.assign(values.size(), Argument(0));
@@ -110,7 +111,7 @@ LaunchRequest::LaunchRequest(PyKernel& kernel, const nb::args& positional,
     read_argument(index, values[index]);
   }
   pass_host_arrays_by_value();
-  placement_.emplace(std::move(arrays_), owner_.host_device());
+  placement_.emplace(std::move(arrays_), owner_.host_device(), host_arrays);
   kernel_ = owner_.on(placement_->device());
   for (size_t index = 0; index < slots_.size(); ++index) {
     arguments_[slots_[index].parameter] = bind(index);

@@ -36,7 +36,8 @@ class LaunchRequest {
   /// A lenient request binds what Metal would, and warns.
   LaunchRequest(PyKernel& kernel, const nb::args& positional,
                 const nb::kwargs& keywords, std::string_view operation,
-                bool is_lenient = false);
+                bool is_lenient = false,
+                HostArrays host_arrays = HostArrays::copied);
 
   /// Compiled for the device that the arrays are on.
   const Kernel& kernel() const { return *kernel_; }
@@ -81,5 +82,8 @@ inline nb::object pop_keyword(const nb::kwargs& keywords, const char* name) {
 }
 
 std::string_view text_of(nb::handle string);
+
+/// A copy of a host array's elements.
+Bytes bytes_from(const ImportedArray& array);
 
 }  // namespace metalloid::python

@@ -103,7 +103,7 @@ std::span<std::byte> reach_of(const ForeignMemory& memory) {
 }
 
 Placement::Placement(std::vector<ImportedArray> arrays,
-                     const Device& host_device)
+                     const Device& host_device, HostArrays host_arrays)
     : arrays_(std::move(arrays)),
       gpu_(common_gpu(arrays_)),
       device_(device_for(gpu_, host_device)),
@@ -113,8 +113,17 @@ Placement::Placement(std::vector<ImportedArray> arrays,
       gpu_ == ImportedArray::host ||
       std::any_of(arrays_.begin(), arrays_.end(),
                   [&](const auto& array) { return array.stream != handle; });
-  if (gpu_ == ImportedArray::host && device_.info().target != Target::cpu) {
+  if (gpu_ != ImportedArray::host || device_.info().target == Target::cpu) {
+    return;
+  }
+  is_mirrored_ = host_arrays == HostArrays::copied;
+  if (is_mirrored_) {
     make_mirrors();
+  } else if (device_.info().target == Target::cuda && !arrays_.empty()) {
+    arrays_.front().subject.refuse(
+        "is on the host, where " + device_.name() +
+        " cannot work on it in place. Give arrays that live on the GPU, such "
+        "as CuPy's or PyTorch's.");
   }
 }
 
@@ -173,7 +182,7 @@ Array Placement::bind(size_t index, bool is_written) {
     array.subject.refuse(
         "has no memory. Give a dense array that holds its values.");
   }
-  if (gpu_ == ImportedArray::host && device_.info().target != Target::cpu) {
+  if (is_mirrored_) {
     return mirrored(std::move(array.memory), is_written);
   }
   return device_.wrap(std::move(array.memory));
@@ -200,7 +209,7 @@ Result Placement::allocate(const Shape& shape, DType dtype) {
   if (gpu_ == ImportedArray::host) {
     const std::span<std::byte> bytes = reach_of(arrays_.back().memory);
     ask_for_huge_pages(bytes);
-    if (device_.info().target != Target::cpu) {
+    if (is_mirrored_) {
       make_mirror(bytes);
     }
   }

@@ -12,6 +12,15 @@ struct Result {
   Array array;
 };
 
+/// How a GPU gets at host arrays.
+enum class HostArrays : uint8_t {
+  /// There and back, within the call.
+  copied,
+
+  /// In place, for longer than the call. Only Metal can.
+  lent,
+};
+
 /// Where one call runs, and its arrays as that device sees them. Only run()
 /// releases the GIL.
 class Placement {
@@ -19,7 +28,8 @@ class Placement {
   /// The call runs where the arrays live, on their framework's current stream.
   /// If that is the host, it runs on `host_device`: through copies if that is a
   /// GPU. Arrays on different devices are an ArgumentError.
-  Placement(std::vector<ImportedArray> arrays, const Device& host_device);
+  Placement(std::vector<ImportedArray> arrays, const Device& host_device,
+            HostArrays host_arrays = HostArrays::copied);
 
   const Device& device() const { return device_; }
   const Stream& stream() const { return stream_; }
@@ -66,6 +76,7 @@ class Placement {
 
   /// Set where an array is not known to be ordered on stream_.
   bool must_wait_ = false;
+  bool is_mirrored_ = false;
   std::vector<Mirror> mirrors_;
   std::vector<Mirror> written_;
 };

@@ -148,6 +148,29 @@ class Function {
   virtual void launch(const Launch& launch, Queue& queue) const = 0;
 };
 
+/// One launch of a recorded sequence.
+struct Step {
+  const Function& function;
+  Launch launch;
+
+  /// Its host values may differ from those of the last replay that returned.
+  bool has_changed = false;
+};
+
+/// What a back end keeps between replays. Each is given the same functions,
+/// plans and arrays, and one thread calls at a time.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  /// Queues the steps, each after the last has finished. There is at least one.
+  virtual void replay(std::span<const Step> steps, Queue& queue) {
+    for (const Step& step : steps) {
+      step.function.launch(step.launch, queue);
+    }
+  }
+};
+
 /// One piece of hardware. It outlives all that it makes.
 class Backend {
  public:
@@ -178,6 +201,10 @@ class Backend {
 
   /// Aligned to 256 bytes. The size is not 0.
   virtual Memory allocate(uint64_t size_bytes) = 0;
+
+  virtual std::unique_ptr<Recording> new_recording() {
+    return std::make_unique<Recording>();
+  }
 
   virtual std::shared_ptr<Queue> new_queue() = 0;
 

@@ -53,6 +53,24 @@ TEST_F(MetalBackend, WideBuiltInsAreRewrittenAndSpareTheOtherKernels) {
   EXPECT_TRUE(all_equal(x, Words{0, 2, 4}));
 }
 
+TEST_F(MetalBackend, AReplayIsOneCommandBuffer) {
+  const Kernel kernel = device.compile(twice).kernel("twice");
+  const Array x = device.array(Words{1, 2, 3});
+  Sequence sequence(device);
+  for (const uint64_t threads : {3, 2, 1}) {
+    sequence.add(kernel, kernel.plan(Threads{threads}), {x});
+  }
+  const uint64_t before = controls.commits;
+  sequence.replay();
+  EXPECT_EQ(controls.commits, before + 1);
+  EXPECT_TRUE(all_equal(x, Words{8, 8, 6}));
+
+  controls.next_failure = "Caused GPU Timeout Error";
+  sequence.replay();
+  EXPECT_TRUE(throws<DeviceError>([&] { device.wait(); },
+                                  {{"aborted 'twice': Caused"}}));
+}
+
 TEST_F(MetalBackend, DoubleIsRefused) {
   const std::string source =
       "kernel void k(device uint* x) { *x = double(1); }";

@@ -40,6 +40,12 @@ def main():
       output_shapes=[(3, 5)], output_dtypes=[np.float32])[0]
     np.testing.assert_allclose(read_back(doubled), 2 * expected, rtol=1e-5)
 
+    sequence = ml.Sequence()
+    sequence.add(copy["copy"], x, doubled, threads=15)
+    sequence.add(copy["copy"], y, ml.strided(x), threads=15)
+    sequence.replay()
+    np.testing.assert_allclose(read_back(y), 2 * expected, rtol=1e-5)
+
     try:
         copy["copy"](np.zeros(15, np.float32), y, threads=15)
     except ml.ArgumentError as error:

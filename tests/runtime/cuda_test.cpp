@@ -121,6 +121,77 @@ TEST_F(FakeCuda, RefusesAnotherDevicesArrayAndStream) {
   EXPECT_TRUE(gpu.dispatches.empty());
 }
 
+TEST_F(FakeCuda, AReplayIsOneGraphOfTheSameDispatches) {
+  const Kernel scale = kernel("scale");
+  gpu.parameter_bytes = {72, 8, 4, 64};
+  const Plan sliced = scale.plan(Groups{2, 65537}, GroupSize{64});
+  const Plan whole = scale.plan(Threads{1000});
+  const auto launched = [&](double first, double second) {
+    scale.launch(sliced, {y, first, Numbers{7, 8}});
+    scale.launch(whole, {y, second, Numbers{9}});
+    return std::exchange(gpu.dispatches, {});
+  };
+  {
+    Sequence sequence(device);
+    const size_t first = sequence.add(scale, sliced, {y, 1, Numbers{7, 8}});
+    sequence.add(scale, scale.plan(Threads{0}), {y, 0, Numbers{0}});
+    const size_t last = sequence.add(scale, whole, {y, 2, Numbers{9}});
+    const auto replayed = [&](std::initializer_list<Change> changes) {
+      sequence.replay(changes);
+      return std::exchange(gpu.dispatches, {});
+    };
+    EXPECT_TRUE(replayed({}) == launched(1, 2));
+    EXPECT_TRUE(replayed({{"a", 3, last}}) == launched(1, 3));
+    EXPECT_EQ(gpu.node_updates, 1);
+    EXPECT_TRUE(replayed({{"a", 4, first}}) == launched(4, 3));
+    EXPECT_TRUE(replayed({}) == launched(4, 3));
+    EXPECT_EQ(gpu.node_updates, 3);
+    EXPECT_EQ(gpu.graph_launches, 4);
+    EXPECT_EQ(gpu.instantiations, 1);
+
+    device.wait();
+    sequence.replay();
+    gpu.wait_status = 700;
+    EXPECT_TRUE(
+        throws<DeviceError>([&] { device.wait(); }, {{"'scale' in flight"}}));
+  }
+  EXPECT_EQ(gpu.live_graphs, 0);
+}
+
+TEST_F(FakeCuda, AReplayThatNoGraphCanHoldIsPlainLaunches) {
+  const Kernel scale = kernel("scale");
+  gpu.parameter_bytes = {72, 8, 4};
+  Sequence sequence(device);
+  sequence.add(scale, scale.plan(Threads{1000}), {y, 1, Numbers{7}});
+  sequence.replay();
+  gpu.is_capturing = true;
+  sequence.replay({{"a", 2}});
+  EXPECT_EQ(gpu.graph_launches, 1);
+  EXPECT_EQ(parameter<float>(2), 2);
+
+  // The change made during the capture is not lost to the graph.
+  gpu.is_capturing = false;
+  sequence.replay();
+  EXPECT_EQ(gpu.graph_launches, 2);
+  EXPECT_EQ(parameter<float>(2), 2);
+
+  sequence.replay({{"list", Numbers(2000, 1)}});
+  EXPECT_EQ(gpu.graph_launches, 2);
+  EXPECT_EQ(gpu.uploads, 1);
+  EXPECT_EQ(gpu.dispatches.size(), 4U);
+}
+
+TEST_F(FakeCuda, ASequenceRefusesAnotherDevicesKernelAndStream) {
+  const Kernel scale = kernel("scale");
+  Sequence on_cpu(Device::open("cpu"));
+  EXPECT_TRUE(throws<ArgumentError>(
+      [&] { on_cpu.add(scale, scale.plan(Threads{1}), {y, 1, 1}); },
+      {{"'scale' is on cuda:0", "sequence is on cpu"}}));
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { on_cpu.replay({}, device.default_stream()); },
+                            {{"stream is on cuda:0"}}));
+}
+
 TEST_F(FakeCuda, MovesATransposedViewInOneCopy) {
   const Array base = device.empty({6}, DType::int32);
   const Array turned = base.view({3, 2}, {-1, 3}, 2);

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <map>
 #include <utility>
 
@@ -30,16 +31,95 @@ Status give(T* result, U value) {
   return status::success;
 }
 
-Status record(Handle /*function*/, unsigned gx, unsigned gy, unsigned gz,
-              unsigned bx, unsigned by, unsigned bz, unsigned shared_bytes,
-              Handle /*stream*/, void** values, void** /*extra*/) {
-  FakeGpu::Dispatch dispatch = {{gx, gy, gz}, {bx, by, bz}, shared_bytes};
+/// The driver copies the parameters during the call.
+FakeGpu::Dispatch dispatch_of(const KernelLaunch& launch) {
+  FakeGpu::Dispatch dispatch = {launch.grid, launch.block, launch.shared_bytes};
+  void** values = launch.parameters;
   for (const size_t size : FakeGpu::state().parameter_bytes) {
     const auto* bytes = static_cast<const std::byte*>(*values++);
     dispatch.parameters.emplace_back(bytes, bytes + size);
   }
-  FakeGpu::state().dispatches.push_back(std::move(dispatch));
+  return dispatch;
+}
+
+Status record(Handle function, unsigned gx, unsigned gy, unsigned gz,
+              unsigned bx, unsigned by, unsigned bz, unsigned shared_bytes,
+              Handle /*stream*/, void** values, void** /*extra*/) {
+  FakeGpu::state().dispatches.push_back(dispatch_of(
+      {function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, values}));
   return status::success;
+}
+
+constexpr Status invalid_value = 1;
+constexpr Status unsupported_in_capture = 900;
+
+/// A graph, or its executable form. A node's handle is its address in the graph
+/// that it was added to.
+struct Graph {
+  std::deque<FakeGpu::Dispatch> nodes;
+  const Graph* origin = nullptr;
+};
+
+Status new_graph(Handle* handle, Graph graph) {
+  ++FakeGpu::state().live_graphs;
+  return give(handle, new Graph(std::move(graph)));
+}
+
+Status delete_graph(Handle handle) {
+  --FakeGpu::state().live_graphs;
+  delete static_cast<Graph*>(handle);
+  return status::success;
+}
+
+/// Takes only a chain, since any other shape would let launches overlap.
+Status add_node(Handle* node, Handle graph, const Handle* dependencies,
+                size_t count, const KernelLaunch* launch) {
+  auto& nodes = static_cast<Graph*>(graph)->nodes;
+  if (nodes.empty() ? count != 0
+                    : count != 1 || *dependencies != &nodes.back()) {
+    return invalid_value;
+  }
+  return give(node, &nodes.emplace_back(dispatch_of(*launch)));
+}
+
+Status set_node(Handle executable, Handle node, const KernelLaunch* launch) {
+  auto& graph = *static_cast<Graph*>(executable);
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    if (&graph.origin->nodes.at(index) == node) {
+      ++FakeGpu::state().node_updates;
+      graph.nodes[index] = dispatch_of(*launch);
+      return status::success;
+    }
+  }
+  return invalid_value;
+}
+
+void add_graph_functions(Driver& driver) {
+  driver.create_graph = [](Handle* graph, unsigned) {
+    return new_graph(graph, {});
+  };
+  driver.add_kernel_node = add_node;
+  driver.instantiate_graph = [](Handle* executable, Handle graph, uint64_t) {
+    ++FakeGpu::state().instantiations;
+    const auto* origin = static_cast<Graph*>(graph);
+    return new_graph(executable, {origin->nodes, origin});
+  };
+  driver.set_kernel_node = set_node;
+  driver.launch_graph = [](Handle executable, Handle) {
+    FakeGpu& gpu = FakeGpu::state();
+    const auto& graph = *static_cast<Graph*>(executable);
+    if (gpu.is_capturing || graph.origin == nullptr) {
+      return gpu.is_capturing ? unsupported_in_capture : invalid_value;
+    }
+    ++gpu.graph_launches;
+    gpu.dispatches.insert(gpu.dispatches.end(), graph.nodes.begin(),
+                          graph.nodes.end());
+    return status::success;
+  };
+  driver.destroy_graph = driver.destroy_executable = delete_graph;
+  driver.capture_status = [](Handle, int* capture) {
+    return give(capture, FakeGpu::state().is_capturing ? 1 : 0);
+  };
 }
 
 Driver make_driver() {
@@ -85,6 +165,7 @@ Driver make_driver() {
   };
   driver.wait_for_stream = [](Handle) { return FakeGpu::state().wait_status; };
   driver.launch = record;
+  add_graph_functions(driver);
   return driver;
 }
 

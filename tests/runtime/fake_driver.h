@@ -18,6 +18,8 @@ struct FakeGpu {
 
     /// The first bytes of each parameter; as many as `parameter_bytes` says.
     std::vector<std::vector<std::byte>> parameters;
+
+    bool operator==(const Dispatch& other) const = default;
   };
 
   std::vector<size_t> parameter_bytes;
@@ -28,6 +30,15 @@ struct FakeGpu {
   int modules = 0;
   int uploads = 0;
   backend::cuda::Status wait_status = 0;
+  bool is_capturing = false;
+
+  /// A graph's launch adds its nodes to `dispatches`.
+  int graph_launches = 0;
+  int instantiations = 0;
+  int node_updates = 0;
+
+  /// Graphs and their executable forms.
+  int live_graphs = 0;
 
   static FakeGpu& state();
 

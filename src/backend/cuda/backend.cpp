@@ -5,6 +5,7 @@
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/context.h"
 #include "backend/cuda/function.h"
+#include "backend/cuda/graph.h"
 #include "backend/cuda/queue.h"
 #include "backend/cuda/variants.h"
 #include "base/format.h"
@@ -105,6 +106,10 @@ class CudaBackend final : public Backend {
 
   Memory allocate(uint64_t size_bytes) override {
     return context_.allocate(size_bytes);
+  }
+
+  std::unique_ptr<Recording> new_recording() override {
+    return new_graph(context_);
   }
 
   std::shared_ptr<Queue> new_queue() override {

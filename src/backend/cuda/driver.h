@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -11,7 +12,7 @@ namespace metalloid::backend::cuda {
 
 using Status = int;
 
-/// A context, module, function, stream or pool.
+/// A context, module, function, stream, pool, graph or node.
 using Handle = void*;
 
 /// The driver's 64-bit integer for an address passes as a pointer does.
@@ -53,52 +54,73 @@ struct PoolProperties {
   uint64_t unused[9] = {};  // NOLINT(modernize-avoid-c-arrays)
 };
 
+/// CUDA_KERNEL_NODE_PARAMS_v2.
+struct KernelLaunch {
+  Handle function = nullptr;
+  std::array<unsigned, 3> grid = {};
+  std::array<unsigned, 3> block = {};
+  unsigned shared_bytes = 0;
+  void** parameters = nullptr;
+  std::array<void*, 3> unused = {};
+};
+static_assert(sizeof(KernelLaunch) == 72 &&
+              offsetof(KernelLaunch, parameters) == 40);
+
 // Our name, the driver's name, and the parameters.
-#define METALLOID_CUDA_DRIVER_FUNCTIONS(X)                                   \
-  X(initialize, cuInit, unsigned)                                            \
-  X(version, cuDriverGetVersion, int*)                                       \
-  X(error_name, cuGetErrorName, Status, const char**)                        \
-  X(error_text, cuGetErrorString, Status, const char**)                      \
-  X(device_count, cuDeviceGetCount, int*)                                    \
-  X(device_at, cuDeviceGet, int*, int)                                       \
-  X(device_name, cuDeviceGetName, char*, int, int)                           \
-  X(device_memory, cuDeviceTotalMem_v2, size_t*, int)                        \
-  X(device_attribute, cuDeviceGetAttribute, int*, DeviceAttribute, int)      \
-  X(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                  \
-  X(current_context, cuCtxGetCurrent, Handle*)                               \
-  X(push_context, cuCtxPushCurrent_v2, Handle)                               \
-  X(pop_context, cuCtxPopCurrent_v2, Handle*)                                \
-  X(load_module, cuModuleLoadData, Handle*, const void*)                     \
-  X(find_function, cuModuleGetFunction, Handle*, Handle, const char*)        \
-  X(function_attribute, cuFuncGetAttribute, int*, FunctionAttribute, Handle) \
-  X(set_function_attribute, cuFuncSetAttribute, Handle, FunctionAttribute,   \
-    int)                                                                     \
-  X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int*,      \
-    Handle, int, size_t)                                                     \
-  X(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned,  \
-    unsigned, unsigned, unsigned, Handle, void**, void**)                    \
-  X(memory_info, cuMemGetInfo_v2, size_t*, size_t*)                          \
-  X(allocate, cuMemAlloc_v2, void**, size_t)                                 \
-  X(free, cuMemFree_v2, Address)                                             \
-  X(create_pool, cuMemPoolCreate, Handle*, const PoolProperties*)            \
-  X(set_pool_attribute, cuMemPoolSetAttribute, Handle, int, void*)           \
-  X(trim_pool, cuMemPoolTrimTo, Handle, size_t)                              \
-  X(allocate_in_order, cuMemAllocFromPoolAsync, void**, size_t, Handle,      \
-    Handle)                                                                  \
-  X(free_in_order, cuMemFreeAsync, Address, Handle)                          \
-  X(copy, cuMemcpyDtoDAsync_v2, Address, Address, size_t, Handle)            \
-  X(copy_to_host, cuMemcpyDtoHAsync_v2, void*, Address, size_t, Handle)      \
-  X(copy_from_host, cuMemcpyHtoDAsync_v2, Address, const void*, size_t,      \
-    Handle)                                                                  \
-  X(fill, cuMemsetD8Async, Address, unsigned char, size_t, Handle)           \
-  X(create_stream, cuStreamCreate, Handle*, unsigned)                        \
-  X(destroy_stream, cuStreamDestroy_v2, Handle)                              \
-  X(wait_for_stream, cuStreamSynchronize, Handle)                            \
-  X(create_event, cuEventCreate, Handle*, unsigned)                          \
-  X(destroy_event, cuEventDestroy_v2, Handle)                                \
-  X(record_event, cuEventRecord, Handle, Handle)                             \
-  X(time_between, cuEventElapsedTime, float*, Handle, Handle)                \
-  X(capture_status, cuStreamIsCapturing, Handle, int*)                       \
+#define METALLOID_CUDA_DRIVER_FUNCTIONS(X)                                     \
+  X(initialize, cuInit, unsigned)                                              \
+  X(version, cuDriverGetVersion, int*)                                         \
+  X(error_name, cuGetErrorName, Status, const char**)                          \
+  X(error_text, cuGetErrorString, Status, const char**)                        \
+  X(device_count, cuDeviceGetCount, int*)                                      \
+  X(device_at, cuDeviceGet, int*, int)                                         \
+  X(device_name, cuDeviceGetName, char*, int, int)                             \
+  X(device_memory, cuDeviceTotalMem_v2, size_t*, int)                          \
+  X(device_attribute, cuDeviceGetAttribute, int*, DeviceAttribute, int)        \
+  X(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                    \
+  X(current_context, cuCtxGetCurrent, Handle*)                                 \
+  X(push_context, cuCtxPushCurrent_v2, Handle)                                 \
+  X(pop_context, cuCtxPopCurrent_v2, Handle*)                                  \
+  X(load_module, cuModuleLoadData, Handle*, const void*)                       \
+  X(find_function, cuModuleGetFunction, Handle*, Handle, const char*)          \
+  X(function_attribute, cuFuncGetAttribute, int*, FunctionAttribute, Handle)   \
+  X(set_function_attribute, cuFuncSetAttribute, Handle, FunctionAttribute,     \
+    int)                                                                       \
+  X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int*,        \
+    Handle, int, size_t)                                                       \
+  X(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned,    \
+    unsigned, unsigned, unsigned, Handle, void**, void**)                      \
+  X(memory_info, cuMemGetInfo_v2, size_t*, size_t*)                            \
+  X(allocate, cuMemAlloc_v2, void**, size_t)                                   \
+  X(free, cuMemFree_v2, Address)                                               \
+  X(create_pool, cuMemPoolCreate, Handle*, const PoolProperties*)              \
+  X(set_pool_attribute, cuMemPoolSetAttribute, Handle, int, void*)             \
+  X(trim_pool, cuMemPoolTrimTo, Handle, size_t)                                \
+  X(allocate_in_order, cuMemAllocFromPoolAsync, void**, size_t, Handle,        \
+    Handle)                                                                    \
+  X(free_in_order, cuMemFreeAsync, Address, Handle)                            \
+  X(copy, cuMemcpyDtoDAsync_v2, Address, Address, size_t, Handle)              \
+  X(copy_to_host, cuMemcpyDtoHAsync_v2, void*, Address, size_t, Handle)        \
+  X(copy_from_host, cuMemcpyHtoDAsync_v2, Address, const void*, size_t,        \
+    Handle)                                                                    \
+  X(fill, cuMemsetD8Async, Address, unsigned char, size_t, Handle)             \
+  X(create_stream, cuStreamCreate, Handle*, unsigned)                          \
+  X(destroy_stream, cuStreamDestroy_v2, Handle)                                \
+  X(wait_for_stream, cuStreamSynchronize, Handle)                              \
+  X(create_event, cuEventCreate, Handle*, unsigned)                            \
+  X(destroy_event, cuEventDestroy_v2, Handle)                                  \
+  X(record_event, cuEventRecord, Handle, Handle)                               \
+  X(time_between, cuEventElapsedTime, float*, Handle, Handle)                  \
+  X(create_graph, cuGraphCreate, Handle*, unsigned)                            \
+  X(destroy_graph, cuGraphDestroy, Handle)                                     \
+  X(add_kernel_node, cuGraphAddKernelNode_v2, Handle*, Handle, const Handle*,  \
+    size_t, const KernelLaunch*)                                               \
+  X(instantiate_graph, cuGraphInstantiateWithFlags, Handle*, Handle, uint64_t) \
+  X(destroy_executable, cuGraphExecDestroy, Handle)                            \
+  X(set_kernel_node, cuGraphExecKernelNodeSetParams_v2, Handle, Handle,        \
+    const KernelLaunch*)                                                       \
+  X(launch_graph, cuGraphLaunch, Handle, Handle)                               \
+  X(capture_status, cuStreamIsCapturing, Handle, int*)                         \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int*)
 
 struct Driver {

@@ -37,6 +37,11 @@ int best_block_size(const Driver& driver, Handle function, int limit) {
   return best_size;
 }
 
+std::array<unsigned, 3> narrow(const Size3& size) {
+  return {static_cast<unsigned>(size.x), static_cast<unsigned>(size.y),
+          static_cast<unsigned>(size.z)};
+}
+
 }  // namespace
 
 LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
@@ -87,13 +92,10 @@ CudaFunction::CudaFunction(const Context& context, const LoadedKernel& kernel,
   }
 }
 
-void CudaFunction::launch(const Launch& launch, Queue& queue) const {
-  struct Upload {
-    Memory memory;
-    void* address = memory.get();
-  };
-  auto& stream = static_cast<CudaQueue&>(queue);
-  std::forward_list<Upload> uploads;
+/// `upload` takes a host value, and gives where its device address is kept.
+template <class Upload, class Take>
+void CudaFunction::for_each_slice(const Launch& launch, Upload upload,
+                                  Take take) const {
   __rt::Geometry geometry;
   SmallBuffer<const void*, 64> values(slots_.size() + 1);
   values[0] = &geometry;
@@ -105,8 +107,7 @@ void CudaFunction::launch(const Launch& launch, Queue& queue) const {
     } else if (slots_[index].passing == Passing::value) {
       value = binding.address;
     } else if (binding.is_host_value) {
-      uploads.push_front({stream.upload(binding.address, binding.size_bytes)});
-      value = &uploads.front().address;
+      value = upload(binding);
     } else {
       value = &binding.address;
     }
@@ -115,21 +116,56 @@ void CudaFunction::launch(const Launch& launch, Queue& queue) const {
   const Plan& plan = launch.plan;
   const Size3& size = plan.block_size;
   const Size3 block = has_flat_blocks_ ? Size3{size.x * size.y * size.z} : size;
-  const auto narrow = [](uint64_t n) { return static_cast<unsigned>(n); };
-  const Context::Scope scope(context_);
-  stream.note_launch(kernel_.name);
   const uint64_t slice_count = plan.slice_count();
   for (uint64_t index = 0; index < slice_count; ++index) {
     const Slice slice = plan.slice(index);
     geometry = geometry_of(plan, slice);
-    stream.check(
-        context_.driver().launch(
-            kernel_.function, narrow(slice.blocks.x), narrow(slice.blocks.y),
-            narrow(slice.blocks.z), narrow(block.x), narrow(block.y),
-            narrow(block.z), narrow(launch.host_sized_memory_bytes),
-            stream.native_handle(), const_cast<void**>(values.data()), nullptr),
-        "launch");
+    take(KernelLaunch{
+        .function = kernel_.function,
+        .grid = narrow(slice.blocks),
+        .block = narrow(block),
+        .shared_bytes = static_cast<unsigned>(launch.host_sized_memory_bytes),
+        .parameters = const_cast<void**>(values.data())});
   }
+}
+
+void CudaFunction::launch(const Launch& launch, Queue& queue) const {
+  struct Uploaded {
+    Memory memory;
+    void* address = memory.get();
+  };
+  auto& stream = static_cast<CudaQueue&>(queue);
+  std::forward_list<Uploaded> uploads;
+  const Context::Scope scope(context_);
+  for_each_slice(
+      launch,
+      [&](const Binding& value) {
+        uploads.push_front({stream.upload(value.address, value.size_bytes)});
+        return &uploads.front().address;
+      },
+      [&](const KernelLaunch& slice) {
+        stream.note_launch(kernel_.name);
+        stream.check(context_.driver().launch(
+                         slice.function, slice.grid[0], slice.grid[1],
+                         slice.grid[2], slice.block[0], slice.block[1],
+                         slice.block[2], slice.shared_bytes,
+                         stream.native_handle(), slice.parameters, nullptr),
+                     "launch");
+      });
+}
+
+bool CudaFunction::needs_upload(const Launch& launch) const {
+  return std::ranges::any_of(slots_, [&](const Slot& slot) {
+    return slot.passing == Passing::address &&
+           launch.bindings[slot.parameter].is_host_value;
+  });
+}
+
+void CudaFunction::describe(
+    const Launch& launch,
+    const std::function<void(const KernelLaunch&)>& take) const {
+  for_each_slice(
+      launch, [](const Binding&) { return nullptr; }, std::cref(take));
 }
 
 }  // namespace metalloid::backend::cuda

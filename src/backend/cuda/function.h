@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,16 @@ class CudaFunction final : public Function {
   const FunctionInfo& info() const override { return kernel_.info; }
   void launch(const Launch& launch, Queue& queue) const override;
 
+  const std::string& name() const { return kernel_.name; }
+
+  /// Whether a host value is too large to go among the parameters.
+  bool needs_upload(const Launch& launch) const;
+
+  /// Gives each slice of a launch that needs no upload. What the slice points
+  /// to lasts until `take` returns.
+  void describe(const Launch& launch,
+                const std::function<void(const KernelLaunch&)>& take) const;
+
  private:
   enum class Passing : uint8_t { address, value, offset };
 
@@ -35,6 +46,9 @@ class CudaFunction final : public Function {
     size_t parameter;
     Passing passing;
   };
+
+  template <class Upload, class Take>
+  void for_each_slice(const Launch& launch, Upload upload, Take take) const;
 
   const Context& context_;
   const LoadedKernel& kernel_;

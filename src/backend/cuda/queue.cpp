@@ -90,11 +90,15 @@ double CudaQueue::seconds_of(const std::function<void()>& work) {
   return milliseconds / 1e3;
 }
 
+bool CudaQueue::is_capturing() const {
+  int capture = 0;
+  check(context_.driver().capture_status(stream_, &capture), "launch");
+  return capture != 0;
+}
+
 Memory CudaQueue::upload(const void* host, uint64_t size_bytes) {
   const Context::Scope scope(context_);
-  int is_capturing = 0;
-  check(context_.driver().capture_status(stream_, &is_capturing), "launch");
-  if (is_capturing != 0) {
+  if (is_capturing()) {
     // The graph would read the host's bytes each time that it ran.
     throw ArgumentError(
         formatted("[launch] A host value of {} does not fit in the parameters "

@@ -33,6 +33,9 @@ class CudaQueue final : public Queue,
   void* native_handle() const override { return stream_; }
   double seconds_of(const std::function<void()>& work) override;
 
+  /// The context must be current.
+  bool is_capturing() const;
+
   /// A copy of pageable host memory, made without waiting for the stream.
   Memory upload(const void* host, uint64_t size_bytes);
 

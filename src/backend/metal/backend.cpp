@@ -95,6 +95,10 @@ class MetalBackend final : public Backend {
     return {buffers_.adopt(buffer), send(buffer, buffer_length)};
   }
 
+  std::unique_ptr<Recording> new_recording() override {
+    return make_recording();
+  }
+
   std::shared_ptr<Queue> new_queue() override {
     return std::make_shared<CommandQueue>(device_, buffers_);
   }

@@ -85,18 +85,22 @@ class MetalFunction final : public Function {
 
   const FunctionInfo& info() const override { return info_; }
 
+  std::string quoted_name() const { return formatted("'{}'", entry_.name); }
+
   void launch(const Launch& launch, Queue& queue) const override {
     static_cast<CommandQueue&>(queue).submit(
-        formatted("'{}'", entry_.name), compute_encoder,
-        [&](Commands& commands) {
-          send(commands.encoder, set_pipeline, pipeline_.get());
-          commands.resources.push_back(pipeline_);
-          std::vector<uint64_t> table(geometry_words);
-          for (size_t i = 0; i < entry_.parameters.size(); ++i) {
-            bind(i, launch.bindings[i], commands, table);
-          }
-          dispatch(launch.plan, commands, table);
-        });
+        quoted_name(), compute_encoder,
+        [&](Commands& commands) { encode(launch, commands); });
+  }
+
+  void encode(const Launch& launch, Commands& commands) const {
+    send(commands.encoder, set_pipeline, pipeline_.get());
+    commands.resources.push_back(pipeline_);
+    std::vector<uint64_t> table(geometry_words);
+    for (size_t i = 0; i < entry_.parameters.size(); ++i) {
+      bind(i, launch.bindings[i], commands, table);
+    }
+    dispatch(launch.plan, commands, table);
   }
 
  private:
@@ -171,6 +175,35 @@ class MetalFunction final : public Function {
   FunctionInfo info_;
 };
 
+/// A command buffer runs once, so each replay encodes a new one. Its encoder is
+/// serial: a dispatch starts when the one before it has finished.
+class OneCommandBuffer final : public Recording {
+ public:
+  void replay(std::span<const Step> steps, Queue& queue) override {
+    if (names_.empty()) {
+      for (const Step& step : steps) {
+        const std::string name = function_of(step).quoted_name();
+        if (names_.find(name) == std::string::npos) {
+          names_ += (names_.empty() ? "" : ", ") + name;
+        }
+      }
+    }
+    static_cast<CommandQueue&>(queue).submit(
+        names_, compute_encoder, [&](Commands& commands) {
+          for (const Step& step : steps) {
+            function_of(step).encode(step.launch, commands);
+          }
+        });
+  }
+
+ private:
+  static const MetalFunction& function_of(const Step& step) {
+    return static_cast<const MetalFunction&>(step.function);
+  }
+
+  std::string names_;
+};
+
 ParameterType type_of(const msl::ProbeRow& row, const msl::Entry& entry) {
   if (row.size_bytes == 0 || !std::has_single_bit(row.alignment_bytes) ||
       row.dtype_plus_one > static_cast<uint64_t>(DType::float32) + 1) {
@@ -222,6 +255,10 @@ std::unique_ptr<Function> make_function(const KernelSource& source,
                                         Buffers& buffers) {
   return std::make_unique<MetalFunction>(source, variant, std::move(signature),
                                          pipelines, buffers);
+}
+
+std::unique_ptr<Recording> make_recording() {
+  return std::make_unique<OneCommandBuffer>();
 }
 
 }  // namespace metalloid::backend::metal

@@ -17,4 +17,7 @@ std::unique_ptr<Function> make_function(const KernelSource& source,
                                         Signature signature,
                                         Pipelines& pipelines, Buffers& buffers);
 
+/// Replays launches of those functions in one command buffer.
+std::unique_ptr<Recording> make_recording();
+
 }  // namespace metalloid::backend::metal

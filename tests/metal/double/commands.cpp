@@ -152,6 +152,7 @@ void add_queue_methods() {
     require(self.status == fresh && !self.is_encoding,
             "one commit, after endEncoding");
     self.status = committed;
+    ++controls().commits;
     self.failure.swap(controls().next_failure);
     self.failure_code = controls().next_failure_code;
     self.queue->unfinished.push_back(hold<CommandBuffer>(self.id));

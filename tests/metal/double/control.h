@@ -29,6 +29,7 @@ struct Controls {
   int64_t last_math_functions = -1;
   int64_t last_fast_math = -1;
 
+  uint64_t commits = 0;
   uint64_t dispatches = 0;
   uint64_t live_objects = 0;
 };

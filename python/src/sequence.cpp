@@ -1,0 +1,184 @@
+// metalloid.Sequence.
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "launch_request.h"
+
+namespace metalloid::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr const char* sequence_doc =
+    R"(Launches that are checked once and replayed many times, in order.
+
+On CUDA a replay is one graph, and on Metal one command buffer. The sequence
+holds its arrays, which must keep their memory: change them in place.)";
+
+/// Numbers, or the bytes of a struct, as a launch would take them.
+Argument value_from(nb::handle value, const Subject& subject) {
+  if (const auto number = number_from(value, subject)) {
+    return *number;
+  }
+  const std::optional<ImportedArray> array = import_array(value, subject);
+  if (!array) {
+    return numbers_from(value, subject);
+  }
+  if (!PyBytes_CheckExact(value.ptr()) &&
+      (!array->is_record || array->gpu != ImportedArray::host)) {
+    subject.refuse(
+        "is given an array, but only numbers and bytes can change. Write to "
+        "the array in place, or record another sequence.");
+  }
+  return bytes_from(*array);
+}
+
+std::vector<Change> changes_from(const nb::kwargs& values,
+                                 std::optional<size_t> launch) {
+  std::vector<Change> changes;
+  for (const auto [key, value] : values) {
+    const std::string_view name = text_of(key);
+    changes.push_back(
+        {std::string(name), value_from(value, {"replay", name}), launch});
+  }
+  return changes;
+}
+
+/// It relies on the GIL, and releases it for each call of its Sequence, whose
+/// lock a replay may hold while it asks for the GIL to check for signals.
+class PySequence {
+ public:
+  size_t size() const { return launches_.size(); }
+
+  size_t add(nb::handle kernel, const nb::args& positional,
+             const nb::kwargs& keywords) {
+    if (!nb::isinstance<PyKernel>(kernel)) {
+      Subject{"record", "kernel"}.refuse("is a " + type_name_of(kernel) +
+                                         ". Give a Kernel: library[name].");
+    }
+    auto& owner = nb::cast<PyKernel&>(kernel);
+    auto request = std::make_shared<LaunchRequest>(
+        owner, positional, keywords, "record", false, HostArrays::lent);
+    const std::vector<nb::object> on_gpu =
+        gpu_arrays_of(owner, positional, keywords);
+    const Plan& plan = request->plan();
+    Sequence sequence =
+        sequence_ ? *sequence_ : Sequence(request->placement().device());
+    const auto record = [&] {
+      return sequence.add(request->kernel(), plan, request->arguments());
+    };
+    // The GIL is kept for the first, so that two threads cannot both be first.
+    const size_t place = sequence_ ? without_gil(record) : record();
+    sequence_ = sequence;
+    launches_.push_back({nb::borrow(kernel),
+                         plan.total_threads != 0 ? &owner : nullptr,
+                         std::move(request)});
+    std::ranges::for_each(on_gpu, [&](const auto& array) { witness(array); });
+    return place;
+  }
+
+  void set(nb::handle launch, const nb::kwargs& values) {
+    const std::vector<Change> changes =
+        changes_from(values, count_from(launch, {"replay", "launch"}));
+    Sequence sequence = current();
+    without_gil([&] { sequence.set(changes); });
+  }
+
+  void replay(const nb::kwargs& values) {
+    const std::vector<Change> changes = changes_from(values, std::nullopt);
+    std::vector<ImportedArray> arrays;
+    arrays.reserve(witnesses_.size());
+    for (const nb::object& array : witnesses_) {
+      arrays.push_back(require_array(array, {"replay", "array"}));
+    }
+    Sequence sequence = current();
+    Placement placement(std::move(arrays), sequence.device());
+    placement.run([&] { sequence.replay(changes, placement.stream()); });
+    for (const Launch& launch : launches_) {
+      if (launch.counted != nullptr) {
+        launch.counted->count_launch();
+      }
+    }
+  }
+
+ private:
+  struct Launch {
+    nb::object kernel;
+
+    /// Null for an empty grid.
+    PyKernel* counted;
+
+    /// Holds the arrays.
+    std::shared_ptr<LaunchRequest> request;
+  };
+
+  Sequence current() const {
+    return sequence_ ? *sequence_ : Sequence(Device::open("cpu"));
+  }
+
+  static std::vector<nb::object> gpu_arrays_of(const PyKernel& kernel,
+                                               const nb::args& positional,
+                                               const nb::kwargs& keywords) {
+    std::vector<nb::object> arrays;
+    const auto consider = [&](nb::handle value, std::string_view name) {
+      const nb::object object = nb::isinstance<PyStrided>(value)
+                                    ? nb::cast<PyStrided&>(value).array
+                                    : nb::borrow(value);
+      const Subject subject = {"record", name, kernel.name()};
+      const std::optional<ImportedArray> array = import_array(object, subject);
+      if (array && array->framework == Framework::mlx) {
+        subject.refuse(
+            "is an array of MLX's, whose memory moves when it is assigned to. "
+            "Record NumPy's, PyTorch's or CuPy's arrays.");
+      }
+      if (array && array->gpu != ImportedArray::host) {
+        arrays.push_back(object);
+      }
+    };
+    for (size_t index = 0; index < positional.size(); ++index) {
+      consider(positional[index], kernel.parameters()[index].name);
+    }
+    for (const auto [key, value] : keywords) {
+      consider(value, text_of(key));
+    }
+    return arrays;
+  }
+
+  void witness(const nb::object& array) {
+    if (std::ranges::none_of(witnesses_, [&](const nb::object& known) {
+          return known.type().is(array.type());
+        })) {
+      witnesses_.push_back(array);
+    }
+  }
+
+  std::vector<Launch> launches_;
+
+  /// One GPU array of each type, through which a replay finds its stream.
+  std::vector<nb::object> witnesses_;
+
+  /// On the device of its first launch.
+  std::optional<Sequence> sequence_;
+};
+
+void bind_sequence(nb::module_& module) {
+  nb::class_<PySequence>(module, "Sequence", sequence_doc)
+      .def(nb::init<>())
+      .def("add", &PySequence::add,
+           "add(kernel, *arguments, **grid) checks a call of the kernel and "
+           "records it, without running it. Gives its place in the sequence.")
+      .def("set", &PySequence::set,
+           "set(launch, **values) changes numbers or bytes of the one launch "
+           "at that place, for all later replays.")
+      .def("replay", &PySequence::replay,
+           "replay(**values) runs every launch. Each keyword first changes the "
+           "parameter of that name in all launches that have it, for good.")
+      .def("__len__", &PySequence::size);
+}
+
+const Registration registration(bind_sequence);
+
+}  // namespace
+}  // namespace metalloid::python
