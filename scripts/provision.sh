@@ -83,6 +83,7 @@ provide_test_tools() {
   need libgtest-dev googletest has_header gtest/gtest.h
   need libgmock-dev googletest has_header gmock/gmock.h
   need python3-dev python has_python_headers
+  need mpich mpich has mpiexec.hydra
   need ccache ccache has ccache
   # macOS has Accelerate.
   if [[ $(uname) == Linux ]]; then need libopenblas0 "" has_library openblas; fi

@@ -113,6 +113,12 @@ def run(options: argparse.Namespace, kind: type[Simulation], is_first: bool) -> 
         track_peak=True,
         device=options.device,
     )
+    resolution = WATER.p_speed / FREQUENCY / model.cell_size
+    if is_first and round(resolution, 1) < 6:
+        print(
+            f"A wavelength has {resolution:.1f} cells, and needs 6 to be accurate.",
+            file=sys.stderr,
+        )
     title = f"{' x '.join(map(str, model.shape))} cells on {simulation.device.name}"
     with tqdm(
         desc=title, total=simulation.steps, unit="step", disable=not is_first

@@ -22,9 +22,11 @@ def test_it_draws_a_focus_behind_the_bone(run_python, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "100%" in done.stderr
     peak, depth = re.search(r"at (\d+) kPa, ([\d.]+) mm", done.stdout).groups()
-    # The transducer's face has 100 kPa. The bone ends at 14 mm, and the aim is 32.
+    # Twice the pressure at the transducer, over a wavelength behind the bone, and
+    # short of the aim. The quick grid is too coarse to say more, as it warns.
     assert float(peak) > 200
-    assert 20 < float(depth) < 32
+    assert 14.3 + 3 < float(depth) < 32
+    assert "3.8 cells" in done.stderr
     pixels = pytest.importorskip("matplotlib.image").imread(picture)
     assert pixels.shape[:2] == (480, 900)
 

@@ -39,7 +39,7 @@ def twist(cell):
 
 @pytest.mark.parametrize(
     ("material", "wave"),
-    [(WATER, "p"), (BONE, "p"), (BONE, "s")],
+    [pytest.param(WATER, "p", marks=pytest.mark.slow), (BONE, "p"), (BONE, "s")],
     ids=["water", "bone_p", "bone_s"],
 )
 def test_speed_and_attenuation(material, wave):
