@@ -31,6 +31,7 @@ int plan(const Launch& launch, bool as_json) {
   print(Json::object({{"kernel", kernel.name()},
                       {"device", kernel.device().name()},
                       {"plan", to_json(launch.plan)},
+                      {"method", launch.plan.method},
                       {"max_group_size", kernel.max_group_size()},
                       {"parameters", parameters}}));
   return kDone;

@@ -42,6 +42,9 @@ struct Plan {
 
   std::map<uint32_t, uint64_t> threadgroup_memory;
 
+  /// On the CPU, which way the kernel runs and why. It is worded for people.
+  std::string method;
+
   /// 0 for an empty grid, 1 for a launch that fits.
   uint64_t slice_count() const;
   Slice slice(uint64_t index) const;

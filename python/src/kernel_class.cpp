@@ -80,6 +80,8 @@ void bind_plan(nb::module_& module) {
       .def_prop_ro("group_size", size_in<&Plan::group_size>)
       .def_ro("total_threads", &Plan::total_threads)
       .def_ro("threadgroup_memory", &Plan::threadgroup_memory)
+      .def_ro("method", &Plan::method,
+              "On the CPU, which way the kernel runs and why.")
       .def_prop_ro("slices", &Plan::slice_count,
                    "The dispatches: 0 for an empty grid, 1 for one that fits.")
       .def("__repr__", [](const Plan& plan) { return to_string(plan); });

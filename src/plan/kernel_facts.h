@@ -42,6 +42,9 @@ struct HostSizedMemory {
 struct KernelFacts {
   std::string name;
 
+  /// For Plan::method.
+  std::string method;
+
   /// The kernel's own limit, which may be below the device's.
   uint64_t max_group_size = 1024;
 

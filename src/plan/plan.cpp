@@ -65,6 +65,9 @@ std::string to_string(const Plan& plan) {
     text += formatted("memory      {} for threadgroup({})\n",
                       count_of(bytes, "byte"), index);
   }
+  if (!plan.method.empty()) {
+    text += formatted("runs        {}\n", plan.method);
+  }
   text += formatted("slices      {}", with_commas(plan.slice_count()));
   if (plan.slice_count() > 1) {
     text +=

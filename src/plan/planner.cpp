@@ -83,7 +83,8 @@ Plan Planner::build(const Size3& threads, const Size3& group_size,
   Plan plan = {.threads = threads,
                .group_size = group_size,
                .total_threads = checked_total(kernel_, threads),
-               .block_size = choose_block_size(threads, group_size)};
+               .block_size = choose_block_size(threads, group_size),
+               .method = kernel_.method};
   for (size_t axis = 0; axis < 3; ++axis) {
     plan.groups[axis] = count_blocks(threads[axis], group_size[axis]);
     plan.blocks[axis] = count_blocks(threads[axis], plan.block_size[axis]);

@@ -86,6 +86,7 @@ planner::KernelFacts facts_of(const msl::Entry& entry,
   const uint64_t declared_size = info.signature.max_group_size;
   planner::KernelFacts facts = {
       .name = entry.name,
+      .method = info.method,
       .max_group_size = declared_size != 0 ? declared_size : Limits::none,
       .preferred_group_size = info.preferred_block_size,
       .group_dependence = group_dependence_of(entry),

@@ -28,7 +28,7 @@ bool could_merge(char left, char right) {
           operators.find(right) != std::string_view::npos);
 }
 
-std::string quoted(std::string_view file) {
+std::string as_literal(std::string_view file) {
   std::string text = "\"";
   for (const char c : file) {
     if (c == '"' || c == '\\') {
@@ -74,8 +74,8 @@ class Writer {
   }
 
   void write_line_directive() {
-    text_ +=
-        formatted("\n#line {} {}\n", place_.line, quoted(files_[place_.file]));
+    text_ += formatted("\n#line {} {}\n", place_.line,
+                       as_literal(files_[place_.file]));
   }
 
   void move_to(Location location) {
