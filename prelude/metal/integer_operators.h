@@ -46,7 +46,8 @@ concept Whole = Integer<T> || (__is_enum(T) && Converts<T, int>);
 namespace __operands {
 
 // The right operand is a bare template parameter, so that any operator that the
-// user wrote for a class is more specialised than these.
+// user wrote for a class is more specialised than these. It is passed on as a
+// temporary, so an operator that would change it fails to compile.
 #define ML_WRAPPED_OPERATOR(op, integer_result)                      \
   template <class A, __ml::Wrapped B>                                \
   friend ML_CONSTEXPR auto operator op(A a, B b) {                   \
@@ -54,7 +55,7 @@ namespace __operands {
       using R = decltype(a op b.value);                              \
       return R(R(a) op integer_result);                              \
     } else {                                                         \
-      return a op b.value;                                           \
+      return a op decltype(b.value)(b.value);                        \
     }                                                                \
   }                                                                  \
   template <class A, __ml::Wrapped B>                                \
@@ -63,7 +64,7 @@ namespace __operands {
       a = __ml::bare_t<A>(a op b);                                   \
       return a;                                                      \
     } else {                                                         \
-      return static_cast<A&&>(a) op## = b.value;                     \
+      return static_cast<A&&>(a) op## = decltype(b.value)(b.value);  \
     }                                                                \
   }
 

@@ -67,6 +67,8 @@ def test_plan_needs_no_arrays(metalloid, kernels):
         "slices": 3,
     }
     assert "640" in metalloid(*sliced)
+    assert "split at its barriers" in metalloid(*sliced)
+    assert "split at its barriers" in metalloid.json(*sliced)["method"]
 
     error = metalloid.json(*sliced, "--max-group-size", 32, status=1)["error"]
     assert (error["type"], error["value"], error["limit"]) == ("LaunchError", 64, 32)

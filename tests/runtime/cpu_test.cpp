@@ -174,6 +174,13 @@ TEST(Cpu, RefusesMoreStackThanAThreadHas) {
                                    {{"'deep'"}, std::nullopt, 512 << 10}));
 }
 
+TEST(Cpu, RefusesAnOperatorThatWouldChangeACopyOfItsOperand) {
+  const Library bad = Device::open("cpu").compile(R"(
+      struct Feed { void operator>>(thread uint& x) const thread { x = 1; } };
+      kernel void k(device uint* y) { uint x = 0; Feed{} >> x; *y = x; })");
+  EXPECT_TRUE(throws<CompileError>([&] { bad.kernel("k"); }, {{"<source>:3"}}));
+}
+
 TEST(Cpu, BlamesTheUsersLine) {
   const Library bad = Device::open("cpu").compile(
       "kernel void k(device float* y) {\n  y[0] = missing;\n}",

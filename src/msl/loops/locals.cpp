@@ -96,8 +96,8 @@ bool may_declare(NodeSpan statement, const Scope& scope) {
                     "static_cast", "reinterpret_cast", "const_cast"})) {
     return false;
   }
-  return !first.is_name() || scope.is_type(name) || next.is_identifier() ||
-         next.is_any({"*", "&", "&&", ":"});
+  return !first.is_name() || (scope.is_type(name) && !next.is(Group::braces)) ||
+         next.is_identifier() || next.is_any({"*", "&", "&&", ":"});
 }
 
 bool is_definition(NodeSpan statement) {
