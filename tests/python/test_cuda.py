@@ -74,7 +74,7 @@ def test_nothing_of_one_cupy_call_reaches_the_next(ml, lib, cupy, random):
 
     # Each has the address of an array that was accepted.
     for wrong in (on_gpu.view("i"), on_gpu[::2]):
-        with pytest.raises(ml.ArgumentError, match="'x'"):
+        with pytest.raises(ml.ArgumentError, match=r"float\* x"):
             saxpy(y, wrong, 2, threads=64)
     with pytest.raises(ml.Error, match="threads"):
         saxpy(y, on_gpu, 2)
