@@ -129,6 +129,8 @@ def configure_compiler() -> None:
 
 def cells_of(options: argparse.Namespace) -> list[tuple[Shape, str]]:
     shapes = shapes_for(options.device)
+    if not set(options.shapes or ()) <= set(range(len(shapes))):
+        sys.exit(f"--shapes takes indices from 0 to {len(shapes) - 1} here.")
     chosen = [shapes[index] for index in options.shapes or range(len(shapes))]
     return [(shape, name) for shape in chosen for name in options.operations]
 
@@ -172,7 +174,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     default = "cuda" if torch.cuda.is_available() else "cpu"
     parser.add_argument("--device", choices=["cpu", "cuda"], default=default)
-    parser.add_argument("--shapes", type=int, nargs="+", choices=range(8))
+    parser.add_argument("--shapes", type=int, nargs="+", help="indices; default: all")
     parser.add_argument(
         "--operations", nargs="+", choices=OPERATIONS, default=OPERATIONS
     )

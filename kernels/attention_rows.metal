@@ -8,6 +8,8 @@
 #include "pack.h"
 
 constant constexpr int teams = WIDTH / LANES;
+
+// Their scores are one float4.
 constant constexpr int keys_at_once = 4;
 
 // A lane's packs of a row of `length`. At least one, since an array needs that.

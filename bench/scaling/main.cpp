@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
 
@@ -88,12 +89,12 @@ struct Cost {
 
 /// The number of threads is fixed when a process first opens the CPU.
 Cost cost_in_child(const std::string& program, int threads, uint64_t count) {
-  const ProcessResult result =
-      run_process({"env", formatted("METALLOID_THREADS={}", threads), program,
-                   "--groups", std::to_string(count)},
-                  std::chrono::minutes(10));
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread reads it.
+  setenv("METALLOID_THREADS", std::to_string(threads).c_str(), 1);
+  const ProcessResult result = run_process(
+      {program, "--groups", std::to_string(count)}, std::chrono::minutes(10));
   if (!result.succeeded()) {
-    throw std::runtime_error(result.output);
+    throw std::runtime_error("[bench] A measurement failed: " + result.output);
   }
   size_t end = 0;
   const double seconds = std::stod(result.output, &end);

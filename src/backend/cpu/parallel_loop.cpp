@@ -14,6 +14,11 @@ constexpr double chunk_ns = 100'000;
 // Less work than this is done before another thread is awake.
 constexpr double worth_sharing_ns = 50'000;
 
+// A shorter time may be that of page faults or an interruption. It starts no
+// sharing, and raises the estimate for the next launch only so far.
+constexpr double trusted_ns = 500'000;
+constexpr double max_untrusted_rise = 4;
+
 // Cheap units, such as those a guard turns away, say little about the next.
 constexpr double max_chunk_units = 1 << 18;
 constexpr uint64_t max_growth = 16;
@@ -38,7 +43,11 @@ void InterruptTimer::poll_if_due(Clock::time_point now) {
 double ParallelLoop::run(double unit_ns, InterruptTimer& timer) {
   try {
     share_if_worthwhile(unit_ns);
-    unit_ns = take_part(std::min(chunk_for(unit_ns), fair_share()), &timer);
+    const double measured =
+        take_part(std::min(chunk_for(unit_ns), fair_share()), &timer);
+    unit_ns = measured * static_cast<double>(count_) > trusted_ns
+                  ? measured
+                  : std::min(measured, unit_ns * max_untrusted_rise);
   } catch (...) {
     fail();
   }
@@ -77,8 +86,7 @@ double ParallelLoop::take_part(uint64_t chunk, InterruptTimer* timer) {
         static_cast<double>(size);
     before = now;
     if (timer != nullptr) {
-      // The first microseconds mostly measure cold caches.
-      if (now - start > std::chrono::microseconds(10)) {
+      if (now - start > std::chrono::duration<double, std::nano>(trusted_ns)) {
         share_if_worthwhile(unit_ns);
       }
       timer->poll_if_due(now);
