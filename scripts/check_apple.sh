@@ -41,10 +41,11 @@ check_fibers() {
   done
 }
 
-# zig_tool NAME ARGUMENTS... makes the single command that CMake wants.
+# zig_tool NAME FIRST_ARGUMENTS [LAST_ARGUMENTS] makes the single command that
+# CMake wants.
 zig_tool() {
-  printf '#!/bin/sh\nexec "%s" %s "$@"\n' \
-    "$(site_packages)/ziglang/zig" "${*:2}" >"$work/$1"
+  printf '#!/bin/sh\nexec "%s" %s "$@" %s\n' \
+    "$(site_packages)/ziglang/zig" "$2" "${3:-}" >"$work/$1"
   chmod +x "$work/$1"
 }
 
@@ -53,22 +54,20 @@ cross_compile() {
   for name in fmt json xxhash cli11; do
     headers+=("-DMETALLOID_${name}_INCLUDE_DIR=$work/include")
   done
-  zig_tool "c++-$1" c++ -target "$1-macos.14.0"
+  zig_tool "c++-$1" "c++ -target $1-macos.14.0" "-O0 -g0 -fno-sanitize=undefined"
   zig_tool ar ar
   zig_tool ranlib ranlib
   # Read once, the standard headers take half of the time off every file.
-  local flags=(-O0 -g0 -fno-sanitize=undefined)
   if [[ ! -f $work/$1.pch ]]; then
     printf '#include <%s>\n' algorithm atomic chrono filesystem functional map \
       memory mutex optional span string thread unordered_map unordered_set \
       variant vector >"$work/$1.h"
-    "$work/c++-$1" -std=c++20 -fPIC "${flags[@]}" -x c++-header -c "$work/$1.h" \
-      -o "$work/$1.pch"
+    "$work/c++-$1" -std=c++20 -fPIC -x c++-header -c "$work/$1.h" -o "$work/$1.pch"
   fi
   cmake -S . -B "$work/$1" -G Ninja --log-level=WARNING "${headers[@]}" \
     -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR="$1" \
     -DCMAKE_CXX_COMPILER="$work/c++-$1" -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_CXX_FLAGS="${flags[*]}" -DMETALLOID_INSTALL=OFF \
+    -DMETALLOID_INSTALL=OFF \
     -DCMAKE_CXX_FLAGS_NONE="-include-pch '$work/$1.pch'" \
     -DCMAKE_AR="$work/ar" -DCMAKE_RANLIB="$work/ranlib" \
     -DCMAKE_INSTALL_NAME_TOOL=/bin/true

@@ -29,7 +29,7 @@ std::byte* threadgroup_memory(uint64_t size_bytes) {
     std::array<std::byte, 64> bytes;
   };
   thread_local std::vector<Line> lines;
-  lines.resize(std::max(lines.size(), size_bytes / sizeof(Line) + 1));
+  lines.resize(std::max<size_t>(lines.size(), size_bytes / sizeof(Line) + 1));
   return lines.front().bytes.data();
 }
 
