@@ -16,8 +16,9 @@ __RT_INLINE Three by_parts(const Three& v) {
   return {v.x, v.y, v.z};
 }
 __RT_INLINE Place by_parts(const Place& place) {
-  return {by_parts(place.position), by_parts(place.threads), by_parts(place.group),
-          by_parts(place.groups),   by_parts(place.local),   by_parts(place.size),
+  return {by_parts(place.position),  by_parts(place.threads),
+          by_parts(place.group),     by_parts(place.groups),
+          by_parts(place.local),     by_parts(place.size),
           by_parts(place.full_size), place.index};
 }
 

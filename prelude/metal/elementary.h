@@ -68,14 +68,15 @@ ML_CONSTEXPR float portable_exp(float x) {
   return vanishes ? 0.0f : result;
 }
 
-/// 2^x within 2 units in the last place, in half the steps. Results that would be
-/// denormal are 0. The coefficients are a minimax fit from 0 to 1.
+/// 2^x within 2 units in the last place, in half the steps. Results that would
+/// be denormal are 0. The coefficients are a minimax fit from 0 to 1.
 ML_CONSTEXPR float rough_exp2(float x) {
   const float above = -126.9f > x ? -126.9f : x;
   const float t = 128.0f < above ? 128.0f : above;
   const float rounded = (t - 0.5f) + (float_rounder + 127);
   return polynomial(t - (rounded - (float_rounder + 127)), 1., 0x1.62e4bap-1,
-                    0x1.ebdb56p-3, 0x1.c91ce6p-5, 0x1.277852p-7, 0x1.e97502p-10) *
+                    0x1.ebdb56p-3, 0x1.c91ce6p-5, 0x1.277852p-7,
+                    0x1.e97502p-10) *
          float_with_bits(bits_of(rounded) << 23);
 }
 

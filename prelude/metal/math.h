@@ -26,8 +26,9 @@
 // One that has it on CUDA alone, as an instruction.
 #ifdef __METALLOID_CUDA__
 #define ML_MATH_AND_FAST(name, count, exact, rough) \
-  ML_MATH_AND_ROUGH(name, count, exact,             \
-                    ML_BY_TARGET(precise::name(ML_ARGUMENTS_##count()), rough))
+  ML_MATH_AND_ROUGH(                                \
+      name, count, exact,                           \
+      ML_BY_TARGET(precise::name(ML_ARGUMENTS_##count()), rough))
 
 #define ML_APPROXIMATION(name)                           \
   inline float approximate_##name(float x) {             \

@@ -54,13 +54,14 @@ concept MixedFloats = Mixed<A...> && Floating<element_t<shared_t<A...>>>;
 
 /// Vectors and mixed arguments, for a function of `count` arguments of one
 /// type.
-#define ML_LIFT(name, count, Element, Arguments)                       \
-  template <Element T, int N>                                          \
-  ML_CONSTEXPR __ml::vector_t<T, N> name(                              \
-      ML_PARAMETERS_##count(__vectors::vector<T[N]>)) {                \
-    return __ml::map_in_loop<T, N>([](auto... each) ML_ALWAYS { return name(each...); }, \
-                           ML_ARGUMENTS_##count());                    \
-  }                                                                    \
+#define ML_LIFT(name, count, Element, Arguments)                            \
+  template <Element T, int N>                                               \
+  ML_CONSTEXPR __ml::vector_t<T, N> name(                                   \
+      ML_PARAMETERS_##count(__vectors::vector<T[N]>)) {                     \
+    return __ml::map_in_loop<T, N>([](auto... each)                         \
+                                       ML_ALWAYS { return name(each...); }, \
+                                   ML_ARGUMENTS_##count());                 \
+  }                                                                         \
   ML_MIXED(name, Arguments)
 
 #define ML_MIXED(name, Arguments)                                     \

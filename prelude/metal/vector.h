@@ -81,14 +81,14 @@ ML_CONSTEXPR vector_t<R, N> map(F f, const V&... v) {
 /// The host compiler's own float4. It seldom finds one among four floats.
 typedef float host_float4 __attribute__((vector_size(16)));
 
-#define ML_ON_HOST_VECTOR(op)                                    \
-  if constexpr (__ml::same<T, float> && N == 4) {                \
-    if (!__builtin_is_constant_evaluated()) {                    \
-      using Host = __ml::host_float4;                            \
-      vector result;                                             \
-      *(Host*)&result = *(Host*)&u op * (Host*)&v;               \
-      return result;                                             \
-    }                                                            \
+#define ML_ON_HOST_VECTOR(op)                      \
+  if constexpr (__ml::same<T, float> && N == 4) {  \
+    if (!__builtin_is_constant_evaluated()) {      \
+      using Host = __ml::host_float4;              \
+      vector result;                               \
+      *(Host*)&result = *(Host*)&u op * (Host*)&v; \
+      return result;                               \
+    }                                              \
   }
 #else
 #define ML_ON_HOST_VECTOR(op)
@@ -198,7 +198,7 @@ concept VectorAssignment = Vector<bare_t<A>> && !Wrapped<B>;
             u, v);                                                 \
       }                                                            \
     }                                                              \
-    ML_ON_HOST_VECTOR(op) \
+    ML_ON_HOST_VECTOR(op)                                          \
     return __ml::map<T, N>([](T p, T q) { return p op q; }, u, v); \
   }
 

@@ -63,7 +63,8 @@ Words flags_for(const KernelSource& source) {
     flags.emplace_back("-freciprocal-math");
   }
 #if defined(__x86_64__)
-  flags.insert(flags.end(), {"-march=native", "-mprefer-vector-width=512", "-fcf-protection=none"});
+  flags.insert(flags.end(), {"-march=native", "-mprefer-vector-width=512",
+                             "-fcf-protection=none"});
 #elif defined(__aarch64__) && !defined(__APPLE__)
   flags.emplace_back("-mcpu=native");
 #endif

@@ -16,9 +16,6 @@ namespace {
 
 using Storage = Variable::Storage;
 
-// prelude/cpu/crew.h relies on this bound.
-constexpr int64_t max_hinted_stride = 16;
-
 const Variable* variable_declared_by(const Step& step) {
   const std::vector<Variable*>& declared = step.facts.declared;
   return !declared.empty() && declared[0]->home == &step ? declared[0]
@@ -65,17 +62,6 @@ Nodes stores_after(std::span<const Step* const> steps) {
                       variable->name);
   }
   return code(text);
-}
-
-/// Whether an atomic function's first argument points into threadgroup memory.
-bool is_in_group(NodeSpan pointer, const Body& body) {
-  const NodeSpan type = at(pointer, 0).children;
-  const Variable* variable =
-      body.variable_at(at(pointer, at(pointer, 0).is("&") ? 1 : 0));
-  return !has_word(pointer, "?") &&
-         ((variable != nullptr && variable->is_threadgroup_atomic) ||
-          (has_word(type, "threadgroup") &&
-           find_word(type, "*") == type.size() - 1));
 }
 
 }  // namespace
@@ -216,47 +202,12 @@ Nodes RegionWriter::construction(const Variable& variable,
               {value, binding_of(variable)});
 }
 
-/// Tells the compiler which subscripts move with the thread, and which atomics
-/// no other CPU thread can reach.
-Nodes RegionWriter::hinted(NodeSpan nodes) {
-  Nodes result;
-  size_t subscripts = 0;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    const Node& node = nodes[i];
-    const Node& before = at(nodes, i - 1);
-    if (node.children.empty() || is_lambda_body(nodes, i)) {
-      subscripts = before.is("&") ? 0 : motion_.bounded_subscripts(node);
-      result.push_back(node);
-      continue;
-    }
-    Nodes inside = hinted(node.children);
-    subscripts = node.is(Group::brackets) ? subscripts : 0;
-    if (subscripts > 0) {
-      --subscripts;
-      const int64_t stride = motion_.stride_of(node.children).value_or(0);
-      if (stride > 0 && stride <= max_hinted_stride) {
-        inside = code(formatted("::__rt::along(($), __me.step * {})", stride),
-                      {inside});
-        has_hints_ = true;
-      }
-    } else if (before.text.starts_with("atomic_") &&
-               before.text.ends_with("_explicit") &&
-               body_.scope.context().source.named(before.text).empty() &&
-               is_in_group(split_at_commas(node.children)[0], body_)) {
-      append(inside, code(", __ml::Unshared()"));
-    }
-    result.push_back({.children = std::move(inside),
-                      .location = node.location,
-                      .group = node.group,
-                      .follows_space = node.follows_space});
-  }
-  return result;
-}
-
 Statement RegionWriter::for_thread(const Statement& statement,
                                    bool notes_returns) {
-  Statement result{
-      statement.kind, hinted(statement.head), {}, hinted(statement.tail)};
+  Statement result{statement.kind,
+                   hints_.add_to(statement.head),
+                   {},
+                   hints_.add_to(statement.tail)};
   for (const Statement& child : statement.children) {
     result.children.push_back(for_thread(child, notes_returns));
   }
@@ -301,7 +252,7 @@ Nodes RegionWriter::region(std::span<const Step* const> steps,
       }
       const Nodes rest = guard->rest.empty()
                              ? code(guard->is_negated ? "false" : "true")
-                             : hinted(guard->rest);
+                             : hints_.add_to(guard->rest);
       statement.head[1].children =
           code(guard->is_negated ? "!__inside || $" : "__inside && $", {rest});
       first_guard_ = first_guard_.value_or(step->location);

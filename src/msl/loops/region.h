@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "msl/loops/motion.h"
+#include "msl/loops/hints.h"
 
 namespace metalloid::msl::loops {
 
@@ -25,7 +25,7 @@ class RegionWriter {
   static std::string array_of(const Variable& variable);
 
   size_t loop_count() const { return loop_count_; }
-  bool has_hints() const { return has_hints_; }
+  bool has_hints() const { return hints_.moves_subscripts(); }
   std::optional<Location> first_guard() const { return first_guard_; }
 
  private:
@@ -36,13 +36,12 @@ class RegionWriter {
   Nodes bindings(Variables needed, size_t before, bool is_for_types) const;
   Nodes array_for(const Variable& variable) const;
   Nodes construction(const Variable& variable, NodeSpan declaration) const;
-  Nodes hinted(NodeSpan nodes);
   Statement for_thread(const Statement& statement, bool notes_returns);
 
   const Body& body_;
   Motion motion_;
+  Hints hints_{body_, motion_};
   size_t loop_count_ = 0;
-  bool has_hints_ = false;
   std::optional<Location> first_guard_;
 };
 

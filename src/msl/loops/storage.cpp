@@ -162,7 +162,8 @@ void choose_storage(Body& body) {
         variable.shape == Variable::Shape::other &&
         (has_word(head, "&&") || has_word(head, "decltype") ||
          (has_word(head, "&") && has_word(head, "const")));
-    if (body.is_whole || (variable.is_in_decltype && !variable.is_movable()) || may_hold_temporary) {
+    if (body.is_whole || (variable.is_in_decltype && !variable.is_movable()) ||
+        may_hold_temporary) {
       throw Obstacle{
           variable.home->location,
           formatted("'{}' cannot be kept in an array", variable.name)};

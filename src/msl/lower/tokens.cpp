@@ -103,7 +103,8 @@ Nodes lower_tokens(Nodes nodes, Target target) {
     const Node& before = at(result, result.size() - 1);
     if (node.kind == TokenKind::pragma) {
       // Of several hints for one loop, the first counts.
-      const std::optional<std::string> text = lower_pragma(NodeSpan(nodes).subspan(i), target);
+      const std::optional<std::string> text =
+          lower_pragma(NodeSpan(nodes).subspan(i), target);
       if (text &&
           !(before.kind == TokenKind::pragma && text->starts_with("unroll"))) {
         node.text = *text;
