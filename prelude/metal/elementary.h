@@ -73,11 +73,12 @@ ML_CONSTEXPR float portable_exp(float x) {
 ML_CONSTEXPR float rough_exp2(float x) {
   const float above = -126.9f > x ? -126.9f : x;
   const float t = 128.0f < above ? 128.0f : above;
-  const float rounded = (t - 0.5f) + (float_rounder + 127);
-  return polynomial(t - (rounded - (float_rounder + 127)), 1., 0x1.62e4bap-1,
+  // Ties go to even, so 0 and 128 are their own whole parts.
+  const float rounded = (t - 0.5f) + float_rounder;
+  return polynomial(t - (rounded - float_rounder), 1., 0x1.62e4bap-1,
                     0x1.ebdb56p-3, 0x1.c91ce6p-5, 0x1.277852p-7,
                     0x1.e97502p-10) *
-         float_with_bits(bits_of(rounded) << 23);
+         float_with_bits((bits_of(rounded) + 127) << 23);
 }
 
 ML_CONSTEXPR float portable_exp2(float x) {

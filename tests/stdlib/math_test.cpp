@@ -162,6 +162,24 @@ class Math : public StdlibTest {
 };
 METALLOID_ON_EVERY_DEVICE(Math);
 
+TEST_P(Math, FastExpIsWithinItsOwnBound) {
+  std::vector<float> xs = Random(3).floats(20000, -90, 90);
+  const std::vector<float> small = Random(4).floats(20000);
+  xs.insert(xs.end(), small.begin(), small.end());
+  xs.insert(xs.end(), {88.7f, 89, 3e38f, -3e38f, INFINITY, -INFINITY, NAN, 0});
+  const std::vector<float> out =
+      evaluate("float", "out[0] = fast::exp(in[0]);", xs, 1, 1);
+  for (size_t i = 0; i < xs.size(); ++i) {
+    const double exact = std::exp(double{xs[i]});
+    const double ulps = 3 + std::floor(std::abs(2.0 * xs[i]));
+    ASSERT_TRUE((exact < 0x1p-126 && out[i] == 0) ||
+                (exact > 0 && is_within(out[i], exact, ulps, DType::float32)) ||
+                (std::isnan(exact) && std::isnan(out[i])))
+        << "of " << xs[i] << " it is " << out[i];
+  }
+  EXPECT_EQ(out.back(), 1);
+}
+
 TEST_P(Math, FloatsOfEverySize) {
   Random random(2);
   std::vector<float> xs = random.floats(10000, -110, 110);

@@ -48,7 +48,7 @@ Outcome rewrite(const Declaration& kernel, const Entry& entry,
   } catch (const Obstacle& obstacle) {
     const Location place =
         obstacle.location.line != 0 ? obstacle.location : kernel.location();
-    return {std::nullopt, formatted("{} ({})", obstacle.reason,
+    return {std::nullopt, formatted("{} ({})", obstacle.what(),
                                     place_of(place, context.source.files))};
   }
 }

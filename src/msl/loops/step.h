@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,11 @@
 namespace metalloid::msl::loops {
 
 /// Why a kernel is left as it is. It completes "since ...".
-struct Obstacle {
+struct Obstacle : std::runtime_error {
+  Obstacle(Location location, const std::string& reason)
+      : std::runtime_error(reason), location(location) {}
+
   Location location;
-  std::string reason;
 };
 
 struct Step;
