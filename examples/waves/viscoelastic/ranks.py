@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 import traceback
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -30,6 +31,9 @@ def ending_job_on_failure(ranks: MPI.Intracomm = MPI.COMM_WORLD) -> Iterator[Non
             f"{error}\n"
         )
         sys.stderr.flush()
+        # An abort drops what the launcher has not yet passed on, and MPI has no
+        # way to wait for that.
+        time.sleep(2)
         ranks.Abort(1)
 
 
