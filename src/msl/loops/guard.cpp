@@ -16,12 +16,6 @@ bool binds_more_loosely_than_comparison(const Node& node) {
          node.is_any({"&", "|", "^", "&&", "||", "and", "or", "?", ",", ";"});
 }
 
-NodeSpan without_parentheses(NodeSpan nodes) {
-  return nodes.size() == 1 && nodes[0].is(Group::parens)
-             ? without_parentheses(nodes[0].children)
-             : nodes;
-}
-
 class GuardFinder {
  public:
   GuardFinder(const Body& body, const Motion& motion)

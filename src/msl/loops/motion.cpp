@@ -22,11 +22,9 @@ bool holds_any_position(NodeSpan type) {
 }
 
 /// The operand of parentheses or of a widening cast; else the expression.
-NodeSpan unwrapped(NodeSpan nodes) {
+NodeSpan unwrapped(NodeSpan expression) {
+  const NodeSpan nodes = without_parentheses(expression);
   const Node& first = at(nodes, 0);
-  if (nodes.size() == 1 && first.is(Group::parens)) {
-    return unwrapped(first.children);
-  }
   if ((nodes.size() == 2 && holds_any_position(nodes.first(1))) ||
       (nodes.size() == 3 && first.is("static_cast") &&
        holds_any_position(nodes[1].children))) {

@@ -148,7 +148,6 @@ Nodes RegionWriter::bindings(Variables needed, size_t before,
 
 Nodes RegionWriter::array_for(const Variable& variable) const {
   const Step& home = *variable.home;
-  const Nodes declaration = lowered(home.statement, home);
   const Local local = locals_of(home.statement.head, body_.scope).at(0);
   const Nodes type = code(formatted("__kind{}", home.order));
   const Nodes array =
@@ -170,9 +169,9 @@ Nodes RegionWriter::array_for(const Variable& variable) const {
   const Variables inputs(home.facts.mentioned.begin(),
                          home.facts.mentioned.end());
   const Nodes probe = code(formatted("__probe{}", home.order));
-  const Nodes statements =
-      code("$ $ return ::__rt::TypeOf<decltype($)>();",
-           {bindings(inputs, home.order, true), declaration, local.name});
+  const Nodes statements = code("$ $ return ::__rt::TypeOf<decltype($)>();",
+                                {bindings(inputs, home.order, true),
+                                 lowered(home.statement, home), local.name});
   return code(
       "auto $ = $; typedef typename decltype($(::__rt::Thread()))::Type $; $",
       {probe, lambda("", statements), probe, type, array});

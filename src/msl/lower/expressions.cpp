@@ -20,9 +20,7 @@ bool is_prefix_operator(const Node& node) {
 
 /// The value of a decimal integer literal, if the operand is just that.
 std::optional<uint64_t> integer_literal(NodeSpan operand) {
-  while (operand.size() == 1 && operand[0].is(Group::parens)) {
-    operand = operand[0].children;
-  }
+  operand = without_parentheses(operand);
   if (operand.size() != 1 || operand[0].kind != TokenKind::number) {
     return std::nullopt;
   }
@@ -425,6 +423,12 @@ class ExpressionLowering {
 bool is_assignment(const Node& node) {
   return node.is_any(
       {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="});
+}
+
+NodeSpan without_parentheses(NodeSpan nodes) {
+  return nodes.size() == 1 && nodes[0].is(Group::parens)
+             ? without_parentheses(nodes[0].children)
+             : nodes;
 }
 
 Nodes lower_expressions(NodeSpan nodes, const Scope& scope) {

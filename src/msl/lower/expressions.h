@@ -7,6 +7,9 @@ namespace metalloid::msl {
 /// `=`, `+=` and the like.
 bool is_assignment(const Node& node);
 
+/// `x` of `((x))`.
+NodeSpan without_parentheses(NodeSpan nodes);
+
 /// Gives casts, division, shifts, swizzles, `?:` and the order of arguments
 /// their meaning in MSL. It takes expressions, declarations or a mix, and
 /// leaves alone what it does not recognise.
