@@ -35,6 +35,14 @@ void bind_export(nb::module_& module) {
       },
       "kernel"_a, "plan"_a, nb::kw_only(), "may_alias"_a = false,
       "architecture"_a = nb::none());
+  module.def(
+      "compile_cubin",
+      [](const PyLibrary& library, const std::string& name, int architecture) {
+        const std::string cubin = without_gil(
+            [&] { return library.source.compile_cubin(name, architecture); });
+        return nb::bytes(cubin.data(), cubin.size());
+      },
+      "library"_a, "name"_a, "architecture"_a);
 }
 
 const Registration registration(bind_export);

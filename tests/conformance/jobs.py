@@ -1,0 +1,84 @@
+"""One piece of work: to compile a kernel, or to run a family."""
+
+import functools
+import importlib
+import pkgutil
+import re
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+import metalloid as ml
+
+from .backend import build
+from .run import Run
+
+SUFFIX = "_library"
+# A refusal of anything else is a failure.
+REFUSAL = re.compile(
+    r"Metalloid does not support (textures|imageblocks|ray tracing|function tables"
+    r"|graphics stages|Metal 4 tensors|inline AIR)"
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    library: str
+    backend: str
+    name: str
+    # Its place in the library's instances; None for a family.
+    index: int | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    error: str = ""
+    refused_feature: str = ""
+    # The template of each kernel that a family verified, by the kernel's name.
+    verified: tuple[tuple[str, str], ...] = ()
+    # The places, in the library's instances, of those kernels.
+    built: frozenset[int] = frozenset()
+
+
+def library_names():
+    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+    return [m.name.removesuffix(SUFFIX) for m in modules if m.name.endswith(SUFFIX)]
+
+
+def library_named(name):
+    return importlib.import_module(f"{__package__}.{name}{SUFFIX}")
+
+
+@functools.cache
+def instances_of(library):
+    return library_named(library).instances()
+
+
+def compile_kernel(job):
+    try:
+        build(instances_of(job.library)[job.index], job.backend)
+    except ml.CompileError as error:
+        if refusal := REFUSAL.search(str(error)):
+            return Outcome(refused_feature=refusal[1])
+        raise
+    return Outcome()
+
+
+def run_family(job):
+    run = Run(job.name, job.backend)
+    library_named(job.library).families()[job.name](run)
+    run.finish()
+    listed = enumerate(instances_of(job.library))
+    return Outcome(
+        verified=tuple({each.name: each.template for each in run.verified}.items()),
+        built=frozenset(i for i, each in listed if each in run.verified),
+    )
+
+
+def perform(job):
+    try:
+        return run_family(job) if job.index is None else compile_kernel(job)
+    except (ml.Error, AssertionError) as error:
+        return Outcome(error=str(error) or traceback.format_exc())
+    except Exception:
+        return Outcome(error=traceback.format_exc())
