@@ -54,9 +54,11 @@ __attribute__((always_inline)) inline void simd_collective(void* mine,
 
 inline void simdgroup_barrier(int) { simd_collective(nullptr, nullptr); }
 
-// A lane that ends is resumed as the same lane of a later group.
+// A lane that ends is resumed as the same lane of a later group. The frame
+// is abandoned in the end, which a sanitizer in the host could not follow.
 template <void (*body)(void* const* arguments, const Place& place)>
-[[noreturn]] void lane_main() {
+[[noreturn]] __attribute__((no_sanitize("address", "thread"))) void
+lane_main() {
   Lane* lane = running().lane;
   const Work& work = *running().work;
   for (;;) {

@@ -115,7 +115,8 @@ Array allocate_array(std::shared_ptr<DeviceState> device, Shape shape,
   if (array.size_bytes > limits.max_buffer_bytes) {
     throw DeviceError(
         formatted("[allocate] A {} array of shape {} needs {}, but the limit "
-                  "of {} is {}. Work in smaller pieces.",
+                  "of {} is {}. The device and its arrays are still usable. "
+                  "Work in smaller pieces.",
                   name_of(dtype), to_string(array.shape),
                   count_of(array.size_bytes, "byte"), limits.origin,
                   with_commas(limits.max_buffer_bytes)),

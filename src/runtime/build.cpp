@@ -53,6 +53,7 @@ backend::Binary from_disk_or_compiler(const Build& build) {
     return compile(build);
   }
   const cache::BinaryStore store(*path);
+  std::optional<std::string> rejection;
   if (std::optional<backend::Binary> stored = store.find(build.key)) {
     try {
       build.trial(*stored);
@@ -60,10 +61,14 @@ backend::Binary from_disk_or_compiler(const Build& build) {
                to_string(build.variant));
       return std::move(*stored);
     } catch (const Error& error) {
-      store.drop(build.key, formatted("it was rejected: {}", error.what()));
+      rejection = error.what();
     }
   }
+  // A lost or full device rejects this one too, and then the entry stays.
   backend::Binary binary = compile(build);
+  if (rejection) {
+    store.drop(build.key, formatted("it was rejected: {}", *rejection));
+  }
   store.put(build.key, binary);
   return binary;
 }

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "behaviour/grid_model.h"
 #include "support/fixture.h"
@@ -127,6 +128,84 @@ TEST_P(KnownFaults, OneFloatTooMuchThreadgroupMemoryForMetal) {
   const Array values = upload(in);
   fits.launch(fits.plan(Groups{1}, GroupSize{256}), {values});
   EXPECT_TRUE(all_equal(values, std::vector(in.rbegin(), in.rend())));
+}
+
+TEST_P(KnownFaults, ASimdgroupProductDoesNotLimitItsGroupTo32) {
+  const Kernel kernel = compile(R"(
+    #include <metal_stdlib>
+    using namespace metal;
+    kernel void product(device float* out, device const float* in,
+                        uint simd [[simdgroup_index_in_threadgroup]]) {
+      simdgroup_float8x8 identity(1.0f), given, result;
+      simdgroup_load(given, in);
+      simdgroup_multiply(result, identity, given);
+      simdgroup_store(result, out + 64 * simd);
+    })")
+                            .kernel("product");
+  std::vector<float> counted(64);
+  std::iota(counted.begin(), counted.end(), 0.0F);
+  EXPECT_GE(kernel.max_group_size(), 256U);
+  for (const uint64_t simd_groups : {1, 8}) {
+    const Array out = poisoned<float>(64 * simd_groups);
+    kernel.launch(kernel.plan(Groups{1}, GroupSize{32 * simd_groups}),
+                  {out, upload(counted)});
+    for (int64_t first = 0; first < std::ssize(out); first += 64) {
+      EXPECT_TRUE(all_equal(out.view({64}, {1}, first), counted));
+    }
+  }
+}
+
+constexpr std::string_view strided_copy_source = R"(
+  kernel void number(device uchar* bytes, ulong i [[thread_position_in_grid]]) {
+    bytes[i] = i % 251;
+  }
+  kernel void gather(device uchar* to, device const uchar* from,
+                     constant ulong& stride, uint2 at [[thread_position_in_grid]],
+                     uint2 size [[threads_per_grid]]) {
+    to[ulong(at.y) * size.x + at.x] = from[at.y * stride + at.x];
+  })";
+
+void expect_strided_copy(const Library& library, uint64_t rows,
+                         uint64_t columns) {
+  const Device device = library.device();
+  const uint64_t stride = columns + 3;
+  const Array memory = device.empty({rows * stride}, DType::uint8);
+  const Kernel number = library.kernel("number");
+  number.launch(number.plan(Threads{memory.size()}), {memory});
+
+  // The copy lies between two neighbours of a row each.
+  const Array all = poisoned(device, {(rows + 2) * columns}, DType::uint8);
+  const auto from_row = [&](uint64_t row, uint64_t count) {
+    return all.view({count * columns}, {1},
+                    static_cast<int64_t>(row * columns));
+  };
+  const Array view =
+      memory.view({rows, columns}, {static_cast<int64_t>(stride), 1});
+  const Kernel gather = library.kernel("gather");
+  gather.launch(gather.plan(Threads{columns, rows}),
+                {from_row(1, rows), strided(view), stride});
+
+  for (const uint64_t row : {uint64_t{0}, rows / 2, rows - 2, rows - 1}) {
+    std::vector<uint8_t> expected(columns);
+    for (uint64_t column = 0; column < columns; ++column) {
+      expected[column] = (row * stride + column) % 251;
+    }
+    EXPECT_TRUE(all_equal(from_row(1 + row, 1), expected)) << row;
+  }
+  for (const uint64_t neighbour : {uint64_t{0}, rows + 1}) {
+    EXPECT_TRUE(
+        all_equal(from_row(neighbour, 1), std::vector(columns, poison_byte)));
+  }
+}
+
+TEST_P(KnownFaults, StridedCopyPastALoweredLimit) {
+  expect_strided_copy(
+      compile(strided_copy_source, {}, {.max_threads_per_axis = 1024}), 1025,
+      256);
+}
+
+TEST_P(KnownFaults, SlowStridedCopyPast2To31Bytes) {
+  expect_strided_copy(compile(strided_copy_source), 32769, 65536);
 }
 
 TEST_P(KnownFaults, CompareExchangeOnAFloatEndsWithNan) {

@@ -71,6 +71,35 @@ TEST_F(MetalBackend, AReplayIsOneCommandBuffer) {
                                   {{"aborted 'twice': Caused"}}));
 }
 
+TEST_F(MetalBackend, AReadFailsWithTheErrorOfTheFirstOfThreeBuffers) {
+  const Kernel kernel = device.compile(twice).kernel("twice");
+  const Array x = device.array(Words{1, 2, 3});
+  const uint64_t before = controls.commits;
+  controls.next_failure = "Caused GPU Address Fault Error";
+  for (int launch = 0; launch < 3; ++launch) {
+    kernel.launch(kernel.plan(Threads{3}), {x});
+  }
+  EXPECT_EQ(controls.commits, before + 3);
+  EXPECT_TRUE(throws<DeviceError>([&] { x.to_vector<uint32_t>(); },
+                                  {{"'twice'", "Address Fault"}}));
+}
+
+TEST_F(MetalBackend, ThreadgroupMemoryIsGivenInSixteens) {
+  const Kernel kernel = device
+                            .compile(R"(
+    kernel void k(device uint* x, threadgroup uint* a [[threadgroup(0)]],
+                  threadgroup uint* b [[threadgroup(1)]]) {
+      a[0] = 1; b[34] = 2; *x = a[0] + b[34];
+    })")
+                            .kernel("k");
+  const Array x = poisoned(device, {1}, DType::uint32);
+  kernel.launch(kernel.plan(Groups{1}, GroupSize{1}, {{{0, 4}, {1, 140}}}),
+                {x});
+  EXPECT_TRUE(all_equal(x, Words{3}));
+  EXPECT_EQ(controls.threadgroup_memory_bytes,
+            (std::map<uint64_t, uint64_t>{{0, 16}, {1, 144}}));
+}
+
 TEST_F(MetalBackend, DoubleIsRefused) {
   const std::string source =
       "kernel void k(device uint* x) { *x = double(1); }";
@@ -107,7 +136,11 @@ TEST_F(MetalBackend, MemoryThatCannotBeHadIsAnError) {
                           {{}, limit + 1, limit}));
   controls.is_out_of_memory = true;
   EXPECT_TRUE(throws<DeviceError>([&] { device.empty({9}, DType::uint8); },
-                                  {{"no memory"}}));
+                                  {{"no memory", "still usable"}}));
+  controls.is_out_of_memory = false;
+  const Array x = device.array(Words{1, 2});
+  double_each(x);
+  EXPECT_TRUE(all_equal(x, Words{2, 4}));
 }
 
 TEST_F(MetalBackend, RepeatedWorkLeavesNoObjectBehind) {

@@ -132,6 +132,29 @@ TEST_P(Matmul, CasesThatOthersGotWrong) {
   EXPECT_TRUE(is_right(random({1, 4, 5}), random({1, 5, 1})));
 }
 
+// These cross 2^12 elements as the shapes in test_large_matrices.py cross 2^31.
+TEST_P(Matmul, BatchesPastALimitOnElementsKeepTheirOwnValues) {
+  constexpr ops::MatrixTuning limit = {.max_batch = 63, .max_elements = 4095};
+  constexpr uint64_t batch = 80;
+  std::vector<float> matrices(batch * 8 * 8);
+  std::vector<float> expected(batch * 8);
+  for (size_t i = 0; i < matrices.size(); ++i) {
+    matrices[i] = static_cast<float>(i / 64 % 7);
+    expected[i / 8] = 8 * matrices[i];
+  }
+  const auto ones = [&](const Shape& shape) {
+    return upload(std::vector<float>(shape[0] * shape[1] * shape[2], 1))
+        .reshape(shape);
+  };
+  EXPECT_TRUE(
+      all_equal(ops::matmul(upload(matrices).reshape({batch, 8, 8}),
+                            ones({batch, 8, 1}), poisoning(device()), limit),
+                expected));
+  EXPECT_TRUE(all_close(ops::matmul(ones({17, 16, 1}), ones({17, 1, 16}),
+                                    poisoning(device()), limit),
+                        1, {}));
+}
+
 TEST_P(Matmul, SlowALongSumKeepsItsLastTerms) {
   constexpr uint64_t length = (1 << 24) + (1 << 20) + 2;
   const Array ones = upload<float>({1}).view({length}, {0});

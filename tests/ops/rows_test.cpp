@@ -1,5 +1,8 @@
 #include <cfloat>
+#include <future>
+#include <latch>
 
+#include "metalloid/linalg.h"
 #include "ops/tiling.h"
 #include "problem.h"
 
@@ -60,6 +63,25 @@ TEST_P(Rows, EveryOperationOnNarrowRowsInSlices) {
   const Problem problem = Problem::random(1301, 4, DType::bfloat16);
   for (const RowOp op : all_row_ops()) {
     EXPECT_TRUE(is_right(op, problem, lowered, gpu));
+  }
+}
+
+TEST_P(Rows, FifteenThreadsEachRunAnotherOperation) {
+  const Device on = device();
+  const Problem problem = Problem::random(32, 4, DType::bfloat16);
+  const Array twos = upload(std::vector<float>(128, 2));
+  std::latch start(std::ssize(all_row_ops()) + 1);
+  std::vector<std::future<testing::AssertionResult>> results;
+  for (const RowOp op : all_row_ops()) {
+    results.push_back(std::async(std::launch::async, [&, op] {
+      start.arrive_and_wait();
+      return is_right(op, problem, on, gpu);
+    }));
+  }
+  start.arrive_and_wait();
+  EXPECT_TRUE(all_close(ops::matmul(twos, twos, poisoning(on)), 512, {}));
+  for (auto& result : results) {
+    EXPECT_TRUE(result.get());
   }
 }
 

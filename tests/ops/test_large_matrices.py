@@ -45,6 +45,8 @@ def test_the_einsum_past_2_to_the_32_results(reference, random, dtype, tuning):
         (65537, 16, 24, 16),
         (65552, 256, 256, 1),
         (129, 4096, 1, 4096),
+        (32, 4096, 40, 4096),
+        (128, 4096, 40, 4096),
     ],
 )
 def test_large_batches_and_inputs(reference, random, batch, m, k, n, tuning):

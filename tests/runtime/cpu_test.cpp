@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "support/fixture.h"
+#include "support/sanitizers.h"
 
 namespace metalloid::test {
 namespace {
@@ -94,6 +95,11 @@ TEST(Cpu, ManyThreadsCompileAndLaunchAtOnce) {
 }
 
 TEST(Cpu, WorksInAChildForkedDuringALaunch) {
+  if (is_sanitized) {
+    skip(
+        "Not run: a sanitizer's own locks and threads do not survive this "
+        "fork.");
+  }
   ASSERT_TRUE(reverse_is_right(1));
   std::atomic<bool> is_done = false;
   std::thread busy([&] {

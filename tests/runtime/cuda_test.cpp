@@ -82,7 +82,7 @@ TEST_F(FakeCuda, UploadsALargeValueAndNamesTheKernelThatFaulted) {
   scale.launch(scale.plan(Threads{1000}), {y, 1, Numbers(2000, 1)});
   EXPECT_EQ(gpu.uploads, 1);
   EXPECT_EQ(gpu.modules, 1);
-  gpu.wait_status = 700;
+  gpu.fault = 700;
   EXPECT_TRUE(throws<DeviceError>([&] { device.wait(); },
                                   {{"'scale'", "lost to this process"}}));
 }
@@ -151,7 +151,7 @@ TEST_F(FakeCuda, AReplayIsOneGraphOfTheSameDispatches) {
 
     device.wait();
     sequence.replay();
-    gpu.wait_status = 700;
+    gpu.fault = 700;
     EXPECT_TRUE(
         throws<DeviceError>([&] { device.wait(); }, {{"'scale' in flight"}}));
   }

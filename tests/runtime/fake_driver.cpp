@@ -25,6 +25,8 @@ int device_figure(DeviceAttribute which) {
   return figures.at(which);
 }
 
+Status fault() { return FakeGpu::state().fault; }
+
 template <class T, class U>
 Status give(T* result, U value) {
   *result = value;
@@ -47,7 +49,49 @@ Status record(Handle function, unsigned gx, unsigned gy, unsigned gz,
               Handle /*stream*/, void** values, void** /*extra*/) {
   FakeGpu::state().dispatches.push_back(dispatch_of(
       {function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, values}));
-  return status::success;
+  return fault();
+}
+
+size_t free_bytes() {
+  size_t bytes = FakeGpu::memory_bytes;
+  for (const auto& [address, size] : FakeGpu::state().allocations) {
+    bytes -= size;
+  }
+  return bytes;
+}
+
+void add_memory_functions(Driver& driver) {
+  driver.device_memory = [](size_t* bytes, int) {
+    return give(bytes, FakeGpu::memory_bytes);
+  };
+  driver.memory_info = [](size_t* free, size_t* total) {
+    *free = free_bytes();
+    *total = FakeGpu::memory_bytes;
+    return fault();
+  };
+  driver.allocate = [](void** address, size_t bytes) {
+    if (fault() != status::success || bytes > free_bytes()) {
+      return fault() != status::success ? fault() : status::out_of_memory;
+    }
+    *address = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
+    FakeGpu::state().allocations[*address] = bytes;
+    return status::success;
+  };
+  driver.free = [](Address address) {
+    FakeGpu::state().allocations.erase(address);
+    std::free(const_cast<void*>(address));
+    return fault();
+  };
+  driver.copy_from_host = [](Address to, const void* from, size_t bytes,
+                             Handle) {
+    ++FakeGpu::state().uploads;
+    std::memcpy(const_cast<void*>(to), from, bytes);
+    return fault();
+  };
+  driver.copy_to_host = [](void* to, Address from, size_t bytes, Handle) {
+    std::memcpy(to, from, bytes);
+    return fault();
+  };
 }
 
 constexpr Status invalid_value = 1;
@@ -130,15 +174,12 @@ Driver make_driver() {
 #undef SUCCEED_AT
   driver.version = [](int* version) { return give(version, 13000); };
   driver.device_count = [](int* count) { return give(count, 1); };
-  driver.device_memory = [](size_t* bytes, int) {
-    return give(bytes, 1U << 30);
-  };
   driver.device_attribute = [](int* value, DeviceAttribute which, int) {
     return give(value, device_figure(which));
   };
   driver.load_module = [](Handle*, const void*) {
     ++FakeGpu::state().modules;
-    return status::success;
+    return fault();
   };
   driver.function_attribute = [](int* value, FunctionAttribute which, Handle) {
     return give(value,
@@ -146,25 +187,12 @@ Driver make_driver() {
                     ? std::exchange(FakeGpu::state().next_block_limit, 1024)
                     : 0);
   };
-  driver.allocate = [](void** address, size_t bytes) {
-    return give(address, std::aligned_alloc(256, (bytes + 255) / 256 * 256));
+  driver.error_text = [](Status result, const char** text) {
+    return give(text, result == 700 ? "an illegal memory access" : nullptr);
   };
-  driver.free = [](Address address) {
-    std::free(const_cast<void*>(address));
-    return status::success;
-  };
-  driver.copy_from_host = [](Address to, const void* from, size_t bytes,
-                             Handle) {
-    ++FakeGpu::state().uploads;
-    std::memcpy(const_cast<void*>(to), from, bytes);
-    return status::success;
-  };
-  driver.copy_to_host = [](void* to, Address from, size_t bytes, Handle) {
-    std::memcpy(to, from, bytes);
-    return status::success;
-  };
-  driver.wait_for_stream = [](Handle) { return FakeGpu::state().wait_status; };
+  driver.wait_for_stream = [](Handle) { return fault(); };
   driver.launch = record;
+  add_memory_functions(driver);
   add_graph_functions(driver);
   return driver;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <map>
 #include <vector>
 
 #include "backend/cuda/driver.h"
@@ -29,8 +30,15 @@ struct FakeGpu {
   int next_block_limit = 1024;
   int modules = 0;
   int uploads = 0;
-  backend::cuda::Status wait_status = 0;
   bool is_capturing = false;
+
+  /// Once it is set, every call that needs the context gives it.
+  backend::cuda::Status fault = 0;
+
+  static constexpr size_t memory_bytes = 64 << 20;
+
+  /// The size of each live allocation.
+  std::map<const void*, size_t> allocations;
 
   /// A graph's launch adds its nodes to `dispatches`.
   int graph_launches = 0;

@@ -27,8 +27,9 @@ Memory allocate_host(uint64_t size_bytes) {
   if (posix_memalign(&memory, is_large ? huge_page_bytes : 256, size_bytes) !=
       0) {
     throw DeviceError(
-        formatted("[allocate] The system has no memory for {} more. Free some "
-                  "arrays, or work in smaller pieces.",
+        formatted("[allocate] The system has no memory for {} more. The "
+                  "device and its arrays are still usable. Free some, or work "
+                  "in smaller pieces.",
                   count_of(size_bytes, "byte")));
   }
 #ifdef MADV_HUGEPAGE

@@ -39,8 +39,9 @@ void Stacks::reserve(uint64_t frame_bytes, uint32_t count) {
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
     throw DeviceError(
-        formatted("[launch] There is no memory for {} of stacks. Use a smaller "
-                  "group, or fewer METALLOID_THREADS.",
+        formatted("[launch] There is no memory for {} of stacks, so the "
+                  "launch may be partly done. The device is still usable. Use "
+                  "a smaller group, or fewer METALLOID_THREADS.",
                   count_of(size, "byte")));
   }
 #ifdef MADV_NOHUGEPAGE

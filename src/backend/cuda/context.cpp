@@ -56,6 +56,11 @@ Handle Context::pool() {
 }
 
 void Context::fail_to_allocate(Status result, uint64_t size_bytes) const {
+  // A request that the pool could not meet may have left it holding the rest.
+  if (const Handle* pool = pool_.find(0); pool != nullptr && *pool != nullptr) {
+    const SetupScope scope(*this);
+    driver_.trim_pool(*pool, 0);
+  }
   size_t free_bytes = 0;
   size_t total_bytes = 0;
   if (result != status::out_of_memory ||
@@ -65,7 +70,8 @@ void Context::fail_to_allocate(Status result, uint64_t size_bytes) const {
   }
   throw DeviceError(
       formatted("[allocate] cuda:{} has no room for {}: {} of {} are free. "
-                "Free some arrays, or work in smaller pieces.",
+                "The device and its arrays are still usable. Free some, or "
+                "work in smaller pieces.",
                 index_, count_of(size_bytes, "byte"), with_commas(free_bytes),
                 with_commas(total_bytes)),
       size_bytes, free_bytes);

@@ -40,19 +40,26 @@ LoadedDriver load_driver() {
   return loaded;
 }
 
+constexpr Status launch_timeout = 702;
+
 /// An illegal address or instruction, a timeout, a trap and the like.
 bool ends_all_work(Status result) {
-  return result == 700 || result == 702 || result == 710 ||
+  return result == 700 || result == launch_timeout || result == 710 ||
          (result >= 714 && result <= 719);
 }
 
-std::string_view remedy_for(Status result, std::string_view operation) {
+std::string remedy_for(Status result, std::string_view operation) {
   if (ends_all_work(result)) {
-    return "CUDA is lost to this process: start a new one. Check the kernel's "
-           "indices and alignment against its buffers.";
+    return formatted(
+        "CUDA is lost to this process, with every array on the GPU; host "
+        "memory and the device \"cpu\" are still usable. {}, and start a new "
+        "process.",
+        result == launch_timeout ? "Split the work into shorter launches"
+                                 : "Find the fault with `metalloid check`");
   }
   if (result == status::out_of_memory) {
-    return "Free some arrays, or work in smaller pieces.";
+    return "The device and its arrays are still usable. Free some, or work in "
+           "smaller pieces.";
   }
   if (result == status::not_initialized) {
     return "CUDA does not survive a fork: start the child as a new program, or "

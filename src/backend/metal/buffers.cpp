@@ -13,8 +13,9 @@ namespace {
 
 [[noreturn]] void throw_no_memory(uint64_t size_bytes) {
   throw DeviceError(
-      formatted("[allocate] Metal has no memory for {} more. Free some arrays, "
-                "or work in smaller pieces.",
+      formatted("[allocate] Metal has no memory for {} more. The device and "
+                "its arrays are still usable. Free some, or work in smaller "
+                "pieces.",
                 count_of(size_bytes, "byte")));
 }
 

@@ -202,7 +202,9 @@ void add_compute_methods() {
                [](Self& self, Arguments& in) {
                  const uint64_t length = in.next();
                  require(length % 16 == 0, "a length is a multiple of 16");
-                 self.next.memory[in.next()] = length;
+                 const uint64_t index = in.next();
+                 self.next.memory[index] = length;
+                 controls().threadgroup_memory_bytes[index] = length;
                });
   method<Self>("useResource:usage:", [](Self& self, Arguments& in) {
     self.next.resident.push_back(self.use(in.next()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 /// What a test may set and see of the double.
@@ -28,6 +29,9 @@ struct Controls {
   int64_t last_math_mode = -1;
   int64_t last_math_functions = -1;
   int64_t last_fast_math = -1;
+
+  /// What was last set at each index.
+  std::map<uint64_t, uint64_t> threadgroup_memory_bytes;
 
   uint64_t commits = 0;
   uint64_t dispatches = 0;
