@@ -107,43 +107,49 @@ struct Row {
   }
 };
 
-// Takes in the team's share of the next keys: every `teams`th of the `count`
-// from `first`, which k and v point to.
-inline void attend_to_keys(device const ELEMENT* k, device const ELEMENT* v,
-                           device const MASK* mask, constant AttentionJob& job,
-                           ulong batch, long first, int count, int lane,
-                           thread Row* rows) {
-  Share<DIM> keys[keys_at_once];
-  Share<VALUE_DIM> values[keys_at_once];
-  UNROLLED for (int j = 0; j < keys_at_once; ++j) {
-    const int key = j * teams;
-    keys[j].load(k + key * job.k.row, job.k.column, lane, key < count);
-    values[j].load(v + key * job.v.row, job.v.column, lane, key < count);
-  }
-  UNROLLED for (int r = 0; r < ROWS; ++r) {
-    thread Row& row = rows[r];
-    float4 scores = job.scale * merged<1, LANES, true>(
-                                    float4(row.dot(keys[0]), row.dot(keys[1]),
-                                           row.dot(keys[2]), row.dot(keys[3])));
-    const int seen =
-        MAY_HIDE
-            ? int(min(max(job.end_for(row.query) - first, 0L), long(count)))
-            : count;
+// A team's share of a step's keys or values: every `teams`th of the next rows.
+template <int LENGTH>
+struct Step {
+  Share<LENGTH> shares[keys_at_once];
+
+  void load(device const ELEMENT* first, constant View& view, int count,
+            int lane) thread {
     UNROLLED for (int j = 0; j < keys_at_once; ++j) {
-      if (j * teams >= seen) {
-        scores[j] = -INFINITY;
-      } else if (HAS_MASK) {
-        scores[j] =
-            masked(scores[j], mask[job.mask.at(batch, row.head, row.query) +
-                                   (first + j * teams) * job.mask.column]);
-      }
+      shares[j].load(first + j * teams * view.row, view.column, lane,
+                     j * teams < count);
     }
-    row.raise_greatest(max(max(scores.x, scores.y), max(scores.z, scores.w)));
-    const float4 weights = weight_of(scores, row.greatest);
-    UNROLLED for (int j = 0; j < keys_at_once; ++j) {
-      if (!MAY_HIDE || scores[j] != -INFINITY) {
-        row.add(weights[j], values[j]);
-      }
+  }
+};
+
+// Of the team's share of the `count` keys from `first`.
+inline float4 scores_of(thread const Row& row, thread const Share<DIM>* keys,
+                        device const MASK* mask, constant AttentionJob& job,
+                        ulong batch, long first, int count) {
+  float4 scores = job.scale * merged<1, LANES, true>(
+                                  float4(row.dot(keys[0]), row.dot(keys[1]),
+                                         row.dot(keys[2]), row.dot(keys[3])));
+  const int seen =
+      MAY_HIDE ? int(min(max(job.end_for(row.query) - first, 0L), long(count)))
+               : count;
+  UNROLLED for (int j = 0; j < keys_at_once; ++j) {
+    if (j * teams >= seen) {
+      scores[j] = -INFINITY;
+    } else if (HAS_MASK) {
+      scores[j] =
+          masked(scores[j], mask[job.mask.at(batch, row.head, row.query) +
+                                 (first + j * teams) * job.mask.column]);
+    }
+  }
+  return scores;
+}
+
+inline void add_values(thread Row& row, float4 scores,
+                       thread const Share<VALUE_DIM>* values) {
+  row.raise_greatest(max(max(scores.x, scores.y), max(scores.z, scores.w)));
+  const float4 weights = weight_of(scores, row.greatest);
+  UNROLLED for (int j = 0; j < keys_at_once; ++j) {
+    if (!MAY_HIDE || scores[j] != -INFINITY) {
+      row.add(weights[j], values[j]);
     }
   }
 }
@@ -236,11 +242,26 @@ kernel void attend(device const ELEMENT* q, device const ELEMENT* k,
   constexpr long step = teams * keys_at_once;
   k += job.k.at(batch, key_head, begin + team);
   v += job.v.at(batch, key_head, begin + team);
+
+  // Values load while keys are worked on, and the next keys while values are.
+  Step<DIM> keys;
+  int count = int(clamp(end - begin, 0L, step)) - team;
+  keys.load(k, job.k, count, lane);
   for (long first = begin; first < end; first += step) {
-    attend_to_keys(k, v, mask, job, batch, first + team,
-                   int(min(end - first, step)) - team, lane, rows);
+    Step<VALUE_DIM> values;
+    values.load(v, job.v, count, lane);
+    float4 scores[ROWS];
+    UNROLLED for (int r = 0; r < ROWS; ++r) {
+      scores[r] = scores_of(rows[r], keys.shares, mask, job, batch,
+                            first + team, count);
+    }
+    count = int(clamp(end - first - step, 0L, step)) - team;
     k += step * job.k.row;
     v += step * job.v.row;
+    keys.load(k, job.k, count, lane);
+    UNROLLED for (int r = 0; r < ROWS; ++r) {
+      add_values(rows[r], scores[r], values.shares);
+    }
   }
   UNROLLED for (int r = 0; r < ROWS; ++r) {
     rows[r].merge_teams();

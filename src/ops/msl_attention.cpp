@@ -117,7 +117,6 @@ class Launcher {
     const Kernel kernel = kernel_for(
         call_.device(), "attention_rows.metal", "attend",
         macros()
-
             .set("WIDTH", width)
             .set("LANES", std::min(width, std::bit_ceil(divide_rounding_up(
                                               widest, pack_))))
@@ -143,13 +142,14 @@ class Launcher {
   /// Past this, a running sum in float32 starts to lose its terms.
   static constexpr uint64_t max_keys_per_part = uint64_t{1} << 20;
 
-  /// Into enough parts to keep the device busy.
+  /// Into as many parts as a GPU runs at once. More would leave it half idle
+  /// at the end, and take longer to merge.
   void cut_keys(uint64_t units) {
-    constexpr uint64_t step = 128;
-    const uint64_t wanted = std::max<uint64_t>(call_.busy_groups() * 32, 256);
+    constexpr uint64_t least_keys = 128;
+    const uint64_t wanted = std::max<uint64_t>(call_.busy_groups() * 12, 256);
     const uint64_t parts = std::clamp<uint64_t>(wanted / units, 1, 256);
-    job_.keys_per_part = std::min(
-        divide_rounding_up(job_.keys, parts * step) * step, max_keys_per_part);
+    job_.keys_per_part = std::clamp(divide_rounding_up(job_.keys, parts),
+                                    least_keys, max_keys_per_part);
     job_.parts = static_cast<uint32_t>(
         divide_rounding_up(job_.keys, job_.keys_per_part));
   }
