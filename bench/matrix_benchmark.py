@@ -68,7 +68,7 @@ def gemm(device: str) -> Iterator[Case]:
     out = poisoned(1, n, n, like=a)
     error = partial(product_error, out, a, b)
     kernel = ml.load(Path(__file__).with_name("matrix_gemm.metal"), device)["gemm"]
-    grid = {"groups": (n // 128, n // 128), "group_size": 256}
+    grid = {"groups": (n // 128, n // 128), "group_size": 128}
     name = f"GEMM in plain MSL ({count_of_hmma(kernel, kernel.plan(**grid))})"
     words = (x.view(torch.uint32) for x in (a, b))
     yield Case(name, 0.25, out, partial(kernel, out, *words, n, **grid), error, peer)

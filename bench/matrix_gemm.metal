@@ -2,10 +2,10 @@
 using namespace metal;
 
 // c = a b in half precision with float sums, for square matrices whose side is
-// a multiple of 128. A group of 256 threads makes a 128 x 128 tile, and each of
-// its SIMD groups 64 x 32 of that. It is plain MSL, which assumes nothing of
+// a multiple of 128. A group of 128 threads makes a 128 x 128 tile, and each of
+// its SIMD groups 64 x 64 of that. It is plain MSL, which assumes nothing of
 // how a matrix is spread over lanes.
-[[max_total_threads_per_threadgroup(256)]]
+[[max_total_threads_per_threadgroup(128)]]
 kernel void gemm(device half* c, device const uint4* a, device const uint4* b,
                  constant uint& n, uint2 group [[threadgroup_position_in_grid]],
                  uint local [[thread_index_in_threadgroup]],
@@ -14,36 +14,43 @@ kernel void gemm(device half* c, device const uint4* a, device const uint4* b,
   threadgroup uint4 a_tile[128][5];
   threadgroup uint4 b_tile[32][17];
   const uint pitch = n / 8;
-  const uint row = simd / 4 * 64;
-  const uint column = simd % 4 * 32;
+  const uint row = simd / 2 * 64;
+  const uint column = simd % 2 * 64;
   a += (group.y * 128 + local / 4) * pitch + local % 4;
   b += local / 16 * pitch + group.x * 16 + local % 16;
 
-  simdgroup_float8x8 sums[8][4];
+  simdgroup_float8x8 sums[8][8];
 #pragma unroll
-  for (int i = 0; i < 32; ++i) {
-    sums[i / 4][i % 4] = make_filled_simdgroup_matrix<float, 8, 8>(0);
+  for (int i = 0; i < 64; ++i) {
+    sums[i / 8][i % 8] = make_filled_simdgroup_matrix<float, 8, 8>(0);
   }
-  uint4 next[4] = {a[0], a[64 * pitch], b[0], b[16 * pitch]};
+  uint4 next_a[4], next_b[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    next_a[i] = a[32 * i * pitch];
+    next_b[i] = b[8 * i * pitch];
+  }
   for (uint step = 32; step <= n; step += 32) {
-    a_tile[local / 4][local % 4] = next[0];
-    a_tile[local / 4 + 64][local % 4] = next[1];
-    b_tile[local / 16][local % 16] = next[2];
-    b_tile[local / 16 + 16][local % 16] = next[3];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      a_tile[local / 4 + 32 * i][local % 4] = next_a[i];
+      b_tile[local / 16 + 8 * i][local % 16] = next_b[i];
+    }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     if (step < n) {
       a += 4;
       b += 32 * pitch;
-      next[0] = a[0];
-      next[1] = a[64 * pitch];
-      next[2] = b[0];
-      next[3] = b[16 * pitch];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        next_a[i] = a[32 * i * pitch];
+        next_b[i] = b[8 * i * pitch];
+      }
     }
 #pragma unroll
     for (int k = 0; k < 32; k += 8) {
-      simdgroup_half8x8 right[4];
+      simdgroup_half8x8 right[8];
 #pragma unroll
-      for (int j = 0; j < 4; ++j) {
+      for (int j = 0; j < 8; ++j) {
         simdgroup_load(right[j], (threadgroup half*)b_tile, 136,
                        ulong2(column + 8 * j, k));
       }
@@ -53,7 +60,7 @@ kernel void gemm(device half* c, device const uint4* a, device const uint4* b,
         simdgroup_load(left, (threadgroup half*)a_tile, 40,
                        ulong2(k, row + 8 * i));
 #pragma unroll
-        for (int j = 0; j < 4; ++j) {
+        for (int j = 0; j < 8; ++j) {
           simdgroup_multiply_accumulate(sums[i][j], left, right[j], sums[i][j]);
         }
       }
@@ -63,12 +70,12 @@ kernel void gemm(device half* c, device const uint4* a, device const uint4* b,
 
   c += (group.y * 128 + row) * n + group.x * 128 + column;
 #pragma unroll
-  for (int i = 0; i < 32; ++i) {
+  for (int i = 0; i < 64; ++i) {
     simdgroup_half8x8 rounded;
     rounded.thread_elements()[0] =
-        half(sums[i / 4][i % 4].thread_elements()[0]);
+        half(sums[i / 8][i % 8].thread_elements()[0]);
     rounded.thread_elements()[1] =
-        half(sums[i / 4][i % 4].thread_elements()[1]);
-    simdgroup_store(rounded, c, n, ulong2(i % 4 * 8, i / 4 * 8));
+        half(sums[i / 8][i % 8].thread_elements()[1]);
+    simdgroup_store(rounded, c, n, ulong2(i % 8 * 8, i / 8 * 8));
   }
 }

@@ -196,6 +196,7 @@ ML_INLINE void simdgroup_load(simdgroup_matrix<T, Columns, Rows>& d,
   });
 #ifdef __METALLOID_CUDA__
   if constexpr (turns) {
+    loaded = __ml::noted_tile<T>(loaded, view.corner, elements_per_row);
     loaded = transposed ? __ml::transposed_tile<T>(loaded) : loaded;
   }
 #endif

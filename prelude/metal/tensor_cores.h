@@ -24,6 +24,21 @@ ML_INLINE unsigned transposed_words(unsigned pair) {
   return pair;
 }
 
+/// `tile` itself, with a note of where it was just loaded from. The back end
+/// may have `ldmatrix` load its transpose from there (cuda/fusion.h).
+template <Narrow T>
+ML_INLINE vector_t<T, 2> noted_tile(vector_t<T, 2> tile, const T* corner,
+                                    unsigned long elements_per_row) {
+  const unsigned row =
+      ::__cvta_generic_to_shared(corner + ::threadIdx.x % 8 * elements_per_row);
+  unsigned pair = __builtin_bit_cast(unsigned, tile);
+  asm volatile("lop3.b32 %0, %1, %2, %3, 0xF0;"
+               : "=r"(pair)
+               : "r"(pair), "r"(row), "r"(::__isShared(corner))
+               : "memory");
+  return __builtin_bit_cast(vector_t<T, 2>, pair);
+}
+
 template <Narrow T>
 ML_INLINE vector_t<T, 2> transposed_tile(vector_t<T, 2> tile) {
   return __builtin_bit_cast(
@@ -40,7 +55,8 @@ ML_INLINE float2 transposed_tile(float2 tile) {
 }
 
 // The instruction has 16 rows. The last 8 affect only themselves, and leaving
-// their registers unset spares the moves that zeros would cost.
+// their registers unset spares the moves that zeros would cost. The back end
+// knows this form by its names, and joins such products (cuda/fusion.h).
 #define ML_NARROW_MMA(type)                                       \
   asm volatile(                                                   \
       "{ .reg .b32 ml_a; .reg .f32 ml_c0, ml_c1, ml_d0, ml_d1;\n" \

@@ -59,7 +59,7 @@ Tile tile_for(const Call& call, const Product& product,
     return may_use_simdgroups(call, tuning, tile.group_size(),
                               tile.memory_bytes(dtype));
   };
-  constexpr Tile large = {128, 128, 32, 2, 4};
+  constexpr Tile large = {128, 128, 32, 2, 2};
   constexpr Tile small = {64, 64, 16, 2, 2};
   if (shorter >= large.rows && dtype != DType::float32 && fits(large)) {
     return large;

@@ -1,4 +1,4 @@
-"""The PTX of a kernel's likeliest variant, which needs no GPU."""
+"""The PTX of a kernel's likeliest variant, products joined. It needs no GPU."""
 
 import ctypes
 import subprocess
@@ -6,12 +6,20 @@ import subprocess
 import pytest
 
 
-def ptx_of(program, path, kernel, architecture=90, defines=()):
+def ptx_of(programs, path, kernel, architecture=90, defines=()):
     try:
         nvrtc = ctypes.CDLL("libnvrtc.so.13")
     except OSError:
         pytest.skip("Not run: this machine has no NVRTC 13.")
-    command = [program, "translate", path, "--target", "cuda", "--kernel", kernel]
+    command = [
+        programs / "metalloid",
+        "translate",
+        path,
+        "--target",
+        "cuda",
+        "--kernel",
+        kernel,
+    ]
     text = subprocess.check_output([*command, *(f"-D{each}" for each in defines)])
     handle = ctypes.c_void_p()
     nvrtc.nvrtcCreateProgram(ctypes.byref(handle), text, b"kernel", 0, None, None)
@@ -29,6 +37,8 @@ def ptx_of(program, path, kernel, architecture=90, defines=()):
     try:
         status = nvrtc.nvrtcCompileProgram(handle, len(options), words)
         assert status == 0, fetch("ProgramLog")
-        return fetch("PTX")
+        return subprocess.check_output(
+            [programs / "fuse_products"], input=fetch("PTX"), text=True
+        )
     finally:
         nvrtc.nvrtcDestroyProgram(ctypes.byref(handle))

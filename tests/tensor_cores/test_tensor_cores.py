@@ -18,7 +18,7 @@ cached_ptx_of = functools.cache(ptx_of)
 
 @pytest.fixture
 def ptx(build_dir):
-    return functools.partial(cached_ptx_of, build_dir / "bin" / "metalloid", KERNELS)
+    return functools.partial(cached_ptx_of, build_dir / "bin", KERNELS)
 
 
 def launch(device, name, size, arrays):

@@ -31,11 +31,16 @@ def elements_of(registers, kind):
 
 
 # The (row, column) of element i of lane 4 g + t, in A, in B, and in C and D:
-# "Matrix Fragments for mma.m16n8k8" and "for mma.m8n8k4 with .f64".
+# "Matrix Fragments for mma.m16n8k8", "m16n8k16" and "m8n8k4 with .f64".
 FRAGMENTS = {
     "m16n8k8": (
         lambda g, t, i: (g + 8 * (i // 2), 2 * t + i % 2),
         lambda g, t, i: (2 * t + i, g),
+        lambda g, t, i: (g + 8 * (i // 2), 2 * t + i % 2),
+    ),
+    "m16n8k16": (
+        lambda g, t, i: (g + 8 * (i // 2 % 2), 2 * t + i % 2 + 8 * (i // 4)),
+        lambda g, t, i: (2 * t + i % 2 + 8 * (i // 2), g),
         lambda g, t, i: (g + 8 * (i // 2), 2 * t + i % 2),
     ),
     "m8n8k4": (
@@ -49,7 +54,7 @@ FRAGMENTS = {
 def mma(step, lanes):
     assert step.words[3:5] == ["row", "col"]
     places = FRAGMENTS[step.words[2]]
-    a, b, c = matrices = np.zeros((16, 8)), np.zeros((8, 8)), np.zeros((16, 8))
+    a, b, c = matrices = np.zeros((16, 16)), np.zeros((16, 8)), np.zeros((16, 8))
     for lane, operands in lanes.items():
         for matrix, place, registers, kind in zip(
             matrices, places, operands, step.kinds[1:], strict=True
@@ -71,6 +76,12 @@ def movmatrix(step, lanes):
     words = np.array([lanes[lane][0] % 2**32 for lane in range(32)], np.uint32)
     turned = words.view(np.uint16).reshape(8, 8).T.flatten().view(np.uint32)
     return dict(enumerate(turned.tolist()))
+
+
+def ldmatrix(step, lanes):
+    """The first eight lanes each bring a row of four words."""
+    assert step.words[3:5] == ["x1", "trans"]
+    return movmatrix(step, [[lanes[lane // 4][0][lane % 4]] for lane in range(32)])
 
 
 def shfl(step, lanes):
@@ -100,7 +111,7 @@ def redux(step, lanes):
     return dict.fromkeys(lanes, total % 2**32)
 
 
-COLLECTIVES = {f.__name__: f for f in (mma, movmatrix, shfl, vote, redux)}
+COLLECTIVES = {f.__name__: f for f in (mma, movmatrix, ldmatrix, shfl, vote, redux)}
 
 
 def schedule(threads):

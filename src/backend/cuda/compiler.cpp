@@ -1,11 +1,13 @@
 #include "backend/cuda/compiler.h"
 
+#include "backend/cuda/fusion.h"
 #include "backend/cuda/translation.h"
 #include "backend/cuda/variants.h"
 #include "backend/diagnostics.h"
 #include "backend/entry_text.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/log.h"
 #include "base/numerals.h"
 #include "metalloid/error.h"
 
@@ -38,6 +40,20 @@ void check_static_memory(const std::string& kernel, std::string_view log) {
   }
 }
 
+/// The kernel assembled again with its products joined, or else as it is.
+Binary with_fused_products(const Nvrtc& nvrtc, Nvrtc::Result plain,
+                           const std::vector<std::string>& options) {
+  std::vector<PtxStatement> statements = read_ptx(plain.ptx);
+  if (fuse_products(statements)) {
+    Nvrtc::Result fused = nvrtc.compile(ptx_as_cuda(statements), options);
+    if (!fused.cubin.empty()) {
+      return std::move(fused.cubin);
+    }
+    log_line("matrix products stay apart, since NVRTC said: {}", fused.log);
+  }
+  return std::move(plain.cubin);
+}
+
 }  // namespace
 
 std::string CubinCompiler::identity() const {
@@ -68,7 +84,9 @@ Binary CubinCompiler::compile(const KernelSource& source,
   }
   Nvrtc::Result result = nvrtc.compile(text, options);
   if (!result.cubin.empty()) {
-    return std::move(result.cubin);
+    return source.entry.traits.simdgroup_matrices
+               ? with_fused_products(nvrtc, std::move(result), options)
+               : std::move(result.cubin);
   }
   if (result.rejects_options) {
     throw DeviceError(formatted(

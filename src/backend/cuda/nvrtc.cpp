@@ -171,6 +171,8 @@ Nvrtc::Result Nvrtc::compile(const std::string& text,
   std::erase(result.log, '\0');
   if (status == 0) {
     result.cubin = fetch(handle, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");
+    result.ptx = fetch(handle, "nvrtcGetPTXSize", "nvrtcGetPTX");
+    result.ptx.resize(std::min(result.ptx.find('\0'), result.ptx.size()));
   }
   return result;
 }

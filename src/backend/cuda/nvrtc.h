@@ -31,6 +31,7 @@ class Nvrtc {
 
     /// Empty on failure.
     std::string cubin;
+    std::string ptx;
     std::string log;
   };
 
