@@ -16,6 +16,8 @@ namespace {
 
 // The first with C++20.
 constexpr int oldest_major = 12;
+// 12.1 lacks __builtin_bit_cast.
+constexpr int oldest_version = 12040;
 constexpr int invalid_option = 5;
 
 struct AddedFolders {
@@ -133,6 +135,13 @@ Nvrtc::Nvrtc(const std::string& path)
   int minor = 0;
   call("nvrtcVersion", &major, &minor);
   version_ = major * 1000 + minor * 10;
+  if (version_ < oldest_version) {
+    throw DeviceError(formatted(
+        "[compile] {} is NVRTC {}.{}, but 12.4 is the oldest that works. "
+        "Install a newer one, such as the package nvidia-cuda-nvrtc-cu12, and "
+        "put its folder first on LD_LIBRARY_PATH.",
+        path, major, minor));
+  }
 }
 
 std::string Nvrtc::fetch(void* program, const char* size_symbol,
