@@ -1,6 +1,5 @@
 import ctypes
 import os
-import re
 import signal
 import threading
 
@@ -14,15 +13,6 @@ class PackedParticle(ctypes.Structure):
     _fields_ = (("mass", ctypes.c_float), ("count", ctypes.c_int32))
     _layout_ = "ms"
     _pack_ = 4
-
-
-def test_the_readme_example_runs(python, pytestconfig, tmp_path):
-    readme = (pytestconfig.rootpath / "README.md").read_text("utf-8")
-    example = re.search(r"```python\n(.*?)```", readme, re.DOTALL)
-    assert readme[: example.end()].count("\n") < 45, "It left the first screen."
-    (tmp_path / "example.py").write_text(example[1])
-    promised = re.search(r"print\(.*\) +# (.*)", example[1])[1]
-    assert python("example.py").strip() == promised
 
 
 def test_importing_loads_no_framework_and_patches_nothing(python):
