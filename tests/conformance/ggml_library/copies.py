@@ -21,7 +21,8 @@ def get_rows(run):
             ne00t=threads,
         )
         expected = np.take_along_axis(table.values, ids.values[..., None], axis=1)
-        check(run, result, expected, 1e-6)
+        # ggml divides this format's scale by 16 as a half, which may be denormal.
+        check(run, result, expected, 2e-5 if type_ == "q4_K" else 1e-6)
 
 
 def on_grid(run, shape, type_):

@@ -76,7 +76,8 @@ def multiply_vectors(run, type_, x_type="f32", suffix="", depth=DEPTH):
 def mul_mv_float(run):
     multiply_vectors(run, "f16", depth=1283)
     multiply_vectors(run, "f32", suffix="_4", depth=1284)
-    multiply_vectors(run, "bf16", "bf16", "_4", depth=1284)
+    # Terms past the last whole 32 would be rounded to bfloat.
+    multiply_vectors(run, "bf16", "bf16", "_4")
     product = Product(run, "f16", 37, 3, depth=19)
     product.launch("mul_mv_f16_f32_short", product.groups(32, 1), 1, nr0=32)
     product.check(IN_FLOAT)
