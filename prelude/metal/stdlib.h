@@ -17,6 +17,7 @@
 #include "concepts.h"
 #include "lowering.h"
 #include "conversions.h"
+#include "member_cast.h"
 #include "half.h"
 #include "integer_operators.h"
 #include "vector.h"

@@ -8,6 +8,7 @@
 #include "msl/loops/pass.h"
 #include "msl/lower/declarations.h"
 #include "msl/lower/function_constants.h"
+#include "msl/lower/member_casts.h"
 #include "msl/lower/threadgroup.h"
 #include "msl/lower/tokens.h"
 #include "msl/refusals.h"
@@ -248,6 +249,9 @@ LoopForm Translation::loop_form(const Constants& constants, Math math) const {
 std::string Translation::text_in(const Context& context) const {
   const Target target = context.target;
   Nodes lowered = lower_declarations(context);
+  if (target == Target::cuda) {
+    loosen_member_casts(lowered);
+  }
   Nodes entry = entry_declarations();
   answer_constant_queries(entry, context);
   append(lowered, lower_tokens(std::move(entry), target));
