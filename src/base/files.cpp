@@ -41,26 +41,28 @@ std::string describe_errno(int number) {
   return std::generic_category().message(number);
 }
 
-std::optional<std::string> read_file(const std::string& path) {
+std::optional<std::string> read_file(const std::string& path,
+                                     size_t max_bytes) {
   if (path.find('\0') != std::string::npos) {
     errno = EINVAL;
     return std::nullopt;
   }
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return file ? read_all(file.get()) : std::nullopt;
+  return file ? read_all(file.get(), max_bytes) : std::nullopt;
 }
 
-std::optional<std::string> read_all(int file) {
+std::optional<std::string> read_all(int file, size_t max_bytes) {
   struct stat status = {};
   if (fstat(file, &status) != 0) {
     return std::nullopt;
   }
   // The size is only a hint: pipes and /proc report none.
-  std::string contents(static_cast<size_t>(status.st_size) + 512, '\0');
+  std::string contents(
+      std::min(static_cast<size_t>(status.st_size) + 512, max_bytes + 1), '\0');
   size_t length = 0;
   for (;;) {
     if (length == contents.size()) {
-      contents.resize(2 * length);
+      contents.resize(std::min(2 * length, max_bytes + 1));
     }
     const ssize_t count =
         ::read(file, contents.data() + length,

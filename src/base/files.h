@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,11 +10,13 @@ namespace metalloid {
 /// The system's words for an errno value: "No such file or directory".
 std::string describe_errno(int number);
 
-/// A whole file. With none, errno says why.
-std::optional<std::string> read_file(const std::string& path);
+/// A whole file. With none, errno says why. Of a file longer than `max_bytes`,
+/// which may have no end, it reads only one byte more.
+std::optional<std::string> read_file(const std::string& path,
+                                     size_t max_bytes = SIZE_MAX / 2);
 
 /// The same for a descriptor: the rest of its file, or all of these bytes.
-std::optional<std::string> read_all(int file);
+std::optional<std::string> read_all(int file, size_t max_bytes = SIZE_MAX / 2);
 bool write_all(int file, std::string_view bytes);
 
 /// The real path, size and time of change, which differ once it is replaced.

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/numerals.h"
+#include "base/text_encoding.h"
 
 namespace metalloid::check {
 namespace {
@@ -33,13 +34,14 @@ SourceLines::SourceLines(const backend::KernelSource& source) {
 
 void SourceLines::add(SourceLine line, std::string_view text) {
   while (!text.empty()) {
-    const size_t end = std::min(text.find('\n'), text.size());
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
     std::string_view part = text.substr(0, end);
-    part = part.substr(0, part.find_last_not_of(" \t\r") + 1);
+    part = part.substr(0, part.find_last_not_of(" \t") + 1);
     files_.insert(line.file);
     lines_[line] = part;
     step_past(part, line);
-    text.remove_prefix(std::min(end + 1, text.size()));
+    text.remove_prefix(end);
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : text.substr(0, 1).size());
   }
 }
 
@@ -47,7 +49,7 @@ const std::string& SourceLines::text_of(const SourceLine& line) {
   std::error_code ignored;
   if (files_.insert(line.file).second &&
       std::filesystem::is_regular_file(line.file, ignored)) {
-    add({line.file, 1}, read_file(line.file).value_or(""));
+    add({line.file, 1}, as_utf8(read_file(line.file).value_or("")));
   }
   return lines_[line];
 }

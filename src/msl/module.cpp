@@ -6,6 +6,7 @@
 #include "base/embedded.h"
 #include "base/format.h"
 #include "base/hash.h"
+#include "base/text_encoding.h"
 #include "metalloid/error.h"
 #include "msl/kernels.h"
 #include "msl/library_index.h"
@@ -49,8 +50,15 @@ std::string fingerprint_of(const TokenStream& stream) {
   return hasher.add(text).hex();
 }
 
+bool has_any(std::string_view text,
+             std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+  });
+}
+
 /// The text with its defines before it. Empty if it includes a file, since
-/// Metal is given a string and no folders.
+/// Metal is given a string and no folders, or if Metal could read it otherwise.
 std::string standalone_text(std::string_view text,
                             const CompileOptions& options,
                             const TokenStream& stream) {
@@ -64,9 +72,15 @@ std::string standalone_text(std::string_view text,
   }
   std::string defines;
   for (const auto& [name, value] : options.defines) {
-    defines += formatted("#define {} {}\n", name, value);
+    const std::string line = formatted("#define {} {}", name, value);
+    if (has_any(line, {"\n", "\r", "\\", "??"})) {
+      return {};
+    }
+    defines += as_utf8(line) + '\n';
   }
-  return formatted("{}{}{}", defines, defines.empty() ? "" : "#line 1\n", text);
+  std::string whole = formatted(
+      "{}{}{}", defines, defines.empty() ? "" : "#line 1\n", as_utf8(text));
+  return has_any(whole, {{"\0", 1}, "\xef\xbb\xbf"}) ? std::string() : whole;
 }
 
 /// Runs a step of the front end, and words its Fault.

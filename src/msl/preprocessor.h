@@ -11,6 +11,9 @@
 
 namespace metalloid::msl {
 
+/// Of a source with all that it includes.
+inline constexpr size_t max_source_bytes = 32 << 20;
+
 struct PreprocessOptions {
   std::string file_name;
   std::vector<std::string> include_dirs;

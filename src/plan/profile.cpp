@@ -7,6 +7,7 @@
 #include "base/embedded.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/text_encoding.h"
 #include "metalloid/error.h"
 
 namespace metalloid {
@@ -18,6 +19,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view extension = ".json";
+constexpr size_t max_profile_bytes = 1 << 20;
 
 std::string built_in_text(std::string_view name) {
   if (const auto text =
@@ -39,7 +41,7 @@ class ProfileReader {
   explicit ProfileReader(std::string_view name) : name_(name) {}
 
   Limits read(const std::string& text) const {
-    const Json profile = Json::parse(text, nullptr, false);
+    const Json profile = parse(text);
     if (!profile.is_object() || !profile.contains("limits") ||
         !profile["limits"].is_object()) {
       refuse("is not a JSON object with an object \"limits\"");
@@ -65,6 +67,16 @@ class ProfileReader {
     throw ArgumentError(
         formatted("[profile] '{}' {}. Write it as docs/profiles.md shows.",
                   name_, fault));
+  }
+
+  Json parse(const std::string& text) const {
+    try {
+      return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
+    } catch (const Json::exception& error) {
+      const std::string_view cause = error.what();
+      refuse(formatted("is not a JSON object:{}",
+                       cause.substr(cause.find(']') + 1, 200)));
+    }
   }
 
   uint64_t count(const std::string& key, const Json& value) const {
@@ -127,13 +139,20 @@ Limits profile_limits(std::string_view name_or_path) {
       !name_or_path.ends_with(extension)) {
     return reader.read(built_in_text(name_or_path));
   }
-  const auto text = read_file(std::string(name_or_path));
+  const auto text = read_file(std::string(name_or_path), max_profile_bytes);
   if (!text) {
     throw ArgumentError(formatted(
         "[profile] Cannot read '{}': {}. Give the path of a profile's file.",
         name_or_path, describe_errno(errno)));
   }
-  return reader.read(*text);
+  if (text->size() > max_profile_bytes) {
+    throw ArgumentError(
+        formatted("[profile] '{}' is larger than the limit of {} bytes. Give "
+                  "the path of a profile's file.",
+                  name_or_path, max_profile_bytes),
+        text->size(), max_profile_bytes);
+  }
+  return reader.read(as_utf8(*text));
 }
 
 }  // namespace metalloid

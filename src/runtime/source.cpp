@@ -8,6 +8,8 @@
 #include "backend/cuda/variants.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/text_encoding.h"
+#include "msl/preprocessor.h"
 #include "runtime/build.h"
 #include "runtime/state.h"
 
@@ -25,11 +27,11 @@ Source Source::from_text(std::string_view text, CompileOptions options) {
   return Source(std::make_shared<const detail::SourceState>(detail::SourceState{
       std::move(module), std::move(options.constants), options.math,
       std::make_shared<const backend::SourceText>(
-          backend::SourceText{options.file_name, std::string(text)})}));
+          backend::SourceText{options.file_name, as_utf8(text)})}));
 }
 
 Source Source::from_file(const std::string& path, CompileOptions options) {
-  const auto text = read_file(path);
+  const auto text = read_file(path, msl::max_source_bytes);
   if (!text) {
     throw ArgumentError(
         formatted("[load] Cannot read '{}': {}. Give the path of an MSL file.",

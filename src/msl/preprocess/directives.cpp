@@ -1,5 +1,6 @@
 #include "msl/preprocess/directives.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/format.h"
@@ -252,7 +253,9 @@ void DirectiveReader::set_line(TokenSpan tokens, Location location) {
                  "#line takes a number below 2^31, and perhaps a \"name\"");
   }
   OpenFile& open = open_files_.back();
-  open.line_offset = static_cast<uint32_t>(number) - (open.lexer.line() + 1);
+  // Line 0 marks code that the front end wrote.
+  open.line_offset =
+      static_cast<uint32_t>(std::max(number, 1)) - (open.lexer.line() + 1);
   if (expanded.size() > 1) {
     const auto [entry, is_new] =
         line_files_.try_emplace(unquote(expanded[1].text));

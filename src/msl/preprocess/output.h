@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "msl/token.h"
+#include "msl/preprocessor.h"
 
 namespace metalloid::msl::pp {
 
@@ -20,7 +20,7 @@ inline constexpr std::string_view kCheckMacros =
     "Look for macros that multiply each other's text.";
 
 inline constexpr Limit kSourceBytes{
-    32 << 20, "the size in bytes of the source with its includes",
+    max_source_bytes, "the size in bytes of the source with its includes",
     "Split it into several libraries."};
 inline constexpr Limit kIncludeDepth{
     200, "the depth of #include",

@@ -15,8 +15,7 @@ struct SourceText {
   std::vector<uint32_t> splices;
 };
 
-/// Takes a file's bytes as an editor saved them: UTF-16 and UTF-32 become
-/// UTF-8, a byte-order mark is dropped, and any other bytes stay as they are.
+/// Takes a file's bytes as an editor saved them.
 SourceText decode_source(std::string_view bytes);
 
 }  // namespace metalloid::msl::pp
