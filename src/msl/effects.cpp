@@ -80,11 +80,13 @@ EffectTable::EffectTable(const Reach& reach, Matrices matrices)
           can_change_arguments(*declaration, methods.contains(declaration));
     }
   }
+  const Callers callers = callers_in(reach);
   do {
     has_changed_ = false;
     for (const Declaration* declaration : reach.all()) {
       update(*declaration, records);
     }
+    pass_to_callers(callers);
   } while (has_changed_);
   overall_.simd =
       overall_.simd || std::ranges::any_of(matrix_operations, [&](auto name) {
@@ -92,12 +94,48 @@ EffectTable::EffectTable(const Reach& reach, Matrices matrices)
       });
 }
 
+EffectTable::Callers EffectTable::callers_in(const Reach& reach) const {
+  Callers callers;
+  for (const Declaration* caller : reach.all()) {
+    if (caller->kind != Kind::function || caller->name() == "operator" ||
+        !functions_.contains(caller->name())) {
+      continue;
+    }
+    for_each_node(caller->nodes, [&](NodeSpan nodes, size_t i) {
+      if (is_called(nodes, i) && functions_.contains(nodes[i].text)) {
+        callers[nodes[i].text].insert(caller->name());
+      }
+    });
+  }
+  return callers;
+}
+
+// Without this, each call in a chain would take a pass over all the code.
+void EffectTable::pass_to_callers(const Callers& callers) {
+  std::vector<std::string_view> pending;
+  for (const auto& callee : callers) {
+    pending.push_back(callee.first);
+  }
+  while (!pending.empty()) {
+    const std::string_view callee = pending.back();
+    pending.pop_back();
+    for (const std::string_view caller : callers.at(callee)) {
+      const Effects before = functions_[caller];
+      merge(functions_[caller], functions_[callee]);
+      if (functions_[caller] != before && callers.contains(caller)) {
+        pending.push_back(caller);
+      }
+    }
+  }
+}
+
+void EffectTable::merge(Effects& into, Effects more) {
+  more.mutation = false;
+  const Effects before = into;
+  has_changed_ = (into |= more) != before || has_changed_;
+}
+
 void EffectTable::update(const Declaration& function, const NameSet& records) {
-  const auto merge = [&](Effects& into, Effects more) {
-    more.mutation = false;
-    const Effects before = into;
-    has_changed_ = (into |= more) != before || has_changed_;
-  };
   const Effects effects = of(function.nodes);
   const bool is_function = function.kind == Kind::function;
   merge(overall_, effects);

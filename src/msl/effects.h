@@ -35,9 +35,14 @@ class EffectTable {
   const Effects& overall() const { return overall_; }
 
  private:
+  using Callers = std::unordered_map<std::string_view, NameSet>;
+
+  Callers callers_in(const Reach& reach) const;
   Effects of_call(std::string_view name) const;
   Effects of_named_calls(NodeSpan nodes) const;
   void update(const Declaration& function, const NameSet& records);
+  void merge(Effects& into, Effects more);
+  void pass_to_callers(const Callers& callers);
 
   const NameSet& library_functions_;
   Matrices matrices_;

@@ -1,13 +1,25 @@
 #include "msl/program.h"
 
-#include <algorithm>
-
 #include "base/embedded.h"
 #include "base/format.h"
 #include "msl/preprocessor.h"
 
 namespace metalloid::msl {
 namespace {
+
+// Each declaration keeps a copy.
+constexpr size_t max_scope_bytes = 1024;
+
+bool is_function_or_import(const Declaration& declaration) {
+  return declaration.kind == Declaration::Kind::function ||
+         declaration.kind == Declaration::Kind::import;
+}
+
+bool is_type_name(std::string_view name, const Declaration& declaration) {
+  return declaration.declares_type() &&
+         (declaration.kind != Declaration::Kind::enumeration ||
+          at(declaration.nodes, declaration.name_at).is(name));
+}
 
 void collect_items(const Declarations& declarations, const std::string& scope,
                    std::vector<Item>& items) {
@@ -19,6 +31,12 @@ void collect_items(const Declarations& declarations, const std::string& scope,
     std::string inner = scope;
     for (const Node& node : declaration.head()) {
       inner += node.is_name() ? node.text + "::" : "";
+    }
+    if (inner.size() > max_scope_bytes) {
+      throw Fault{declaration.location(),
+                  formatted("this namespace's full name has more than {} "
+                            "characters. Shorten it",
+                            max_scope_bytes)};
     }
     collect_items(declaration.members, inner, items);
   }
@@ -61,6 +79,14 @@ Program::Program(const TokenStream& stream, TemplateNames known_templates)
   for (const Item& item : items) {
     for (const std::string& name : item.declaration->names) {
       by_name_[name].push_back(&item);
+      if (item.declaration->kind == Declaration::Kind::alias) {
+        aliases_.insert(name);
+      }
+      if (!item.is_internal() && is_function_or_import(*item.declaration)) {
+        functions_.insert(name);
+      } else if (!item.is_internal() && is_type_name(name, *item.declaration)) {
+        types_.insert(name);
+      }
     }
   }
 }
@@ -72,20 +98,15 @@ const std::vector<const Item*>& Program::named(std::string_view name) const {
 }
 
 bool Program::has_function(std::string_view name) const {
-  return std::ranges::any_of(named(name), [](const Item* item) {
-    return !item->is_internal() &&
-           (item->declaration->kind == Declaration::Kind::function ||
-            item->declaration->kind == Declaration::Kind::import);
-  });
+  return functions_.contains(name);
 }
 
 bool Program::has_type(std::string_view name) const {
-  return std::ranges::any_of(named(name), [&](const Item* item) {
-    const Declaration& declaration = *item->declaration;
-    return !item->is_internal() && declaration.declares_type() &&
-           (declaration.kind != Declaration::Kind::enumeration ||
-            at(declaration.nodes, declaration.name_at).is(name));
-  });
+  return types_.contains(name);
+}
+
+bool Program::has_alias(std::string_view name) const {
+  return aliases_.contains(name);
 }
 
 std::string place_of(Location location, const std::vector<std::string>& files) {

@@ -37,6 +37,7 @@ struct Program {
   /// Whether a function of this name is declared outside internal namespaces.
   bool has_function(std::string_view name) const;
   bool has_type(std::string_view name) const;
+  bool has_alias(std::string_view name) const;
 
   std::vector<std::string> files;
   TemplateNames templates;
@@ -45,6 +46,9 @@ struct Program {
 
  private:
   std::unordered_map<std::string_view, std::vector<const Item*>> by_name_;
+  NameSet functions_;
+  NameSet types_;
+  NameSet aliases_;
 };
 
 /// "file:line".

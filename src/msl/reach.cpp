@@ -7,8 +7,6 @@ namespace {
 
 using Kind = Declaration::Kind;
 
-constexpr int max_alias_depth = 8;
-
 bool is_template_parameter(const Declaration& declaration,
                            std::string_view name) {
   return std::ranges::any_of(
@@ -68,7 +66,8 @@ void Reach::visit(NodeSpan nodes, bool sees_internals) {
 
 void Reach::follow(NodeSpan nodes, size_t index, bool sees_internals) {
   const std::string& name = nodes[index].text;
-  if (mentioned_.insert(name).second) {
+  const auto [mention, is_new] = mentioned_.try_emplace(name);
+  if (is_new) {
     const auto [first, last] = waiting_methods_.equal_range(name);
     std::for_each(first, last,
                   [&](const auto& method) { add(*method.second); });
@@ -83,6 +82,15 @@ void Reach::follow(NodeSpan nodes, size_t index, bool sees_internals) {
   sees_internals =
       sees_internals || subject_ == Of::source ||
       (before.is("::") && at(nodes, index - 2).text.starts_with("__"));
+  uint32_t way = 0;
+  for (const bool fact :
+       {is_member, before.is("."), is_call, sees_internals, nodes.size() > 1}) {
+    way = 2 * way + (fact ? 1 : 0);
+  }
+  if ((mention->second & 1U << way) != 0) {
+    return;
+  }
+  mention->second |= 1U << way;
   for (const Item* item : program_.named(name)) {
     const Declaration& declaration = *item->declaration;
     if (holds(declaration) || (item->is_internal() && !sees_internals)) {
@@ -126,29 +134,43 @@ bool Reach::could_be_called(const Declaration& operator_function) const {
         if (program_.has_type(name) &&
             !is_template_parameter(operator_function, name)) {
           names_a_type = true;
-          names_one_in_use = names_one_in_use || is_type_in_use(name, 0);
+          names_one_in_use = names_one_in_use || is_type_in_use(name);
         }
       });
   return names_one_in_use || !names_a_type;
 }
 
 // An alias may be for a type that the code knows by another name.
-bool Reach::is_type_in_use(std::string_view name, int depth) const {
-  return std::ranges::any_of(program_.named(name), [&](const Item* item) {
-    const Declaration& declaration = *item->declaration;
-    if (holds(declaration) || declaration.kind != Kind::alias) {
-      return holds(declaration);
-    }
-    bool names_a_type = false;
-    bool in_use = depth == max_alias_depth;
-    for_each_node(declaration.nodes, [&](NodeSpan nodes, size_t i) {
-      if (!nodes[i].is(name) && program_.has_type(nodes[i].text)) {
-        names_a_type = true;
-        in_use = in_use || is_type_in_use(nodes[i].text, depth + 1);
+bool Reach::is_type_in_use(std::string_view name) const {
+  std::vector<std::string_view> pending = {name};
+  NameSet seen = {name};
+  while (!pending.empty()) {
+    const std::string_view type = pending.back();
+    pending.pop_back();
+    for (const Item* item : program_.named(type)) {
+      const Declaration& declaration = *item->declaration;
+      if (holds(declaration)) {
+        return true;
       }
-    });
-    return in_use || !names_a_type;
-  });
+      if (declaration.kind != Kind::alias) {
+        continue;
+      }
+      bool names_a_type = false;
+      for_each_node(declaration.nodes, [&](NodeSpan nodes, size_t i) {
+        const std::string& other = nodes[i].text;
+        if (other != type && program_.has_type(other)) {
+          names_a_type = true;
+          if (seen.insert(other).second) {
+            pending.emplace_back(other);
+          }
+        }
+      });
+      if (!names_a_type) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace metalloid::msl

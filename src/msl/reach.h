@@ -45,14 +45,16 @@ class Reach {
   void follow(NodeSpan nodes, size_t index, bool sees_internals);
   void expand(const Declaration& declaration);
   bool could_be_called(const Declaration& operator_function) const;
-  bool is_type_in_use(std::string_view name, int depth) const;
+  bool is_type_in_use(std::string_view name) const;
 
   const Program& program_;
   Of subject_;
   std::unordered_set<const Declaration*> kept_;
   std::vector<const Declaration*> order_;
   size_t expanded_ = 0;
-  NameSet mentioned_;
+
+  /// For each name, a bit for each way of using it that has been followed.
+  std::unordered_map<std::string_view, uint32_t> mentioned_;
   std::unordered_multimap<std::string_view, const Declaration*>
       waiting_methods_;
 };

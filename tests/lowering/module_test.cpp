@@ -64,9 +64,9 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
       {"kernel void k() {\n]}", "has no '['"},
       {"kernel void k() {\n" + repeated("(", 100000), "nested more than 256"},
       {"kernel void k() {\n" + repeated("if (true) ", 100000) + ";}",
-       "nested more than 500"},
+       "nested more than 1200"},
       {"kernel void k() { int a;\n" + repeated("a = ", 20000) + "1;}",
-       "nested more than 600"},
+       "nested more than 1200"},
   };
   for (const auto& [source, words] : cases) {
     const std::string message = fault_of(source);

@@ -173,12 +173,12 @@ class Reader {
   void opaque(NodeSpan all) {
     Facts& facts = step_->facts;
     facts.is_pure = facts.is_closed = false;
+    const bool has_decltype = msl::mentions(all, "decltype");
     for_each_node(all, [&](NodeSpan nodes, size_t i) {
       if (Variable* variable = find(nodes[i])) {
         note_mention(*variable);
         variable->escapes = true;
-        variable->is_in_decltype =
-            variable->is_in_decltype || msl::mentions(all, "decltype");
+        variable->is_in_decltype = variable->is_in_decltype || has_decltype;
       }
     });
   }

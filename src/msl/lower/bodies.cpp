@@ -3,6 +3,7 @@
 #include "msl/lower/expressions.h"
 #include "msl/lower/flow.h"
 #include "msl/lower/threadgroup.h"
+#include "msl/syntax/nesting.h"
 #include "msl/syntax/statements.h"
 
 namespace metalloid::msl {
@@ -104,6 +105,7 @@ Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
 
 void lower_statement(Statement& statement, const Scope& scope,
                      bool is_outermost) {
+  const NestingLevel level(at(statement.head, 0).location);
   if (statement.kind == Kind::simple) {
     statement.head = lower_simple(statement.head, scope, is_outermost);
   } else if (statement.kind != Kind::label) {

@@ -1,7 +1,5 @@
 #include "msl/lower/context.h"
 
-#include <algorithm>
-
 namespace metalloid::msl {
 namespace {
 
@@ -16,20 +14,21 @@ bool is_integer_name(const Node& name) {
 }  // namespace
 
 Scope Scope::inside(const Declaration& declaration) const {
-  Scope inner = *this;
+  Scope inner(*context_);
+  inner.locals_ = std::make_shared<Locals>(Locals{.outer = locals_});
   for (const NodeSpan parameter : declaration.template_parameters()) {
     const size_t end = find_word(parameter, "=");
     const bool is_type = at(parameter, end - 2).is_any({"typename", "class"}) ||
                          at(parameter, end - 3).is_any({"typename", "class"});
     if (at(parameter, end - 1).is_name()) {
-      inner.locals_[parameter[end - 1].text] = is_type;
+      inner.locals_->is_type[parameter[end - 1].text] = is_type;
     }
   }
   for (const Declaration& member : declaration.members) {
     for (const std::string& name : member.names) {
       if (member.kind == Declaration::Kind::alias ||
           member.kind == Declaration::Kind::variable) {
-        inner.locals_[name] = member.kind == Declaration::Kind::alias;
+        inner.locals_->is_type[name] = member.kind == Declaration::Kind::alias;
       }
     }
   }
@@ -57,11 +56,11 @@ void Scope::add_locals(NodeSpan nodes) {
     }
     const Node& type = at(nodes, before);
     if (type.is("using")) {
-      locals_[node.text] = true;
+      locals_->is_type[node.text] = true;
     } else if (is_type(type) || type.is("auto") ||
                (before == i - 1 &&
                 (type.is_name() || type.is(Group::angles)))) {
-      locals_[node.text] = in_typedef;
+      locals_->is_type[node.text] = in_typedef;
     }
   }
 }
@@ -70,8 +69,8 @@ bool Scope::is_type(const Node& name) const {
   if (!name.is_identifier()) {
     return false;
   }
-  if (const auto local = locals_.find(name.text); local != locals_.end()) {
-    return local->second;
+  if (const std::optional<bool> local = is_local_type(name.text)) {
+    return *local;
   }
   return is_integer_name(name) ||
          name.is_any({"bool", "float", "double", "void"}) ||
@@ -80,19 +79,25 @@ bool Scope::is_type(const Node& name) const {
 }
 
 bool Scope::may_be_integer(const Node& name) const {
-  if (const auto local = locals_.find(name.text); local != locals_.end()) {
-    return local->second;
+  if (const std::optional<bool> local = is_local_type(name.text)) {
+    return *local;
   }
-  return is_integer_name(name) ||
-         std::ranges::any_of(
-             context_->source.named(name.text), [](const Item* item) {
-               return item->declaration->kind == Declaration::Kind::alias;
-             });
+  return is_integer_name(name) || context_->source.has_alias(name.text);
 }
 
 bool Scope::is_local_value(std::string_view name) const {
-  const auto local = locals_.find(name);
-  return local != locals_.end() && !local->second;
+  return !is_local_type(name).value_or(true);
+}
+
+std::optional<bool> Scope::is_local_type(std::string_view name) const {
+  for (const Locals* locals = locals_.get(); locals != nullptr;
+       locals = locals->outer.get()) {
+    if (const auto found = locals->is_type.find(name);
+        found != locals->is_type.end()) {
+      return found->second;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace metalloid::msl

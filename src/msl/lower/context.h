@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -48,12 +50,19 @@ class Scope {
   bool is_local_value(std::string_view name) const;
 
  private:
+  struct Locals {
+    /// True for a type, false for a value.
+    std::unordered_map<std::string_view, bool> is_type;
+    std::shared_ptr<const Locals> outer;
+  };
+
   void add_locals(NodeSpan nodes);
 
-  const Context* context_;
+  /// Nothing for a name that is not local.
+  std::optional<bool> is_local_type(std::string_view name) const;
 
-  /// True for a type, false for a value.
-  std::unordered_map<std::string_view, bool> locals_;
+  const Context* context_;
+  std::shared_ptr<Locals> locals_;
 };
 
 }  // namespace metalloid::msl

@@ -41,7 +41,8 @@ bool has_only_default_constructors(const Declaration& record) {
 
 class DeclarationLowering {
  public:
-  explicit DeclarationLowering(const Context& context) : context_(context) {}
+  explicit DeclarationLowering(const Context& context)
+      : context_(context), constant_uses_(context) {}
 
   /// `record` is the class that they are members of, if any.
   Nodes members(const Declarations& declarations, const Scope& scope,
@@ -188,7 +189,7 @@ class DeclarationLowering {
   Nodes variable(const Declaration& declaration, const Scope& scope,
                  const Declaration* record) const {
     if (is_function_constant(declaration)) {
-      return lower_function_constant(declaration, context_);
+      return lower_function_constant(declaration, constant_uses_, context_);
     }
     const NodeSpan written = declaration.nodes;
     const NodeSpan specifiers = written.first(declaration.name_at);
@@ -224,22 +225,11 @@ class DeclarationLowering {
         is_constructor(declaration, record)) {
       return {};
     }
-    std::vector<const Declaration*> overloads;
-    if (record == nullptr) {
-      for (const Item* item : context_.source.named(declaration.name())) {
-        overloads.push_back(item->declaration);
-      }
-    } else {
-      for (const Declaration& member : record->members) {
-        if (member.name() == declaration.name()) {
-          overloads.push_back(&member);
-        }
-      }
-    }
-    return half_overload(declaration, overloads, context_);
+    return half_overload(declaration, record, context_);
   }
 
   const Context& context_;
+  ConstantUses constant_uses_;
   Collisions collisions_;
   int records_ = 0;
 };

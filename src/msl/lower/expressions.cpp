@@ -8,11 +8,13 @@
 #include "msl/lower/bodies.h"
 #include "msl/lower/flow.h"
 #include "msl/lower/swizzles.h"
+#include "msl/syntax/nesting.h"
 
 namespace metalloid::msl {
 namespace {
 
-constexpr int max_expression_depth = 600;
+// Each copies all that is before it.
+constexpr int max_swizzles = 64;
 
 bool is_prefix_operator(const Node& node) {
   return node.is_any({"+", "-", "!", "~", "*", "&", "++", "--", "not"});
@@ -85,28 +87,8 @@ class ExpressionLowering {
   }
 
  private:
-  /// Counts a level of recursion for as long as it lives.
-  class Level {
-   public:
-    Level(int& depth, const Node& where) : depth_(depth) {
-      if (++depth_ > max_expression_depth) {
-        throw Fault{
-            where.location,
-            formatted("an expression is nested more than {} deep. Split it "
-                      "into several statements",
-                      max_expression_depth)};
-      }
-    }
-    ~Level() { --depth_; }
-    Level(const Level&) = delete;
-    Level& operator=(const Level&) = delete;
-
-   private:
-    int& depth_;
-  };
-
   Lowered assignment(NodeSpan nodes) {
-    const Level level(depth_, at(nodes, 0));
+    const NestingLevel level(at(nodes, 0).location);
     if (nodes.size() == 1 && nodes[0].is(Group::parens) &&
         !has_word(nodes[0].children, ",") && has_word(nodes[0].children, "?")) {
       Lowered inner = assignment(nodes[0].children);
@@ -164,7 +146,7 @@ class ExpressionLowering {
 
   /// An operand after `&&` or `||` runs in some lanes only.
   Nodes logical(NodeSpan nodes) {
-    const Level level(depth_, at(nodes, 0));
+    const NestingLevel level(at(nodes, 0).location);
     size_t split = last_word(nodes, {"||", "or"});
     if (split == nodes.size()) {
       split = last_word(nodes, {"&&", "and"});
@@ -279,7 +261,7 @@ class ExpressionLowering {
   /// One operand, with its prefixes, casts and suffixes. Moves `i` past it.
   Nodes unary(NodeSpan nodes, size_t& i, bool is_assigned,
               bool follows_operand) {
-    const Level level(depth_, at(nodes, i));
+    const NestingLevel level(at(nodes, i).location);
     Nodes result;
     while (is_prefix_operator(at(nodes, i))) {
       result.push_back(nodes[i++]);
@@ -360,10 +342,17 @@ class ExpressionLowering {
   Nodes postfix(NodeSpan nodes, size_t& i, bool is_assigned,
                 bool follows_operand) {
     Nodes result = primary(nodes, i, follows_operand);
+    int swizzles = 0;
     while (i < nodes.size()) {
       const Node& node = nodes[i];
       if (node.is_any({".", "->"}) && is_swizzle(at(nodes, i + 1)) &&
           !at(nodes, i + 2).is(Group::parens)) {
+        if (++swizzles > max_swizzles) {
+          throw Fault{node.location,
+                      formatted("more than {} swizzles follow each other. Put "
+                                "a part in a variable",
+                                max_swizzles)};
+        }
         const bool is_target = is_assigned && i + 2 == nodes.size();
         result = lower_swizzle(result, node, nodes[i + 1], is_target, context_);
         i += 2;
@@ -415,7 +404,6 @@ class ExpressionLowering {
   const Scope& scope_;
   const Context& context_;
   bool is_constant_;
-  int depth_ = 0;
 };
 
 }  // namespace

@@ -46,26 +46,31 @@ Nodes type_of(const Declaration& constant) {
   return type;
 }
 
-/// Whether the reached code reads it, and whether it asks if it has a value.
-std::pair<bool, bool> uses_of(const Declaration& constant,
-                              const Context& context) {
-  bool is_read = false;
-  bool is_queried = false;
-  for (const Declaration* user : context.reach.all()) {
-    if (user == &constant || !mentions(user->nodes, constant.name()) ||
-        Scope(context).inside(*user).is_local_value(constant.name())) {
-      continue;
+void add_uses(const Declaration& user, const NameSet& constants,
+              const Context& context, ConstantUses& uses) {
+  std::optional<Scope> scope;
+  const auto is_constant = [&](const Node& node) {
+    if (!constants.contains(node.text)) {
+      return false;
     }
-    for_each_node(user->nodes, [&](NodeSpan nodes, size_t i) {
-      is_queried =
-          is_queried || (nodes[i].is(query) &&
-                         mentions(at(nodes, i + 1).children, constant.name()));
-      is_read = is_read || (nodes[i].is(constant.name()) &&
-                            !at(nodes, i - 1).is_any({".", "->"}) &&
-                            user->name() != constant.name());
-    });
-  }
-  return {is_read, is_queried};
+    if (!scope) {
+      scope = Scope(context).inside(user);
+    }
+    return !scope->is_local_value(node.text);
+  };
+  const auto note_query = [&](NodeSpan nodes, size_t i) {
+    if (is_constant(nodes[i])) {
+      uses.queried.insert(nodes[i].text);
+    }
+  };
+  for_each_node(user.nodes, [&](NodeSpan nodes, size_t i) {
+    if (nodes[i].is(query)) {
+      for_each_node(at(nodes, i + 1).children, note_query);
+    } else if (!nodes[i].is(user.name()) && is_constant(nodes[i]) &&
+               !at(nodes, i - 1).is_any({".", "->"})) {
+      uses.read.insert(nodes[i].text);
+    }
+  });
 }
 
 std::string literal_of(const Number& number) {
@@ -131,8 +136,24 @@ bool is_function_constant(const Declaration& declaration) {
          find_attribute(declaration.nodes, "function_constant");
 }
 
+ConstantUses::ConstantUses(const Context& context) {
+  NameSet constants;
+  for (const Declaration* declaration : context.reach.all()) {
+    if (is_function_constant(*declaration)) {
+      constants.insert(declaration->name());
+    }
+  }
+  if (constants.empty()) {
+    return;
+  }
+  for (const Declaration* user : context.reach.all()) {
+    add_uses(*user, constants, context, *this);
+  }
+}
+
 void check_function_constants(const Context& context) {
-  std::vector<std::string> keys;
+  const ConstantUses uses(context);
+  std::unordered_set<std::string> keys;
   std::string declared;
   std::string missing;
   for (const Item& item : context.source.items) {
@@ -141,19 +162,20 @@ void check_function_constants(const Context& context) {
       continue;
     }
     std::ranges::copy(keys_of(constant, context.source),
-                      std::back_inserter(keys));
+                      std::inserter(keys, keys.end()));
     declared +=
         formatted("{}'{}'", declared.empty() ? "" : ", ", constant.name());
     if (context.reach.holds(constant) &&
         value_of(constant, context) == nullptr &&
-        uses_of(constant, context) == std::pair(true, false)) {
+        uses.read.contains(constant.name()) &&
+        !uses.queried.contains(constant.name())) {
       missing +=
           formatted("{}'{}' ({})", missing.empty() ? "" : ", ", constant.name(),
                     place_of(constant.location(), context.source.files));
     }
   }
   for (const auto& [key, value] : context.constants) {
-    if (std::ranges::find(keys, key) == keys.end()) {
+    if (!keys.contains(key)) {
       throw ArgumentError(formatted(
           "[compile] The source has no function constant '{}'. It declares {}.",
           key, declared.empty() ? "none" : declared));
@@ -168,12 +190,13 @@ void check_function_constants(const Context& context) {
 }
 
 Nodes lower_function_constant(const Declaration& constant,
+                              const ConstantUses& uses,
                               const Context& context) {
   const Numbers* value = value_of(constant, context);
   const Nodes type = type_of(constant);
   const NodeSpan name = only(constant.nodes[constant.name_at]);
   if (value == nullptr) {
-    return uses_of(constant, context).second
+    return uses.queried.contains(constant.name())
                ? code("constexpr $ $ = {};", {type, name})
                : Nodes();
   }

@@ -72,6 +72,24 @@ bool is_half_name(std::string_view type, const Program& source) {
          });
 }
 
+std::vector<const Declaration*> overloads_of(std::string_view name,
+                                             const Declaration* record,
+                                             const Program& source) {
+  std::vector<const Declaration*> overloads;
+  if (record == nullptr) {
+    for (const Item* item : source.named(name)) {
+      overloads.push_back(item->declaration);
+    }
+  } else {
+    for (const Declaration& member : record->members) {
+      if (member.name() == name) {
+        overloads.push_back(&member);
+      }
+    }
+  }
+  return overloads;
+}
+
 }  // namespace
 
 bool Collisions::repeats(const Declaration& written, const Nodes& lowered,
@@ -118,8 +136,7 @@ bool Collisions::repeats(const Declaration& written, const Nodes& lowered,
   return true;
 }
 
-Nodes half_overload(const Declaration& function,
-                    const std::vector<const Declaration*>& overloads,
+Nodes half_overload(const Declaration& function, const Declaration* record,
                     const Context& context) {
   const bool is_call_operator =
       at(function.nodes, function.name_at + 1).is(Group::parens);
@@ -129,7 +146,8 @@ Nodes half_overload(const Declaration& function,
     return {};
   }
   bool has_rival = false;
-  for (const Declaration* other : overloads) {
+  for (const Declaration* other :
+       overloads_of(function.name(), record, context.source)) {
     const std::string type = sole_parameter_type(*other);
     if (other == &function || type.empty()) {
       continue;

@@ -26,9 +26,9 @@ class Collisions {
 
 /// On Metal a half goes to an overload for float before one for a class. Here
 /// both need a constructor or conversion, so this gives an overload for half
-/// that forwards to `function`, if its `overloads` need one.
-Nodes half_overload(const Declaration& function,
-                    const std::vector<const Declaration*>& overloads,
+/// that forwards to `function`, if its overloads need one. `record` is the
+/// class that it is a member of, if any.
+Nodes half_overload(const Declaration& function, const Declaration* record,
                     const Context& context);
 
 }  // namespace metalloid::msl

@@ -96,16 +96,17 @@ void record_templates(NodeSpan all, TemplateNames& names) {
   });
 }
 
-void group_list(Nodes& nodes, const TemplateNames& names) {
+void group_list(Nodes& nodes, const TemplateNames& names, size_t outer) {
   std::vector<bool> opens(nodes.size());
   int depth = 0;
   bool has_angles = false;
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (!nodes[i].children.empty()) {
-      group_list(nodes[i].children, names);
+      check_bracket_depth(outer + depth + 1, nodes[i].location);
+      group_list(nodes[i].children, names, outer + depth + 1);
     } else if (opens_angles(nodes, i, names, depth)) {
       opens[i] = has_angles = true;
-      ++depth;
+      check_bracket_depth(outer + ++depth, nodes[i].location);
     } else if (nodes[i].is_any({">", ">>"})) {
       depth = std::max(0, depth - static_cast<int>(nodes[i].text.size()));
     }
@@ -145,7 +146,7 @@ void group_list(Nodes& nodes, const TemplateNames& names) {
 
 void group_angles(Nodes& nodes, TemplateNames& names) {
   record_templates(nodes, names);
-  group_list(nodes, names);
+  group_list(nodes, names, 0);
 }
 
 }  // namespace metalloid::msl

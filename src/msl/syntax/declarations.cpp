@@ -190,8 +190,12 @@ Declaration take_declaration(std::span<Node> nodes) {
   const size_t keyword = nodes[0].is("inline") ? 1 : 0;
   size_t length = 0;
   if (at(nodes, keyword).is("namespace")) {
-    const size_t body = find_group(nodes, Group::braces);
-    if (body < find_word(nodes.first(std::min(body, nodes.size())), ";") + 1) {
+    size_t body = keyword;
+    while (body < nodes.size() && !nodes[body].is(";") &&
+           !nodes[body].is(Group::braces)) {
+      ++body;
+    }
+    if (at(nodes, body).is(Group::braces)) {
       declaration.kind = Kind::scope;
       declaration.body_at = body;
       declaration.members =

@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/format.h"
+#include "msl/syntax/nesting.h"
 
 namespace metalloid::msl {
 namespace {
 
 using Kind = Statement::Kind;
 
-// An `else if` counts as a level.
-constexpr int max_statement_depth = 500;
-
 class StatementParser {
  public:
-  StatementParser(NodeSpan nodes, int depth) : nodes_(nodes), depth_(depth) {}
+  explicit StatementParser(NodeSpan nodes) : nodes_(nodes) {}
 
   Statement whole_block() {
     Statement block{Kind::block};
@@ -39,17 +36,11 @@ class StatementParser {
   }
 
   Statement body() {
-    if (++depth_ > max_statement_depth) {
-      throw Fault{peek().location,
-                  formatted("statements are nested more than {} deep. Move the "
-                            "inner ones into a function, or use a switch",
-                            max_statement_depth)};
-    }
+    const NestingLevel level(peek().location);
     Statement block{Kind::block};
     do {
       block.children.push_back(statement());
     } while (block.children.back().kind == Kind::label);
-    --depth_;
     const bool is_braced =
         block.children.size() == 1 && block.children[0].kind == Kind::block;
     return is_braced ? std::move(block.children[0]) : std::move(block);
@@ -67,6 +58,7 @@ class StatementParser {
   }
 
   Statement statement() {
+    const NestingLevel level(peek().location);
     Nodes pragmas;
     for (; peek().kind == TokenKind::pragma || peek().is(Group::attribute);
          ++next_) {
@@ -75,7 +67,7 @@ class StatementParser {
       }
     }
     if (peek().is(Group::braces)) {
-      return StatementParser(nodes_[next_++].children, depth_).whole_block();
+      return StatementParser(nodes_[next_++].children).whole_block();
     }
     if (peek().is_any({"for", "while", "do"})) {
       return loop(std::move(pragmas));
@@ -98,13 +90,12 @@ class StatementParser {
 
   NodeSpan nodes_;
   size_t next_ = 0;
-  int depth_;
 };
 
 }  // namespace
 
 Statement parse_block(NodeSpan nodes) {
-  return StatementParser(nodes, 0).whole_block();
+  return StatementParser(nodes).whole_block();
 }
 
 Nodes flatten(Statement statement) {

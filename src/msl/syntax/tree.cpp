@@ -12,6 +12,10 @@ namespace {
 // Clang's limit, and so Metal's.
 constexpr size_t max_bracket_depth = 256;
 
+// Lowering wraps code that it has wrapped, and repeats the arms of `?:`.
+constexpr size_t max_wrapped_nodes = 1 << 20;
+constexpr size_t max_wrapped_depth = 1024;
+
 constexpr std::string_view openers = "([{";
 constexpr std::string_view closers = ")]}";
 
@@ -29,6 +33,31 @@ Node closed(Node group) {
   }
   return group;
 }
+
+/// Counts the parts of generated code against the limits.
+class Extent {
+ public:
+  void add(NodeSpan nodes, size_t depth) {
+    count_ += nodes.size();
+    if (count_ > max_wrapped_nodes || depth > max_wrapped_depth) {
+      throw Fault{
+          location_,
+          formatted("the translation of this code has more than {} tokens or "
+                    "{} levels. Split it into several statements or functions",
+                    max_wrapped_nodes, max_wrapped_depth)};
+    }
+    for (const Node& node : nodes) {
+      location_ = node.is_generated() ? location_ : node.location;
+      if (!node.children.empty()) {
+        add(node.children, depth + 1);
+      }
+    }
+  }
+
+ private:
+  size_t count_ = 0;
+  Location location_;
+};
 
 void substitute(Nodes& nodes, const NodeSpan*& next_part) {
   Nodes result;
@@ -129,18 +158,22 @@ bool Node::is_address_space() const {
   return is_any({"device", "constant", "thread", "threadgroup"});
 }
 
+void check_bracket_depth(size_t depth, Location location) {
+  if (depth > max_bracket_depth) {
+    throw Fault{location,
+                formatted("brackets are nested more than {} deep. Move the "
+                          "inner part into a variable or a function",
+                          max_bracket_depth)};
+  }
+}
+
 Nodes build_tree(std::span<const Token> tokens) {
   Nodes open(1);
   for (const Token& token : tokens) {
     const size_t opener = bracket_index(token, openers);
     const size_t closer = bracket_index(token, closers);
     if (opener != std::string_view::npos) {
-      if (open.size() > max_bracket_depth) {
-        throw Fault{token.location,
-                    formatted("brackets are nested more than {} deep. Move "
-                              "the inner part into a variable or a function",
-                              max_bracket_depth)};
-      }
+      check_bracket_depth(open.size(), token.location);
       open.push_back({.location = token.location,
                       .group = static_cast<Group>(opener + 1),
                       .follows_space = token.follows_space});
@@ -153,6 +186,8 @@ Nodes build_tree(std::span<const Token> tokens) {
       Node group = closed(std::move(open.back()));
       open.pop_back();
       open.back().children.push_back(std::move(group));
+    } else if (token.text == "$" && token.location.line != 0) {
+      throw Fault{token.location, "'$' alone cannot be a name. Rename it"};
     } else {
       open.back().children.push_back({.text = std::string(token.text),
                                       .location = token.location,
@@ -169,6 +204,10 @@ Nodes build_tree(std::span<const Token> tokens) {
 }
 
 Nodes code(std::string_view pattern, std::initializer_list<NodeSpan> parts) {
+  Extent extent;
+  for (const NodeSpan part : parts) {
+    extent.add(part, 0);
+  }
   Nodes nodes = build_tree(tokenize(pattern, Location{}));
   if (!nodes.empty()) {
     nodes[0].follows_space = true;

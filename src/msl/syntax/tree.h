@@ -59,10 +59,14 @@ struct Fault : std::runtime_error {
   Location other;
 };
 
+/// Throws Fault for a bracket of any kind that is inside too many others.
+void check_bracket_depth(size_t depth, Location location);
+
 /// Matches (), [], {} and [[]]. Throws Fault.
 Nodes build_tree(std::span<const Token> tokens);
 
-/// Generated code. Each `$` in the pattern stands for the next part.
+/// Generated code. Each `$` in the pattern stands for the next part. Throws
+/// Fault if the parts have grown out of all proportion.
 Nodes code(std::string_view pattern,
            std::initializer_list<NodeSpan> parts = {});
 

@@ -1,7 +1,6 @@
 #include "msl/syntax/writer.h"
 
 #include <array>
-#include <cctype>
 
 #include "base/format.h"
 
@@ -17,8 +16,9 @@ constexpr std::array<std::string_view, 6> closers = {"",  ")", "]",
                                                      "}", ">", "]]"};
 
 bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' ||
-         c == '"' || c == '\'' || static_cast<unsigned char>(c) > 127;
+  return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') ||
+         c == '_' || c == '$' || c == '"' || c == '\'' ||
+         static_cast<unsigned char>(c) > 127;
 }
 
 bool could_merge(char left, char right) {
