@@ -59,6 +59,10 @@ Words flags_for(const KernelSource& source) {
   flags.emplace_back(source.entry.traits.forbids_contraction
                          ? "-ffp-contract=off"
                          : "-ffp-contract=fast");
+  // Such a kernel runs on its host thread's stack, whose guard is one page.
+  if (!waits(source.entry.traits)) {
+    flags.emplace_back("-fstack-clash-protection");
+  }
   if (may_approximate(source)) {
     flags.emplace_back("-freciprocal-math");
   }

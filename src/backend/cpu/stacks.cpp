@@ -1,6 +1,10 @@
 #include "backend/cpu/stacks.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
 
 #include "base/checked.h"
 #include "base/format.h"
@@ -23,18 +27,31 @@ constexpr size_t entry_offset_bytes = 8;
 constexpr size_t entry_offset_bytes = 16;
 #endif
 
+// Each guard adds two mappings, and Linux allows a process 65,530.
+constexpr uint32_t max_guards = 16384;
+std::atomic<uint32_t> guards_in_use = 0;
+
+size_t page_bytes() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
 }  // namespace
 
 void Stacks::Unmapper::operator()(std::byte* memory) const {
   munmap(memory, size_bytes);
+  guards_in_use -= guards;
 }
 
 void Stacks::reserve(uint64_t frame_bytes, uint32_t count) {
-  stride_ = round_up(frame_bytes + spare_stack_bytes, 16384) + stagger_bytes;
-  const size_t size = stride_ * count;
-  if (size <= memory_.get_deleter().size_bytes) {
+  if (frame_bytes <= frame_bytes_ && count <= count_) {
     return;
   }
+  frame_bytes = round_up(std::max(frame_bytes, frame_bytes_), page_bytes());
+  count = std::max(count, count_);
+  const size_t guard_bytes = frame_bytes + page_bytes();
+  const size_t stride =
+      round_up(guard_bytes + page_bytes() + frame_bytes + spare_stack_bytes,
+               16384) +
+      stagger_bytes;
+  const size_t size = stride * count;
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
@@ -47,7 +64,24 @@ void Stacks::reserve(uint64_t frame_bytes, uint32_t count) {
 #ifdef MADV_NOHUGEPAGE
   madvise(memory, size, MADV_NOHUGEPAGE);
 #endif
-  memory_ = {static_cast<std::byte*>(memory), Unmapper{size}};
+  memory_ = {static_cast<std::byte*>(memory), Unmapper{size, 0}};
+  frame_bytes_ = frame_bytes;
+  count_ = count;
+  stride_ = stride;
+  add_guards(guard_bytes);
+}
+
+void Stacks::add_guards(size_t guard_bytes) {
+  // The last stack has the most others below it to ruin.
+  for (uint32_t index = count_; index-- > 0;) {
+    std::byte* guard = memory_.get() + round_up(index * stride_, page_bytes());
+    if (++guards_in_use > max_guards ||
+        mprotect(guard, guard_bytes, PROT_NONE) != 0) {
+      --guards_in_use;
+      return;
+    }
+    ++memory_.get_deleter().guards;
+  }
 }
 
 void* Stacks::top(uint32_t index) const {

@@ -6,7 +6,8 @@
 
 namespace metalloid::backend::cpu {
 
-/// Stacks for kernels. Their pages cost nothing until they are touched.
+/// Stacks for kernels. Their pages cost nothing until they are touched. Below
+/// each is a guard that no frame can step over, since a kernel may recurse.
 class Stacks {
  public:
   /// Makes room for `count` stacks, on which kernels take `frame_bytes`.
@@ -18,10 +19,15 @@ class Stacks {
  private:
   struct Unmapper {
     size_t size_bytes;
+    uint32_t guards;
     void operator()(std::byte* memory) const;
   };
 
-  std::unique_ptr<std::byte, Unmapper> memory_{nullptr, Unmapper{0}};
+  void add_guards(size_t guard_bytes);
+
+  std::unique_ptr<std::byte, Unmapper> memory_{nullptr, Unmapper{0, 0}};
+  uint64_t frame_bytes_ = 0;
+  uint32_t count_ = 0;
   size_t stride_ = 0;
 };
 

@@ -96,6 +96,12 @@ Binary CubinCompiler::compile(const KernelSource& source,
         result.log));
   }
   const std::string& name = source.entry.name;
+  if (result.was_stopped) {
+    throw DeviceError(
+        formatted("[compile] For kernel '{}', NVRTC was stopped after {} "
+                  "minutes. Unroll less, or split the kernel.",
+                  name, Nvrtc::default_time_limit.count()));
+  }
   check_static_memory(name, result.log);
   throw CompileError(
       explain_compile_errors(name, result.log)

@@ -20,6 +20,12 @@ constexpr int oldest_major = 12;
 constexpr int oldest_version = 12040;
 constexpr int invalid_option = 5;
 
+using Clock = std::chrono::steady_clock;
+
+int has_passed(void* deadline, void* /*reserved*/) {
+  return Clock::now() >= *static_cast<Clock::time_point*>(deadline) ? 1 : 0;
+}
+
 struct AddedFolders {
   ForkSafeMutex mutex;
   std::vector<std::string> paths;
@@ -155,7 +161,9 @@ std::string Nvrtc::fetch(void* program, const char* size_symbol,
 }
 
 Nvrtc::Result Nvrtc::compile(const std::string& text,
-                             const std::vector<std::string>& options) const {
+                             const std::vector<std::string>& options,
+                             std::chrono::seconds time_limit) const {
+  Clock::time_point deadline = Clock::now() + time_limit;
   void* handle = nullptr;
   const char* const* no_headers = nullptr;
   if (call("nvrtcCreateProgram", &handle, text.c_str(), "<metalloid>", 0,
@@ -167,6 +175,11 @@ Nvrtc::Result Nvrtc::compile(const std::string& text,
   };
   const std::unique_ptr<void, decltype(destroy)> program(handle, destroy);
 
+  if (version_ >= 12080) {
+    call("nvrtcSetFlowCallback", handle, &has_passed,
+         static_cast<void*>(&deadline));
+  }
+
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) {
@@ -176,6 +189,7 @@ Nvrtc::Result Nvrtc::compile(const std::string& text,
                           static_cast<int>(words.size()), words.data());
   Result result = {
       .rejects_options = status == invalid_option,
+      .was_stopped = status != 0 && Clock::now() >= deadline,
       .log = fetch(handle, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog")};
   std::erase(result.log, '\0');
   if (status == 0) {

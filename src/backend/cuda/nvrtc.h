@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@ class Nvrtc {
 
   struct Result {
     bool rejects_options = false;
+    bool was_stopped = false;
 
     /// Empty on failure.
     std::string cubin;
@@ -35,8 +37,12 @@ class Nvrtc {
     std::string log;
   };
 
+  static constexpr std::chrono::minutes default_time_limit{10};
+
+  /// Past the time limit it stops at its next step, from NVRTC 12.8 on.
   Result compile(const std::string& text,
-                 const std::vector<std::string>& options) const;
+                 const std::vector<std::string>& options,
+                 std::chrono::seconds time_limit = default_time_limit) const;
 
   /// 12040 for 12.4.
   int version() const { return version_; }
