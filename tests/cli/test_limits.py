@@ -1,0 +1,122 @@
+"""Input past a limit is refused clearly, in 2 s of CPU time and 1 GB."""
+
+import resource
+import struct
+
+import pytest
+
+DEEP = 100_000
+
+
+def confine():
+    resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
+    resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+
+
+def in_kernel(body):
+    return "kernel void k(device half4* y, constant int& n) {" + body + "}"
+
+
+def nested(before, middle, after, depth):
+    return before * depth + middle + after * depth
+
+
+BOMB = "".join(f"#define M{i + 1} M{i} M{i}\n" for i in range(60))
+SOURCES = {
+    "macro bomb": (BOMB + "M60", "to expand one macro"),
+    "many small bombs": (BOMB + "M17 " * 1000, "and the limit is"),
+    "include cycle": ('#include "k.metal"', "depth of #include"),
+    "parentheses": (in_kernel(nested("(", "n", ")", DEEP)), "more than 256 deep"),
+    "braces": (in_kernel(nested("{", "", "}", DEEP)), "more than 256 deep"),
+    "brackets": (in_kernel(nested("y[", "0", "]", DEEP)), "more than 256 deep"),
+    "templates in parentheses": (
+        in_kernel(nested("vec<" * 150 + "(", "1", ")" + " >" * 150, 250)),
+        "more than 256 deep",
+    ),
+    "statements in lambdas": (
+        in_kernel(nested("if (n) " * 400 + "[&] {", "", "}();", 40)),
+        "more than 1200 levels",
+    ),
+    "conditionals in calls": (
+        in_kernel("*y = " + nested("abs(n ? ", "*y", " : *y)", 60) + ";"),
+        "the translation of this code",
+    ),
+    "swizzles": (in_kernel("*y = y[0]" + ".wzyx" * DEEP + ";"), "64 swizzles"),
+    "namespace": (f"namespace {'n' * DEEP} {{{';' * DEEP}}}", "1024 characters"),
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_sources(metalloid, tmp_path, name):
+    text, words = SOURCES[name]
+    (tmp_path / "k.metal").write_text(text)
+    translate = ("translate", "k.metal", "--target", "cpu")
+    message = metalloid(*translate, status=1, preexec_fn=confine)
+    assert message.startswith("k.metal:")
+    assert words in message
+
+
+def test_files_of_a_terabyte(metalloid, kernels, tmp_path):
+    with open(tmp_path / "huge.json", "wb") as file:
+        file.truncate(1 << 40)
+    message = metalloid("list", "huge.json", status=1, preexec_fn=confine)
+    assert "the limit is 33554432" in message
+    plan = ("plan", kernels, "--threads", 1, "--profile", "huge.json")
+    assert "limit of 1048576 bytes" in metalloid(*plan, status=1, preexec_fn=confine)
+
+
+def test_a_header_that_claims_a_terabyte(metalloid, kernels, tmp_path):
+    text = b"{'descr': '<u4', 'fortran_order': False, 'shape': (%d,)}" % (1 << 38)
+    header = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text
+    (tmp_path / "y.npy").write_bytes(header)
+    launch = (kernels, "--kernel", "poke", "--threads", 1, "--set", "index=0")
+    metalloid("plan", *launch)  # The compiler's time is not the refusal's.
+    message = metalloid("run", *launch, "--in", "y=y.npy", status=1, preexec_fn=confine)
+    assert "claims 1099511627776 bytes" in message
+
+
+def test_aliases_that_fan_out_are_followed_once(metalloid, tmp_path):
+    text = "struct A0 {}; template <class...> struct L {};"
+    for i in range(7):
+        text += f"using A{i + 1} = L<{', '.join([f'A{i}'] * 40)}>;"
+    (tmp_path / "k.metal").write_text(text + "int operator-(A7);" + in_kernel(""))
+    translate = ("translate", "k.metal", "--target", "cpu")
+    assert "A7" not in metalloid(*translate, preexec_fn=confine)
+
+
+RECURSION = """
+__attribute__((noinline)) uint descend(device uint* y, uint depth) {
+  volatile uint frame[FRAME];
+  frame[0] = depth;
+  return depth == 0 ? 0 : descend(y, depth - 1) + frame[0];
+}
+kernel void deep(device uint* y, constant uint& depth,
+                 uint i [[thread_position_in_grid]]) {
+  WAIT;
+  y[i] = i == 63 ? descend(y, depth) : 0;
+}"""
+BARRIER = "metal::threadgroup_barrier(metal::mem_flags::mem_device)"
+
+
+@pytest.mark.parametrize(
+    ("form", "wait", "frame", "depth"),
+    [
+        ("one loop", "", 8, 10**8),
+        ("split", BARRIER, 8, 10**5),
+        # These would end among the stacks of lanes that have finished.
+        ("on fibers", f"switch (depth) {{ default: {BARRIER}; }}", 8, 10**4),
+        ("on fibers", f"switch (depth) {{ default: {BARRIER}; }}", 50_000, 9),
+    ],
+    ids=["loop", "split", "fibers", "fibers with large frames"],
+)
+def test_a_stack_overflow_is_a_crash(metalloid, tmp_path, form, wait, frame, depth):
+    (tmp_path / "k.metal").write_text(RECURSION)
+    launch = (
+        *("k.metal", f"-DWAIT={wait}", f"-DFRAME={frame}"),
+        *("--groups", 1, "--group-size", 64, "--out", "y=y.npy:64"),
+    )
+    assert form in metalloid.json("plan", *launch)["method"]
+    metalloid("run", *launch, "--set", "depth=0")
+    message = metalloid("run", *launch, "--set", f"depth={depth}", status=1)
+    assert "'deep' crashed" in message
+    assert "`metalloid check`" in message
