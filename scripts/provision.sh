@@ -87,6 +87,17 @@ provide_test_tools() {
   need ccache ccache has ccache
   # macOS has Accelerate.
   if [[ $(uname) == Linux ]]; then need libopenblas0 "" has_library openblas; fi
+  if [[ $(uname) == Linux ]]; then need locales "" test -d /usr/share/i18n; fi
+  provide_build_tools
+}
+
+has_libfuzzer() {
+  has clang++ && compgen -G "$(clang++ -print-runtime-dir)/*fuzzer*" >/dev/null
+}
+
+provide_fuzzer() {
+  [[ $(uname) == Linux ]] || fail "the fuzzers need Linux"
+  need "clang libclang-rt-dev" "" has_libfuzzer
   provide_build_tools
 }
 
