@@ -87,6 +87,10 @@ def families():
         kernel("gemv_masked.h:gemv_t_masked", FLOAT, BOOL, BOOL, *columns, False),
     ]
     scaled = kernel("gemv.h:gemv", FLOAT, 1, 8, 1, 32, 4, 4, False, True)
+    several = [
+        kernel("gemv.h:gemv_wide", HALF, 4, 32, **wide_constants),
+        kernel("gemv.h:gemv_wide_gather", BFLOAT, 3, 16, **wide_constants),
+    ]
     return {
         "gemv": [
             Case(check_one, scaled, True),
@@ -97,11 +101,6 @@ def families():
             Case(check_one, kernel("gemv.h:gemv_gather", HALF, *rows)),
             Case(check_one, kernel("gemv.h:gemv_t_gather", HALF, *columns)),
         ],
-        "gemv_wide": [
-            Case(
-                check_several, kernel("gemv.h:gemv_wide", HALF, 4, 32, **wide_constants)
-            ),
-            Case(check_several, kernel("gemv.h:gemv_wide_gather", BFLOAT, 3, 16)),
-        ],
+        "gemv_wide": [Case(check_several, each) for each in several],
         "gemv_masked": [Case(check_masked, each) for each in masked],
     }

@@ -6,7 +6,8 @@ from .cases import Case, ceil_div, strides_of, uniform
 from .headers import jit_kernel, kernel
 from .types import BFLOAT, FLOAT, HALF, INT, UINT
 
-ROWS, COLUMNS, PICKS = 19, 37, 101
+# An even count of elements: atomics on halves work on whole words.
+ROWS, COLUMNS, PICKS = 18, 37, 101
 INDEX_PARAMETER = "const device int* idx0 [[buffer(20)]],"
 # Shapes, strides, contiguity and rank of the one array of indices.
 INDEX_LAYOUT = [[PICKS], [1], np.ones(1, bool), 1]

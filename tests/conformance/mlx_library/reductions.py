@@ -155,7 +155,7 @@ def row_cases():
     small = typed(prefix + "small", "Sum", INT8, INT, "int", 1)
     looped = typed(prefix + "looped", "Max", BFLOAT, BFLOAT, LONG, 1)
     return [
-        Case(check_rows, small, (3, 77, 13), {"threads": 77}),
+        Case(check_rows, small, (3, 77, 13), {"threads": 77, "group_size": 77}),
         Case(check_rows, small, (45, 7, 13), {"groups": (1, 7), "group_size": 32}),
         Case(check_rows, looped, (3, 7, 531), {"groups": (1, 7), "group_size": 64}),
         Case(check_simple_rows, typed(prefix + "simple", "Sum", COMPLEX, COMPLEX)),
