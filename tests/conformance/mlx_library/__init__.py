@@ -37,7 +37,22 @@ TOPICS = (
     rows,
     sorting,
 )
-SAMPLE = ("arange",)
+# On each line, a family and then its kernels.
+SAMPLE = [
+    *("affine_qmv", "affine_qmv_*"),
+    *("fp_qmm", "fp_qmm_*"),
+    *("sort_multi_block", "mb_block_*"),
+    *("scan", "contiguous_scan_*"),
+    *("fft_rader", "rader_fft_*"),
+    *("fft_real", "fft_256_*"),
+    *("convolution_2d", "implicit_gemm_conv_2d_*"),
+    *("reduce_rows", "row_reduce_*"),
+    *("scatter", "scatter_*"),
+    *("complex", "*_complex64_t_complex64_t_*"),
+    *("gemm_masked", "block_masked_gemm_*"),
+    *("gated_delta", "gated_delta_*"),
+    *("attention_two_pass", "sdpa_vector_2pass_*"),
+]
 
 
 @functools.cache
