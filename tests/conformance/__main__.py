@@ -23,6 +23,7 @@ def parse(words):
     add("--library", action="append", choices=library_names(), help="default: all")
     add("--device", action="append", help=f"a device, or {NVRTC} to compile only")
     add("--jobs", type=int, default=os.cpu_count(), help="processes")
+    add("--timeout", type=float, default=900, metavar="SECONDS", help="for each job")
     add("--step", choices=["compile", "verify"], help="default: both")
     add("--family", action="append", default=[], metavar="PATTERN")
     add("--kernel", action="append", default=[], metavar="PATTERN")
@@ -87,7 +88,7 @@ def fill(rows, options):
     for jobs_of in (family_jobs, kernel_jobs):
         jobs = [job for row in rows for job in jobs_of(row, options)]
         total += len(jobs)
-        for job, outcome in outcomes_of(jobs, options.jobs):
+        for job, outcome in outcomes_of(jobs, options.jobs, options.timeout):
             row = row_of[job.library, job.backend]
             if job.index is None:
                 row.add_family(job.name, outcome)

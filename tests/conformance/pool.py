@@ -1,4 +1,4 @@
-"""Worker processes that outlive no crash, hang or poisoned GPU context."""
+"""Worker processes, so that a crash, hang or GPU fault costs only its own job."""
 
 import multiprocessing
 import queue
@@ -6,8 +6,6 @@ import signal
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from .jobs import Outcome, perform
-
-TIME_LIMIT_SECONDS = 900
 
 
 def serve(connection):
@@ -17,7 +15,8 @@ def serve(connection):
 
 
 class Worker:
-    def __init__(self):
+    def __init__(self, timeout_seconds):
+        self.timeout_seconds = timeout_seconds
         self.process = None
 
     def start(self):
@@ -38,10 +37,11 @@ class Worker:
             self.start()
         try:
             self.connection.send(job)
-            if self.connection.poll(TIME_LIMIT_SECONDS):
+            if self.connection.poll(self.timeout_seconds):
                 outcome = self.connection.recv()
             else:
-                outcome = Outcome(error=f"No result in {TIME_LIMIT_SECONDS} s.")
+                self.stop()
+                return Outcome(error=f"No result in {self.timeout_seconds} s.")
         except (EOFError, ConnectionError):
             self.process.join()
             outcome = Outcome(error=f"The process ended with {self.process.exitcode}.")
@@ -51,9 +51,9 @@ class Worker:
         return outcome
 
 
-def outcomes_of(jobs, processes):
+def outcomes_of(jobs, processes, timeout_seconds):
     """Yields each job with its outcome, as they finish."""
-    workers = [Worker() for _ in range(processes)]
+    workers = [Worker(timeout_seconds) for _ in range(processes)]
     idle = queue.LifoQueue()
     for worker in workers:
         idle.put(worker)

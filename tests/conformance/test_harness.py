@@ -42,7 +42,7 @@ def report(monkeypatch, capsys):
             monkeypatch.setattr(module, "library_named", lambda _: library)
             monkeypatch.setattr(module, "instances_of", lambda _: instances)
         monkeypatch.setattr(
-            command, "outcomes_of", lambda all, _: ((j, jobs.perform(j)) for j in all)
+            command, "outcomes_of", lambda all, *_: ((j, jobs.perform(j)) for j in all)
         )
         status = command.main(["--library", "mlx", "--device", "cpu"])
         text = capsys.readouterr().out
@@ -90,11 +90,18 @@ def test_integers_are_compared_in_full():
 
 
 def test_a_worker_that_dies_is_a_failure():
-    worker = pool.Worker()
+    worker = pool.Worker(60)
     worker.start()
     worker.process.kill()
     outcome = worker.perform(jobs.Job("mlx", "cpu", "sort"))
     assert outcome.error == "The process ended with -9."
+    assert worker.process is None
+
+
+def test_a_job_that_takes_too_long_is_a_failure():
+    worker = pool.Worker(0)
+    outcome = worker.perform(jobs.Job("mlx", "cpu", "sort"))
+    assert outcome.error == "No result in 0 s."
     assert worker.process is None
 
 

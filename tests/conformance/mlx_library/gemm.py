@@ -49,11 +49,12 @@ def check_scaled(run, out, p, c):
 
 def check_fused(run, instance):
     p = Product(run, instance, batch=2)
-    c, out = run.normal((2, M, N), p.dtype), run.output((2, M, N), p.dtype)
+    # A spare matrix, since the kernel reads the rows of C up to a whole tile.
+    c, out = run.normal((3, M, N), p.dtype), run.output((2, M, N), p.dtype)
     scaling = struct.pack("2iq2f", N, 1, M * N, 0.5, -2)
     p.launch((*p.tiles, 2), C=c, D=out, addmm_params=scaling)
     if dict(instance.constants)["do_axpby"]:
-        check_scaled(run, out, p, c)
+        check_scaled(run, out, p, c[:2])
     else:
         check_product(run, out, p.a, p.b)
 

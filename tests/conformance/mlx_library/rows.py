@@ -14,7 +14,8 @@ def logsumexp(x):
 
 
 def check_rounded(run, actual, expected):
-    run.check(actual, expected, epsilon(actual.dtype) / 2 + 1e-5, 1e-7)
+    underflow = 2.0**-25 if actual.dtype == HALF else 0
+    run.check(actual, expected, epsilon(actual.dtype) / 2 + 1e-5, underflow)
 
 
 def check_rows(run, instance, size):
