@@ -30,6 +30,24 @@ __forceinline__ bool start_lanes(bool is_wanted) {
 
 __forceinline__ void simdgroup_barrier(int) { __syncwarp(active_lanes()); }
 
+// Apple's barriers count SIMD groups, and CUDA's wait for every lane. So lanes
+// that pass a branch by stand by after it, and join each barrier inside it.
+// Unlike __syncthreads(), barrier.sync may be reached at different places.
+__forceinline__ bool join_barrier(bool is_wanted) {
+  const bool is_called = __any_sync(active_lanes(), is_wanted);
+  if (is_called) {
+    asm volatile("barrier.sync 0;" : : : "memory");
+  }
+  return is_called;
+}
+
+__forceinline__ void barrier_in_branch() { join_barrier(true); }
+
+__forceinline__ void stand_by() {
+  while (join_barrier(false)) {
+  }
+}
+
 __forceinline__ unsigned lane() {
   if (has_matrix_lanes) {
     // The block is flat. Unlike an asm, this is known to be the same each time.

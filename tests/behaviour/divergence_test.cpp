@@ -200,5 +200,46 @@ TEST_P(Divergence, WaitingLoopInACalledFunction) {
         {add, add_or_return});
 }
 
+// MSL leaves this open, but Apple's barriers count SIMD groups, and MLX's
+// products of a vector and a matrix rely on that at the matrix's edge.
+TEST_P(Divergence, BarriersThatOnlySomeLanesOfEachSimdGroupReach) {
+  const Kernel kernel = compile(R"(
+    using namespace metal;
+    kernel void edge(device uint* y, device const uint* x, constant uint& width,
+                     uint i [[thread_position_in_threadgroup]]) {
+      threadgroup uint slots[96];
+      uint value = x[i];
+      if (i % 8 < width) {
+        for (uint turn = 0; turn < width; ++turn) {
+          slots[i] = value;
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          value = 3 * value + slots[(i + 32) % 96];
+          metal::threadgroup_barrier(mem_flags::mem_threadgroup);
+        }
+      }
+      y[i] = simd_shuffle_xor(value, 16);
+    })")
+                            .kernel("edge");
+  for (const uint32_t width : {0U, 5U, 8U}) {
+    std::vector<uint32_t> values = Random(width).integers<uint32_t>(96);
+    const Array out = poisoned<uint32_t>(96);
+    kernel.launch(kernel.plan(Groups{1}, GroupSize{96}),
+                  {out, upload(values), width});
+    for (uint32_t turn = 0; turn < width; ++turn) {
+      const std::vector<uint32_t> slots = values;
+      for (uint32_t i = 0; i < 96; ++i) {
+        if (i % 8 < width) {
+          values[i] = 3 * slots[i] + slots[(i + 32) % 96];
+        }
+      }
+    }
+    std::vector<uint32_t> expected(96);
+    for (uint32_t i = 0; i < 96; ++i) {
+      expected[i] = values[i ^ 16];
+    }
+    EXPECT_TRUE(all_equal(out, expected)) << width;
+  }
+}
+
 }  // namespace
 }  // namespace metalloid::test::flow

@@ -108,6 +108,31 @@ void mark_continues(Statement& statement) {
   }
 }
 
+/// Replaces each statement that is a plain call of threadgroup_barrier.
+void call_lanes_to_barriers(Statement& statement) {
+  const NodeSpan head = statement.head;
+  const size_t name = find_word(head, "threadgroup_barrier");
+  const auto is_qualifier = [](const Node& node) {
+    return node.is_any({"::", "metal", "__msl"});
+  };
+  if (name + 3 == head.size() && !has_word(head[name + 1].children, ",") &&
+      std::ranges::all_of(head.first(name), is_qualifier)) {
+    statement.head = code("::__rt::barrier_in_branch();");
+  }
+  std::ranges::for_each(statement.children, call_lanes_to_barriers);
+}
+
+/// Lets the lanes that pass a branch by stand in at the barriers inside it.
+/// A barrier in a called function cannot call them, so that branch is left.
+void mark_barriers(Statement& branch, const Context& context) {
+  Statement marked = branch;
+  call_lanes_to_barriers(marked);
+  if (!effects_of(marked, context).barrier) {
+    branch = block_of(std::move(marked));
+    branch.children.push_back({Kind::simple, code("::__rt::stand_by();")});
+  }
+}
+
 void mark(Statement& statement, const Context& context);
 
 void mark_children(Statement& statement, const Context& context) {
@@ -146,6 +171,10 @@ void mark(Statement& statement, const Context& context) {
   const Effects effects = effects_of(statement, context);
   const bool has_jumps = jumps_of(statement).any();
   if (!effects.simd && (!has_jumps || context.target == Target::cpu)) {
+    if (effects.barrier && statement.kind == Kind::branch &&
+        context.target == Target::cuda) {
+      mark_barriers(statement, context);
+    }
     return;
   }
   if (effects.simd && statement.kind == Kind::selection) {
