@@ -8,6 +8,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "cli/npy_layout.h"
 #include "metalloid/error.h"
 
 namespace metalloid::cli {
@@ -16,10 +17,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr uint64_t kMostHeaderBytes = 1 << 20;
-
-[[noreturn]] void fail(const std::string& path, const std::string& cause) {
-  throw ArgumentError("[npy] Cannot read '" + path + "': " + cause + ".");
-}
 
 std::string read_text(std::istream& stream, size_t size) {
   std::string text(size, '\0');
@@ -31,15 +28,15 @@ std::string read_text(std::istream& stream, size_t size) {
 NpyLayout read_layout(std::istream& stream, const std::string& path) {
   const std::string magic = read_text(stream, 8);
   if (magic.starts_with("PK")) {
-    fail(path, "it is a .npz archive. Save each array with numpy.save");
+    refuse_npy(path, "it is a .npz archive. Save each array with numpy.save");
   }
   if (magic.size() < 8 || !magic.starts_with("\x93NUMPY")) {
-    fail(path, "it is not a .npy file. Save the array with numpy.save");
+    refuse_npy(path, "it is not a .npy file. Save the array with numpy.save");
   }
   const int version = static_cast<unsigned char>(magic[6]);
   if (version < 1 || version > 3) {
-    fail(path, "its format version is " + std::to_string(version) +
-                   ", and only 1 to 3 are known");
+    refuse_npy(path, "its format version is " + std::to_string(version) +
+                         ", and only 1 to 3 are known");
   }
   const std::string length_bytes = read_text(stream, version == 1 ? 2 : 4);
   uint64_t length = 0;
@@ -53,7 +50,7 @@ NpyLayout read_layout(std::istream& stream, const std::string& path) {
   }
   std::string text = read_text(stream, length);
   if (!stream) {
-    fail(path, "it ends inside its header");
+    refuse_npy(path, "it ends inside its header");
   }
   NpyLayout layout = parse_npy_header(std::move(text), path);
   layout.header.is_utf8 = version == 3;
@@ -144,11 +141,11 @@ std::vector<std::byte> to_row_major(const std::vector<std::byte>& data,
 NpyArray read_npy(const std::string& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) {
-    fail(path, "it is a folder");
+    refuse_npy(path, "it is a folder");
   }
   std::ifstream stream(path, std::ios::binary);
   if (!stream) {
-    fail(path, std::generic_category().message(errno));
+    refuse_npy(path, std::generic_category().message(errno));
   }
   return read_npy(stream, path);
 }

@@ -1,13 +1,30 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include "metalloid/array.h"
 
 namespace metalloid::cli {
+
+inline constexpr std::array<std::pair<std::string_view, DType>, 13> kTypeCodes{
+    {{"b1", DType::boolean},
+     {"i1", DType::int8},
+     {"u1", DType::uint8},
+     {"i2", DType::int16},
+     {"u2", DType::uint16},
+     {"i4", DType::int32},
+     {"u4", DType::uint32},
+     {"i8", DType::int64},
+     {"u8", DType::uint64},
+     {"f2", DType::float16},
+     {"f4", DType::float32},
+     {"f8", DType::float64},
+     {"c8", DType::complex64}}};
 
 /// Describes a little-endian array in row-major order.
 struct NpyHeader {
@@ -29,27 +46,5 @@ NpyHeader npy_header(Shape shape, uint64_t record_size_bytes);
 
 /// Everything in a .npy file that comes before the data.
 std::string npy_preamble(const NpyHeader& header);
-
-/// `count` values in a row, each a scalar or a record of `fields`.
-struct NpyField {
-  uint64_t size_bytes = 0;
-  uint64_t count = 1;
-
-  /// The size of the units whose bytes are reversed; 0 if little-endian.
-  uint64_t swap_bytes = 0;
-  std::vector<NpyField> fields;
-};
-
-/// An array as a file stores it.
-struct NpyLayout {
-  NpyHeader header;
-  NpyField item;
-  bool is_fortran_order = false;
-  bool is_big_endian = false;
-  uint64_t size_bytes = 0;
-};
-
-/// Reads a header's dictionary. Throws an ArgumentError that names `path`.
-NpyLayout parse_npy_header(std::string text, const std::string& path);
 
 }  // namespace metalloid::cli

@@ -102,6 +102,7 @@ BAD_FILES = {
     "more than 2^64": described(shape=f"({1 << 40}, {1 << 40})"),
     "malformed": described(shape="(-1,)"),
     "lacks": with_header("{'shape': ()}"),
+    "descr twice": described(descr="'<c8', 'descr': '>V3'"),
     "axes": described(shape="(" + "1," * 100 + ")"),
     "levels of records": described(descr="[('a'," * 100_000),
     "no size": described(descr="[]", shape=f"({1 << 62},)"),
