@@ -63,6 +63,11 @@ std::string explain(int signal) {
     case SIGABRT:
       return " It probably went outside a buffer or overflowed its stack. "
              "Run `metalloid check` with the same arguments to see where.";
+    case SIGILL:
+    case SIGFPE:
+    case SIGTRAP:
+      return " It probably did something that MSL leaves undefined. Run "
+             "`metalloid check` with the same arguments to see where.";
     case SIGKILL:
       return " The system may have run out of memory.";
     default:

@@ -12,7 +12,7 @@ Json::Json(const std::string& text)
 
 Json::Json(double number) : text_(nlohmann::json(number).dump()) {}
 
-Json Json::object(const std::vector<std::pair<std::string, Json>>& members) {
+Json Json::object(const Members& members) {
   Json result;
   result.text_ = '{';
   for (const auto& [name, value] : members) {

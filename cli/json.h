@@ -14,6 +14,8 @@ namespace metalloid::cli {
 /// JSON library takes to compile.
 class Json {
  public:
+  using Members = std::vector<std::pair<std::string, Json>>;
+
   Json() = default;
   Json(const std::string& text);
   Json(const char* text) : Json(std::string(text)) {}
@@ -35,7 +37,7 @@ class Json {
     text_ += ']';
   }
 
-  static Json object(const std::vector<std::pair<std::string, Json>>& members);
+  static Json object(const Members& members);
 
   const std::string& text() const { return text_; }
 

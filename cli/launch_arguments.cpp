@@ -130,12 +130,16 @@ Launch LaunchArguments::prepare() const {
           grid.takes_any_group_size};
 }
 
-Json to_json(const Plan& plan) {
-  return Json::object({{"threads", plan.threads},
-                       {"groups", plan.groups},
-                       {"group_size", plan.group_size},
-                       {"total_threads", plan.total_threads},
-                       {"slices", plan.slice_count()}});
+Json launch_json(const Kernel& kernel, const Plan& plan, Json::Members more) {
+  more.insert(more.begin(),
+              {{"kernel", kernel.name()},
+               {"device", kernel.device().name()},
+               {"plan", Json::object({{"threads", plan.threads},
+                                      {"groups", plan.groups},
+                                      {"group_size", plan.group_size},
+                                      {"total_threads", plan.total_threads},
+                                      {"slices", plan.slice_count()}})}});
+  return Json::object(more);
 }
 
 }  // namespace metalloid::cli

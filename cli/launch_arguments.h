@@ -44,6 +44,7 @@ class LaunchArguments {
   Option::Single max_threads_per_axis_;
 };
 
-Json to_json(const Plan& plan);
+/// An object with the kernel, its device and the plan, and then `more`.
+Json launch_json(const Kernel& kernel, const Plan& plan, Json::Members more);
 
 }  // namespace metalloid::cli

@@ -1,6 +1,7 @@
 #include "cli/measure_arguments.h"
 
 #include <cmath>
+#include <iostream>
 
 #include "cli/option_values.h"
 
@@ -44,6 +45,12 @@ std::vector<std::string> declared_outputs(const Launch& launch) {
     }
   }
   return names;
+}
+
+void print_report(const Kernel& kernel, const std::string& text) {
+  std::cout << "kernel     " << kernel.name() << " on "
+            << kernel.device().name() << '\n'
+            << text << '\n';
 }
 
 }  // namespace metalloid::cli

@@ -26,4 +26,7 @@ std::optional<double> parse_amount(std::string_view option,
 /// The names given to --out.
 std::vector<std::string> declared_outputs(const Launch& launch);
 
+/// The text of what was measured, under a line that names kernel and device.
+void print_report(const Kernel& kernel, const std::string& text);
+
 }  // namespace metalloid::cli

@@ -1,4 +1,3 @@
-#include <iostream>
 #include <memory>
 
 #include "cli/buffers.h"
@@ -52,19 +51,16 @@ void print_json(const Kernel& kernel, const BenchResult& result) {
                       {"is_output", buffer.is_output},
                       {"matches_reference", buffer.matches_reference}}));
   }
-  print(
-      Json::object({{"kernel", kernel.name()},
-                    {"device", kernel.device().name()},
-                    {"plan", to_json(result.plan)},
-                    {"threads_run", result.plan.total_threads},
-                    {"buffers", buffers},
-                    {"samples", result.samples},
-                    {"median_seconds", result.median_seconds},
-                    {"min_seconds", result.min_seconds},
-                    {"spread", result.spread},
-                    {"bytes_moved", result.bytes_moved},
-                    {"bytes_per_second", result.bytes_per_second},
-                    {"copy_bytes_per_second", result.copy_bytes_per_second}}));
+  print(launch_json(kernel, result.plan,
+                    {{"threads_run", result.plan.total_threads},
+                     {"buffers", buffers},
+                     {"samples", result.samples},
+                     {"median_seconds", result.median_seconds},
+                     {"min_seconds", result.min_seconds},
+                     {"spread", result.spread},
+                     {"bytes_moved", result.bytes_moved},
+                     {"bytes_per_second", result.bytes_per_second},
+                     {"copy_bytes_per_second", result.copy_bytes_per_second}}));
 }
 
 int bench(const BenchArguments& arguments, bool as_json) {
@@ -85,9 +81,7 @@ int bench(const BenchArguments& arguments, bool as_json) {
     if (as_json) {
       print_json(kernel, result);
     } else {
-      std::cout << "kernel     " << kernel.name() << " on "
-                << kernel.device().name() << '\n'
-                << to_string(result) << '\n';
+      print_report(kernel, to_string(result));
     }
     return kDone;
   };

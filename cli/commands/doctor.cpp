@@ -56,7 +56,7 @@ Findings describe_installation() {
 }
 
 Json to_json(const Findings& findings) {
-  std::vector<std::pair<std::string, Json>> members;
+  Json::Members members;
   for (const auto& [label, text] : findings) {
     members.emplace_back(label, without_home(text));
   }

@@ -28,12 +28,10 @@ int plan(const Launch& launch, bool as_json) {
   for (const Parameter& parameter : kernel.parameters()) {
     parameters.push_back(describe(parameter));
   }
-  print(Json::object({{"kernel", kernel.name()},
-                      {"device", kernel.device().name()},
-                      {"plan", to_json(launch.plan)},
-                      {"method", launch.plan.method},
-                      {"max_group_size", kernel.max_group_size()},
-                      {"parameters", parameters}}));
+  print(launch_json(kernel, launch.plan,
+                    {{"method", launch.plan.method},
+                     {"max_group_size", kernel.max_group_size()},
+                     {"parameters", parameters}}));
   return kDone;
 }
 

@@ -22,10 +22,7 @@ void print_json(const Launch& launch, const std::vector<Result>& results) {
                                     {"dtype", type_name(result.header)},
                                     {"shape", result.header.shape}}));
   }
-  print(Json::object({{"kernel", launch.kernel.name()},
-                      {"device", launch.kernel.device().name()},
-                      {"plan", to_json(launch.plan)},
-                      {"outputs", outputs}}));
+  print(launch_json(launch.kernel, launch.plan, {{"outputs", outputs}}));
 }
 
 void print_text(const Launch& launch, const std::vector<Result>& results) {

@@ -24,16 +24,14 @@ void print_json(const Kernel& kernel, const TuneResult& result) {
                       {"seconds", candidate.seconds},
                       {"rejection", text_or_null(candidate.rejection)}}));
   }
-  print(Json::object(
-      {{"kernel", kernel.name()},
-       {"device", kernel.device().name()},
-       {"plan", to_json(result.plan)},
-       {"group_size", result.plan.group_size},
-       {"seconds", result.seconds},
-       {"initial_group_size", result.initial_group_size},
-       {"initial_seconds", result.initial_seconds},
-       {"candidates", candidates},
-       {"storage_problem", text_or_null(result.storage_problem)}}));
+  print(
+      launch_json(kernel, result.plan,
+                  {{"group_size", result.plan.group_size},
+                   {"seconds", result.seconds},
+                   {"initial_group_size", result.initial_group_size},
+                   {"initial_seconds", result.initial_seconds},
+                   {"candidates", candidates},
+                   {"storage_problem", text_or_null(result.storage_problem)}}));
 }
 
 int tune(const Launch& launch, const ResultTolerance& tolerance, bool as_json) {
@@ -48,9 +46,7 @@ int tune(const Launch& launch, const ResultTolerance& tolerance, bool as_json) {
   if (as_json) {
     print_json(kernel, result);
   } else {
-    std::cout << "kernel     " << kernel.name() << " on "
-              << kernel.device().name() << '\n'
-              << to_string(result) << '\n';
+    print_report(kernel, to_string(result));
   }
   return kDone;
 }
