@@ -1,5 +1,6 @@
 #include "msl/preprocessor.h"
 
+#include "base/text_encoding.h"
 #include "msl/preprocess/directives.h"
 
 namespace metalloid::msl {
@@ -18,7 +19,12 @@ TokenStream preprocess(std::string_view source,
     reader.define(name, value);
   }
   reader.read(main_file);
-  return output.take();
+  TokenStream stream = output.take();
+  // From here on a name is only shown, and a path may be any bytes.
+  for (std::string& name : stream.files) {
+    name = as_utf8(name);
+  }
+  return stream;
 }
 
 }  // namespace metalloid::msl

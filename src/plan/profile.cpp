@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/embedded.h"
@@ -55,7 +56,7 @@ class ProfileReader {
         refuse(formatted("has a field \"{}\" that no profile has", key));
       }
     }
-    limits.origin = name_;
+    limits.origin = as_utf8(name_);
     for (const auto& [key, figure] : profile["limits"].items()) {
       set(limits, key, figure.contains("value") ? figure["value"] : figure);
     }
@@ -80,7 +81,11 @@ class ProfileReader {
   }
 
   uint64_t count(const std::string& key, const Json& value) const {
-    if (!value.is_number_unsigned() || value.get<uint64_t>() == 0) {
+    // A script may have written 1024.0 or 1e9.
+    const double real = value.is_number() ? value.get<double>() : 0;
+    const bool is_whole = value.is_number_unsigned() ||
+                          (real == std::floor(real) && real <= 0x1p53);
+    if (!is_whole || real < 1) {
       refuse(formatted("has no whole number above 0 for \"{}\"", key));
     }
     return value.get<uint64_t>();

@@ -27,7 +27,7 @@ Source Source::from_text(std::string_view text, CompileOptions options) {
   return Source(std::make_shared<const detail::SourceState>(detail::SourceState{
       std::move(module), std::move(options.constants), options.math,
       std::make_shared<const backend::SourceText>(
-          backend::SourceText{options.file_name, as_utf8(text)})}));
+          backend::SourceText{as_utf8(options.file_name), as_utf8(text)})}));
 }
 
 Source Source::from_file(const std::string& path, CompileOptions options) {
