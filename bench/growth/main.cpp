@@ -1,5 +1,6 @@
 // What a source ten times the usual size costs the front end.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <ctime>
 #include <stdexcept>
@@ -29,12 +30,10 @@ void translate(const std::string& text) {
   }
 }
 
-Sample processor_time_of(const std::string& text) {
-  return [&text] {
-    const std::clock_t start = std::clock();
-    translate(text);
-    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-  };
+double processor_seconds_of(const std::string& text) {
+  const std::clock_t start = std::clock();
+  translate(text);
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 double megabytes_of(const std::string& text) {
@@ -50,14 +49,19 @@ struct Ratios {
 Ratios measure(const SourceShape& shape) {
   const std::string usual = shape.text(shape.usual_count);
   const std::string large = shape.text(shape.usual_count * growth);
-  const std::vector<Timing> times = time_interleaved(
-      {processor_time_of(usual), processor_time_of(large)}, rounds);
+  // Other work on the machine only ever adds time, so the least counts.
+  double seconds = INFINITY;
+  double large_seconds = INFINITY;
+  for (int round = 0; round < rounds; ++round) {
+    seconds = std::min(seconds, processor_seconds_of(usual));
+    large_seconds = std::min(large_seconds, processor_seconds_of(large));
+  }
   const double megabytes = megabytes_of(usual);
-  const Ratios ratios = {times[1].median_seconds / times[0].median_seconds,
+  const Ratios ratios = {large_seconds / seconds,
                          megabytes_of(large) / megabytes};
   print(formatted("{:<16}{:>7}{:>9.1f}{:>8.1f}{:>9.1f}{:>9.1f}", shape.name,
-                  shape.usual_count, times[0].median_seconds * 1e3, megabytes,
-                  ratios.time, ratios.memory));
+                  shape.usual_count, seconds * 1e3, megabytes, ratios.time,
+                  ratios.memory));
   return ratios;
 }
 
