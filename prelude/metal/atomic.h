@@ -222,18 +222,17 @@ struct Ordering {
 
 // Trailing flags and scopes only narrow what must be ordered, so they are
 // ignored.
-#define ML_ATOMIC_UPDATE(name, operation)                                   \
-  template <class T, class... Scope>                                        \
-  ML_INLINE auto atomic_##name##_explicit(volatile atomic<T>* object,       \
-                                          __ml::bare_t<T> operand,          \
-                                          memory_order order, Scope...) {   \
-    const __ml::Ordering ordering(order);                                   \
-    return __ml::cell_t<T, Scope...>(object).operation(operand);            \
-  }                                                                         \
-  template <class T>                                                        \
-  ML_INLINE auto atomic_##name(volatile atomic<T>* object,                  \
-                               __ml::bare_t<T> operand) {                   \
-    return atomic_##name##_explicit(object, operand, memory_order_seq_cst); \
+#define ML_ATOMIC_UPDATE(name, operation)                                    \
+  template <class T, class U, class... Scope>                                \
+  ML_INLINE auto atomic_##name##_explicit(                                   \
+      volatile atomic<T>* object, U operand, memory_order order, Scope...) { \
+    const __ml::Ordering ordering(order);                                    \
+    return __ml::cell_t<T, Scope...>(object).operation(                      \
+        __ml::convert<T>(operand));                                          \
+  }                                                                          \
+  template <class T, class U>                                                \
+  ML_INLINE auto atomic_##name(volatile atomic<T>* object, U operand) {      \
+    return atomic_##name##_explicit(object, operand, memory_order_seq_cst);  \
   }
 
 #define ML_COMPARE_EXCHANGE(name)                                           \

@@ -1,12 +1,12 @@
-// Conversions with MSL's meaning, and the types of `?:`.
+// Conversions with MSL's meaning.
 
 namespace __ml {
 
 /// Toward zero, to the nearest value that T holds. NaN gives 0.
-template <class T>
-ML_CONSTEXPR T saturate_to(float x) {
+template <class T, class F>
+ML_CONSTEXPR T saturate_to(F x) {
 #ifdef __METALLOID_CUDA__
-  if (!__builtin_is_constant_evaluated()) {
+  if (same<F, float> && !__builtin_is_constant_evaluated()) {
     if constexpr (sizeof(T) == 8) {
       return x != x        ? T(0)
              : has_sign<T> ? T(::__float2ll_rz(x))
@@ -19,8 +19,8 @@ ML_CONSTEXPR T saturate_to(float x) {
     }
   }
 #endif
-  constexpr float low = float(lowest<T>);
-  constexpr float past_high = 2 * float(highest<T> / 2 + 1);
+  constexpr F low = F(lowest<T>);
+  constexpr F past_high = 2 * F(highest<T> / 2 + 1);
 #ifdef __METALLOID_CPU__
   ::__rt::note_conversion((x >= past_high) | ((x < low) & (x <= low - 1)), x);
 #endif
@@ -28,10 +28,13 @@ ML_CONSTEXPR T saturate_to(float x) {
   return x >= past_high ? highest<T> : whole;
 }
 
+template <class T>
+concept Saturating = Integer<T> && differs<T, bool>;
+
 template <class T, class X>
 ML_CONSTEXPR T convert(X x) {
-  if constexpr (Integer<T> && !same<T, bool> && Floating<X>) {
-    return saturate_to<T>(float(x));
+  if constexpr (Saturating<T> && Floating<X>) {
+    return saturate_to<T>(choose_t<same<X, double>, double, float>(x));
   } else {
     return (T)x;
   }
@@ -61,39 +64,44 @@ ML_CONSTEXPR T cast(X&& x) {
   return (T) static_cast<X&&>(x);
 }
 
-template <class A, class B, class X = bare_t<A>, class Y = bare_t<B>>
-struct arm {
-  using type = A;
+// Where C++ would convert implicitly, the front end writes `(into_t<T>(), x)`.
+// Unless T is an integer and x is floating, that is the built-in comma, which
+// gives x as it is: a bit-field, an lvalue or a temporary.
+template <class T>
+struct Into {
+  template <Floating X>
+  friend ML_CONSTEXPR T operator,(Into, X x) {
+    return convert<T>(x);
+  }
 };
-template <class X, class Y>
-concept MixedNarrow =
-    differs<X, Y> && Number<X> && Number<Y> && (Narrow<X> || Narrow<Y>);
-template <class A, class B, class X, class Y>
-  requires MixedNarrow<X, Y>
-struct arm<A, B, X, Y> {
-  using type = mixed_t<X, Y>;
-};
-template <class A, class B, Integer X, class Y>
-struct arm<A, B, X, Y*> {
-  using type = Y*;
-};
-template <class A, class B, Integer X, class Y, unsigned long N>
-struct arm<A, B, X, Y[N]> {
-  using type = decltype(+instance<B>());
-};
-template <class X, class Y>
-concept MixedPacking = Packed<X> && same<typename X::__vector, Y>;
-template <class A, class B, class X, class Y>
-  requires MixedPacking<X, Y>
-struct arm<A, B, X, Y> {
-  using type = Y;
+template <class T>
+using into_t = choose_t<Saturating<bare_t<T>>, Into<bare_t<T>>, void>;
+
+#define ML_SATURATING_ASSIGNMENT(op)                               \
+  template <class A>                                               \
+  friend ML_CONSTEXPR A& operator op## = (A & a, FloatOperand b) { \
+    a = convert<bare_t<A>>(a op b.value);                          \
+    return a;                                                      \
+  }
+
+/// The right of `i += x`. A half has such operators of its own.
+struct FloatOperand {
+  float value;
+
+  ML_SATURATING_ASSIGNMENT(+)
+  ML_SATURATING_ASSIGNMENT(-)
+  ML_SATURATING_ASSIGNMENT(*)
+  ML_SATURATING_ASSIGNMENT(/)
 };
 
-template <class A, class B>
-using arm_t = typename arm<A, B>::type;
-template <class A, class B>
-using common_t =
-    decltype(true ? instance<arm_t<A, B>>() : instance<arm_t<B, A>>());
+struct Onto {
+  template <same<float> X>
+  friend ML_CONSTEXPR FloatOperand operator,(Onto, X x) {
+    return {x};
+  }
+};
+template <class T>
+using onto_t = choose_t<Saturating<bare_t<T>>, Onto, void>;
 
 }  // namespace __ml
 

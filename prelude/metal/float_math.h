@@ -4,13 +4,14 @@
 // ML_BY_LIBRARY(constant, call): the target's C library runs; `constant` serves
 // constant expressions.
 #ifdef __METALLOID_CUDA__
-#define ML_LIBM(name) ::name
+#define ML_EITHER(cpu, cuda) cuda
 #define ML_BY_TARGET(portable, cuda) \
   (__builtin_is_constant_evaluated() ? portable : cuda)
 #else
-#define ML_LIBM(name) __builtin_##name
+#define ML_EITHER(cpu, cuda) cpu
 #define ML_BY_TARGET(portable, cuda) (portable)
 #endif
+#define ML_LIBM(name) ML_EITHER(__builtin_##name, ::name)
 #define ML_BY_LIBRARY(constant, call) \
   (__builtin_is_constant_evaluated() ? float(constant) : call)
 
@@ -64,15 +65,27 @@ ML_CONSTEXPR float float_fract(float x, float below_one) {
 ML_CONSTEXPR float float_fma(float x, float y, float z) {
   return ML_BY_LIBRARY(double(x) * y + z, ML_LIBM(fmaf)(x, y, z));
 }
+
+// In fast mode CUDA's `/` and sqrtf are approximate, and these are not.
+ML_CONSTEXPR float float_divide(float x, float y) {
+  return ML_BY_TARGET(x / y, ::__fdiv_rn(x, y));
+}
 ML_CONSTEXPR float float_sqrt(float x) {
-  return ML_BY_LIBRARY(constant_sqrt(x), ML_LIBM(sqrtf)(x));
+  return ML_BY_LIBRARY(constant_sqrt(x),
+                       ML_EITHER(__builtin_sqrtf(x), ::__fsqrt_rn(x)));
 }
 ML_CONSTEXPR float float_rsqrt(float x) {
-#ifdef __METALLOID_CUDA__
-  return ML_BY_LIBRARY(1 / constant_sqrt(x), ::__frsqrt_rn(x));
-#else
-  return ML_BY_LIBRARY(1 / constant_sqrt(x), float(1 / __builtin_sqrt(x)));
-#endif
+  return ML_BY_LIBRARY(
+      1 / constant_sqrt(x),
+      ML_EITHER(float(1 / __builtin_sqrt(x)), ::__frsqrt_rn(x)));
+}
+
+/// CUDA's acoshf may be 4 units from the rounded result, and MSL counts its 4
+/// from the exact one.
+ML_CONSTEXPR float float_acosh(float x) {
+  return ML_BY_LIBRARY(
+      constant_asinh(constant_sqrt(double(x) * x - 1)),
+      ML_EITHER(__builtin_acoshf(x), float(::acosh(double(x)))));
 }
 
 ML_CONSTEXPR float float_pow(float x, float y) {

@@ -214,6 +214,12 @@ struct narrow_operators {
     requires __ml::NarrowPair<A, B>
   friend ML_CONSTEXPR auto operator/(A a, B b) {
     using R = __ml::mixed_t<A, B>;
+#ifdef __METALLOID_CUDA__
+    // In fast mode `/` is approximate, which MSL allows for floats alone.
+    if (__ml::Narrow<R> && !__builtin_is_constant_evaluated()) {
+      return R(::__fdiv_rn(R(a), R(b)));
+    }
+#endif
     return R(float(R(a)) / float(R(b)));
   }
   ML_NARROW_ASSIGNMENT(/)

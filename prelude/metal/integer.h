@@ -173,21 +173,29 @@ ML_SCALAR(int, mad24, 3, unsigned(x) * unsigned(y) + unsigned(z))
 ML_SCALAR(unsigned, mad24, 3, x* y + z)
 ML_LIFT(mad24, 3, __ml::Integer, __ml::Mixed)
 
-template <__ml::Integer T>
-ML_CONSTEXPR auto absdiff(T x, T y) {
-  return __ml::distance_between(x, y);
-}
+#define ML_BIT_FIELDS(T, ...)                                                  \
+  ML_CONSTEXPR auto absdiff(T x, T y) { return __ml::distance_between(x, y); } \
+  ML_CONSTEXPR T extract_bits(T x, unsigned offset, unsigned bits) {           \
+    return __ml::extracted(x, offset, bits);                                   \
+  }                                                                            \
+  ML_CONSTEXPR T insert_bits(T base, T insert, unsigned offset,                \
+                             unsigned bits) {                                  \
+    return __ml::inserted(base, insert, offset, bits);                         \
+  }
+ML_FOR_EACH_INTEGER(ML_BIT_FIELDS)
+
 template <__ml::Integer T, int N>
 ML_CONSTEXPR auto absdiff(__vectors::vector<T[N]> x,
-                          __ml::bare_t<__ml::vector_t<T, N>> y) {
+                          __vectors::vector<T[N]> y) {
   return __ml::map<__ml::unsigned_of_size<sizeof(T)>, N>(
       [](T p, T q) { return __ml::distance_between(p, q); }, x, y);
 }
-
-template <__ml::Integer T>
-ML_CONSTEXPR T extract_bits(T x, unsigned offset, unsigned bits) {
-  return __ml::extracted(x, offset, bits);
+template <class... A>
+  requires __ml::Mixed<A...>
+ML_CONSTEXPR auto absdiff(A... each) {
+  return absdiff(__ml::shared_t<A...>(each)...);
 }
+
 template <__ml::Integer T, int N>
 ML_CONSTEXPR auto extract_bits(__vectors::vector<T[N]> x, unsigned offset,
                                unsigned bits) {
@@ -195,18 +203,19 @@ ML_CONSTEXPR auto extract_bits(__vectors::vector<T[N]> x, unsigned offset,
                          x);
 }
 
-template <__ml::Integer T>
-ML_CONSTEXPR T insert_bits(T base, __ml::bare_t<T> insert, unsigned offset,
-                           unsigned bits) {
-  return __ml::inserted(base, insert, offset, bits);
-}
 template <__ml::Integer T, int N>
 ML_CONSTEXPR auto insert_bits(__vectors::vector<T[N]> base,
-                              __ml::bare_t<__ml::vector_t<T, N>> insert,
-                              unsigned offset, unsigned bits) {
+                              __vectors::vector<T[N]> insert, unsigned offset,
+                              unsigned bits) {
   return __ml::map<T, N>(
       [=](T p, T q) { return __ml::inserted(p, q, offset, bits); }, base,
       insert);
+}
+template <class T, class U>
+  requires __ml::Mixed<T, U>
+ML_CONSTEXPR T insert_bits(T base, U insert, unsigned offset, unsigned bits) {
+  using Unpacked = __ml::shared_t<T>;
+  return insert_bits(Unpacked(base), Unpacked(insert), offset, bits);
 }
 
 }  // namespace metal

@@ -58,33 +58,6 @@ T shuffle(T value, unsigned source) {
   return mine.result;
 }
 
-/// The first lane of this one's block.
-template <unsigned Width>
-ML_INLINE unsigned block_of(unsigned lane) {
-  return lane - lane % Width;
-}
-
-/// The bits of `lanes` for this one's block.
-template <unsigned Width>
-ML_INLINE unsigned bits_for(unsigned lane, unsigned lanes) {
-  return lanes >> block_of<Width>(lane) & ~0u >> (32 - Width);
-}
-
-template <unsigned Width>
-ML_INLINE unsigned lane_beside(unsigned lane, unsigned index) {
-  return block_of<Width>(lane) + index % Width;
-}
-
-template <unsigned Width>
-ML_INLINE unsigned lane_above(unsigned lane, unsigned delta) {
-  return lane % Width >= delta % 32 ? lane - delta % 32 : lane;
-}
-
-template <unsigned Width>
-ML_INLINE unsigned lane_below(unsigned lane, unsigned delta) {
-  return lane % Width + delta % 32 < Width ? lane + delta % 32 : lane;
-}
-
 template <unsigned Width, class T>
 ML_INLINE T shuffle_up(T value, unsigned delta) {
   return shuffle(value, lane_above<Width>(::__rt::lane(), delta));

@@ -46,9 +46,7 @@ ML_INLINE T shuffle(T value, unsigned source) {
 template <unsigned Width, class T>
 ML_INLINE T shuffle_up(T value, unsigned delta) {
   if constexpr (::__rt::has_matrix_lanes) {
-    const unsigned lane = ::__rt::lane();
-    return shuffle(value,
-                   lane % Width >= delta % 32 ? lane - delta % 32 : lane);
+    return shuffle(value, lane_above<Width>(::__rt::lane(), delta));
   }
   const unsigned active = ordered_lanes();
   return move_words(value, [=](unsigned word) {
@@ -59,9 +57,7 @@ ML_INLINE T shuffle_up(T value, unsigned delta) {
 template <unsigned Width, class T>
 ML_INLINE T shuffle_down(T value, unsigned delta) {
   if constexpr (::__rt::has_matrix_lanes) {
-    const unsigned lane = ::__rt::lane();
-    return shuffle(
-        value, lane % Width + delta % 32 < Width ? lane + delta % 32 : lane);
+    return shuffle(value, lane_below<Width>(::__rt::lane(), delta));
   }
   const unsigned active = ordered_lanes();
   return move_words(value, [=](unsigned word) {

@@ -13,21 +13,24 @@
 #define ML_DEFAULT_MATH precise
 #endif
 
-// A function that has a faster, rougher form.
-#define ML_MATH_AND_ROUGH(name, count, exact, rough) \
-  namespace precise {                                \
-  ML_FLOAT_FUNCTION(name, count, exact)              \
-  }                                                  \
-  namespace fast {                                   \
-  ML_FLOAT_FUNCTION(name, count, rough)              \
-  }                                                  \
+// A function that has a faster, rougher form for floats. Halves have one bound
+// in either mode, so `OfHalves` is `fast` only where that form is within it.
+#define ML_MATH_AND_ROUGH(name, count, OfHalves, exact, rough)              \
+  namespace precise {                                                       \
+  ML_FLOAT_FUNCTION(name, count, exact)                                     \
+  }                                                                         \
+  namespace fast {                                                          \
+  ML_SCALAR(float, name, count, rough)                                      \
+  ML_SCALAR(half, name, count, OfHalves::name(ML_ARGUMENTS_##count(float))) \
+  ML_LIFT(name, count, __ml::Floating, __ml::MixedFloats)                   \
+  }                                                                         \
   using ML_DEFAULT_MATH::name;
 
 // One that has it on CUDA alone, as an instruction.
 #ifdef __METALLOID_CUDA__
-#define ML_MATH_AND_FAST(name, count, exact, rough) \
-  ML_MATH_AND_ROUGH(                                \
-      name, count, exact,                           \
+#define ML_MATH_AND_FAST(name, count, OfHalves, exact, rough) \
+  ML_MATH_AND_ROUGH(                                          \
+      name, count, OfHalves, exact,                           \
       ML_BY_TARGET(precise::name(ML_ARGUMENTS_##count()), rough))
 
 #define ML_APPROXIMATION(name)                           \
@@ -36,30 +39,41 @@
     return x;                                            \
   }
 namespace __ml {
+
 ML_APPROXIMATION(ex2)
 ML_APPROXIMATION(sqrt)
+
+/// The instruction alone may be over MSL's 2 units, so one Newton step follows.
+inline float refined_rsqrt(float x) {
+  const float root = ::rsqrtf(x);
+  const float error = ::fmaf(-x * root, root, 1.0f);
+  return error == error ? ::fmaf(0.5f * root, error, root) : root;
+}
+
 }  // namespace __ml
 #else
-#define ML_MATH_AND_FAST(name, count, exact, rough) ML_MATH(name, count, exact)
+#define ML_MATH_AND_FAST(name, count, OfHalves, exact, rough) \
+  ML_MATH(name, count, exact)
 #endif
 
 namespace metal {
 
 // clang-format off
-ML_MATH_AND_ROUGH(exp, 1, ML_BY_TARGET(__ml::portable_exp(x), ::expf(x)), ML_BY_TARGET(__ml::rough_exp2(x * float(__ml::log2_e)), ::__expf(x)))
-ML_MATH_AND_FAST(exp2, 1, ML_BY_TARGET(__ml::portable_exp2(x), ::exp2f(x)), __ml::approximate_ex2(x))
-ML_MATH_AND_FAST(exp10, 1, ML_BY_TARGET(float(__ml::wide_exp2(x * __ml::log2_10)), ::exp10f(x)), ::__exp10f(x))
-ML_MATH_AND_FAST(log, 1, ML_BY_TARGET(__ml::portable_log(x), ::logf(x)), ::__logf(x))
-ML_MATH_AND_FAST(log2, 1, ML_BY_TARGET(__ml::portable_log2(x), ::log2f(x)), ::__log2f(x))
-ML_MATH_AND_FAST(log10, 1, ML_BY_TARGET(float(__ml::wide_log2(x) * (1 / __ml::log2_10)), ::log10f(x)), ::__log10f(x))
-ML_MATH_AND_FAST(powr, 2, __ml::float_powr(x, y), ::__powf(x, y))
-ML_MATH_AND_FAST(sqrt, 1, __ml::float_sqrt(x), __ml::approximate_sqrt(x))
-ML_MATH_AND_FAST(rsqrt, 1, __ml::float_rsqrt(x), ::rsqrtf(x))
-ML_MATH_AND_FAST(divide, 2, x / y, ::__fdividef(x, y))
-ML_MATH_AND_FAST(sin, 1, __ml::float_sin(x), ::__sinf(x))
-ML_MATH_AND_FAST(cos, 1, __ml::float_cos(x), ::__cosf(x))
-ML_MATH_AND_FAST(tan, 1, ML_BY_TARGET(__ml::tangent(__ml::half_turns(__ml::magnitude(x)), x), ::tanf(x)), ::__tanf(x))
+ML_MATH_AND_ROUGH(exp, 1, fast, ML_BY_TARGET(__ml::portable_exp(x), ::expf(x)), ML_BY_TARGET(__ml::rough_exp2(x * float(__ml::log2_e)), ::__expf(x)))
+ML_MATH_AND_FAST(exp2, 1, fast, ML_BY_TARGET(__ml::portable_exp2(x), ::exp2f(x)), __ml::approximate_ex2(x))
+ML_MATH_AND_FAST(exp10, 1, fast, ML_BY_TARGET(float(__ml::wide_exp2(x * __ml::log2_10)), ::exp10f(x)), ::__exp10f(x))
+ML_MATH_AND_FAST(log10, 1, precise, ML_BY_TARGET(float(__ml::wide_log2(x) * (1 / __ml::log2_10)), ::log10f(x)), ::__log10f(x))
+ML_MATH_AND_FAST(powr, 2, precise, __ml::float_powr(x, y), ::__powf(x, y))
+ML_MATH_AND_FAST(sqrt, 1, precise, __ml::float_sqrt(x), __ml::approximate_sqrt(x))
+ML_MATH_AND_FAST(rsqrt, 1, precise, __ml::float_rsqrt(x), __ml::refined_rsqrt(x))
+ML_MATH_AND_FAST(divide, 2, precise, __ml::float_divide(x, y), ::__fdividef(x, y))
+ML_MATH_AND_FAST(sin, 1, precise, __ml::float_sin(x), ::__sinf(x))
+ML_MATH_AND_FAST(cos, 1, precise, __ml::float_cos(x), ::__cosf(x))
+ML_MATH_AND_FAST(tan, 1, precise, ML_BY_TARGET(__ml::tangent(__ml::half_turns(__ml::magnitude(x)), x), ::tanf(x)), ::__tanf(x))
 
+// CUDA's __logf and __log2f may be half a unit over MSL's bounds for fast::.
+ML_MATH(log, 1, ML_BY_TARGET(__ml::portable_log(x), ::logf(x)))
+ML_MATH(log2, 1, ML_BY_TARGET(__ml::portable_log2(x), ::log2f(x)))
 ML_MATH(pow, 2, __ml::float_pow(x, y))
 ML_MATH(sinpi, 1, __ml::float_sinpi(x))
 ML_MATH(cospi, 1, __ml::float_cospi(x))
@@ -72,7 +86,7 @@ ML_MATH(sinh, 1, ML_BY_LIBRARY(__ml::constant_sinh(x), ML_LIBM(sinhf)(x)))
 ML_MATH(cosh, 1, ML_BY_LIBRARY(__ml::wide_exp2(x * __ml::log2_e) - __ml::constant_sinh(x), ML_LIBM(coshf)(x)))
 ML_MATH(tanh, 1, ML_BY_TARGET(__ml::portable_tanh(x), ::tanhf(x)))
 ML_MATH(asinh, 1, ML_BY_LIBRARY(__ml::constant_asinh(x), ML_LIBM(asinhf)(x)))
-ML_MATH(acosh, 1, ML_BY_LIBRARY(__ml::constant_asinh(__ml::constant_sqrt(double(x) * x - 1)), ML_LIBM(acoshf)(x)))
+ML_MATH(acosh, 1, __ml::float_acosh(x))
 ML_MATH(atanh, 1, ML_BY_LIBRARY(__ml::constant_asinh(x / __ml::constant_sqrt(1 - double(x) * x)), ML_LIBM(atanhf)(x)))
 
 ML_MATH(fabs, 1, __ml::float_abs(x))
@@ -165,7 +179,7 @@ ML_CONSTEXPR __ml::vector_t<T, N> frexp(__vectors::vector<T[N]> x,
 #define ML_SECOND_RESULT(name)                                              \
   ML_CONSTEXPR half name(half x, half& second) {                            \
     float wide = 0;                                                         \
-    const float first = name(float(x), wide);                               \
+    const float first = precise::name(float(x), wide);                      \
     second = wide;                                                          \
     return first;                                                           \
   }                                                                         \

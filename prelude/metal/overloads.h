@@ -86,16 +86,18 @@ concept MixedFloats = Mixed<A...> && Floating<element_t<shared_t<A...>>>;
   ML_FLOAT_AND_HALF(name, count, __VA_ARGS__) \
   ML_LIFT(name, count, __ml::Floating, __ml::MixedFloats)
 
-#define ML_INTEGERS(name, count, ...)                 \
-  ML_SCALAR(char, name, count, __VA_ARGS__)           \
-  ML_SCALAR(signed char, name, count, __VA_ARGS__)    \
-  ML_SCALAR(unsigned char, name, count, __VA_ARGS__)  \
-  ML_SCALAR(short, name, count, __VA_ARGS__)          \
-  ML_SCALAR(unsigned short, name, count, __VA_ARGS__) \
-  ML_SCALAR(int, name, count, __VA_ARGS__)            \
-  ML_SCALAR(unsigned, name, count, __VA_ARGS__)       \
-  ML_SCALAR(long, name, count, __VA_ARGS__)           \
-  ML_SCALAR(unsigned long, name, count, __VA_ARGS__)
+#define ML_FOR_EACH_INTEGER(F, ...) \
+  F(char, __VA_ARGS__)              \
+  F(signed char, __VA_ARGS__)       \
+  F(unsigned char, __VA_ARGS__)     \
+  F(short, __VA_ARGS__)             \
+  F(unsigned short, __VA_ARGS__)    \
+  F(int, __VA_ARGS__)               \
+  F(unsigned, __VA_ARGS__)          \
+  F(long, __VA_ARGS__)              \
+  F(unsigned long, __VA_ARGS__)
+
+#define ML_INTEGERS(...) ML_FOR_EACH_INTEGER(ML_SCALAR, __VA_ARGS__)
 
 /// Every overload of an integer function, from its value for x, y, z.
 #define ML_INTEGER_FUNCTION(name, count, ...) \

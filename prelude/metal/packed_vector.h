@@ -18,6 +18,9 @@ struct packed<vector<T[N]>> : components<T, N>, shared_operators {
       : components<T, N>(static_cast<const components<T, N>&>(v)) {}
   template <__ml::Number S>
   ML_CONSTEXPR packed(S value) : packed(__vector(value)) {}
+  template <__ml::Number S>
+  ML_CONSTEXPR packed(::std::initializer_list<S> values)
+      : packed(__vector(values)) {}
   template <__ml::VectorOfWidth<N> V>
   ML_CONSTEXPR explicit packed(const V& other) : packed(__vector(other)) {}
   template <class... Parts>

@@ -69,17 +69,29 @@ ML_CONSTEXPR bool any(__vectors::vector<bool[N]> x) {
   return result;
 }
 
-/// `condition ? b : a`, for each component.
+// `condition ? b : a`, for each component. overloads.h says why there are plain
+// overloads beside the last one, which would serve for all.
+#define ML_SELECT(T, ...) \
+  ML_CONSTEXPR T select(T a, T b, bool condition) { return condition ? b : a; }
+ML_FOR_EACH_INTEGER(ML_SELECT)
+ML_SELECT(float)
+ML_SELECT(half)
+
+template <class T, int N>
+ML_CONSTEXPR __ml::vector_t<T, N> select(__vectors::vector<T[N]> a,
+                                         __vectors::vector<T[N]> b,
+                                         __vectors::vector<bool[N]> condition) {
+  return __ml::map<T, N>([](T p, T q, bool second) { return second ? q : p; },
+                         a, b, condition);
+}
+
 template <class A, class B, class C>
   requires __ml::Selectable<A, B, C>
 ML_CONSTEXPR auto select(A a, B b, C condition) {
   using T = __ml::shared_t<A, B>;
   if constexpr (__ml::Vector<C>) {
-    using E = __ml::element_t<T>;
-    using V = __ml::vector_t<E, __ml::width_of<C>>;
-    return __ml::map<E, __ml::width_of<C>>(
-        [](E p, E q, bool second) { return second ? q : p; }, V(a), V(b),
-        condition);
+    using V = __ml::vector_t<__ml::element_t<T>, __ml::width_of<C>>;
+    return metal::select(V(a), V(b), typename C::__vector(condition));
   } else {
     return condition ? T(b) : T(a);
   }

@@ -61,15 +61,21 @@ ML_INLINE T combine_widened(T value, T start) {
   return T(combine_lanes<Op, Width, Scan>(Wide(value), Wide(start)));
 }
 
-/// The lane at `index` in this lane's block of `width`, a power of two.
-ML_INLINE unsigned lane_in_block(unsigned width, unsigned index) {
-  return (width == 32 ? 0 : ::__rt::lane() & -width) | (index & (width - 1));
+/// The value of the lane at `index` in this lane's block.
+template <unsigned Width, class T>
+ML_INLINE T shuffle_in_block(T value, unsigned index) {
+  return shuffle(value, lane_beside<Width>(::__rt::lane(), index));
 }
 
-/// The bits of `lanes` for this lane's block.
+/// A bit for each active lane of this one's block whose predicate holds.
 template <unsigned Width>
-ML_INLINE unsigned block_bits(unsigned lanes) {
-  return lanes >> lane_in_block(Width, 0) & ~0u >> (32 - Width);
+ML_INLINE unsigned votes_in_block(bool predicate) {
+  return bits_for<Width>(::__rt::lane(), ballot(predicate));
+}
+
+template <unsigned Width>
+ML_INLINE unsigned active_in_block() {
+  return bits_for<Width>(::__rt::lane(), active_lanes());
 }
 
 template <class Bits, int Width>
@@ -107,14 +113,14 @@ struct vote {
   }
 
 // A lane that is read across the edge of its block sends its filler.
-#define ML_FILLING_SHUFFLE(name, Width, direction, sends_filler)         \
-  template <__ml::LaneValue T>                                           \
-  ML_INLINE T name(T data, __ml::bare_t<T> filler, unsigned short delta, \
-                   unsigned short modulo = Width) {                      \
-    const unsigned index = ::__rt::lane() & (modulo - 1u);               \
-    return __ml::shuffle(                                                \
-        sends_filler ? filler : data,                                    \
-        __ml::lane_in_block(modulo, index direction delta) % 32);        \
+#define ML_FILLING_SHUFFLE(name, Width, direction, sends_filler)          \
+  template <__ml::LaneValue T>                                            \
+  ML_INLINE T name(T data, __ml::bare_t<T> filler, unsigned short delta,  \
+                   unsigned short modulo = Width) {                       \
+    const unsigned lane = ::__rt::lane(), index = lane & (modulo - 1u);   \
+    return __ml::shuffle(                                                 \
+        sends_filler ? filler : data,                                     \
+        (lane - index + ((index direction delta) & (modulo - 1u))) % 32); \
   }
 
 // clang-format off
@@ -130,36 +136,36 @@ struct vote {
   ML_SCAN(group##_prefix_exclusive_sum, LaneSum, Width, T(0))                   \
   ML_SCAN(group##_prefix_inclusive_product, LaneProduct, Width, data)           \
   ML_SCAN(group##_prefix_exclusive_product, LaneProduct, Width, T(1))           \
-  ML_SHUFFLE(group##_broadcast, __ml::shuffle(data, __ml::lane_in_block(Width, operand))) \
-  ML_SHUFFLE(group##_shuffle, __ml::shuffle(data, __ml::lane_in_block(Width, operand)))   \
+  ML_SHUFFLE(group##_broadcast, __ml::shuffle_in_block<Width>(data, operand))   \
+  ML_SHUFFLE(group##_shuffle, __ml::shuffle_in_block<Width>(data, operand))     \
   ML_SHUFFLE(group##_shuffle_up, __ml::shuffle_up<Width>(data, operand))        \
   ML_SHUFFLE(group##_shuffle_down, __ml::shuffle_down<Width>(data, operand))    \
   ML_SHUFFLE(group##_shuffle_xor, __ml::shuffle_xor<Width>(data, operand))      \
   ML_SHUFFLE(group##_shuffle_rotate_up,                                         \
-             __ml::shuffle(data, __ml::lane_in_block(Width, ::__rt::lane() - operand))) \
+             __ml::shuffle_in_block<Width>(data, ::__rt::lane() - operand))     \
   ML_SHUFFLE(group##_shuffle_rotate_down,                                       \
-             __ml::shuffle(data, __ml::lane_in_block(Width, ::__rt::lane() + operand))) \
+             __ml::shuffle_in_block<Width>(data, ::__rt::lane() + operand))     \
   ML_FILLING_SHUFFLE(group##_shuffle_and_fill_up, Width, -, index + delta >= modulo) \
   ML_FILLING_SHUFFLE(group##_shuffle_and_fill_down, Width, +, index < delta)    \
   ML_INLINE group##_vote group##_ballot(bool predicate) {                       \
-    return group##_vote(__ml::block_bits<Width>(__ml::ballot(predicate)));      \
+    return group##_vote(__ml::votes_in_block<Width>(predicate));                \
   }                                                                             \
   ML_INLINE group##_vote group##_active_threads_mask() {                        \
-    return group##_vote(__ml::block_bits<Width>(__ml::active_lanes()));         \
+    return group##_vote(__ml::active_in_block<Width>());                        \
   }                                                                             \
   ML_INLINE bool group##_any(bool predicate) {                                  \
-    return __ml::block_bits<Width>(__ml::ballot(predicate)) != 0;               \
+    return __ml::votes_in_block<Width>(predicate) != 0;                         \
   }                                                                             \
   ML_INLINE bool group##_all(bool predicate) {                                  \
-    return __ml::block_bits<Width>(__ml::ballot(!predicate)) == 0;              \
+    return __ml::votes_in_block<Width>(!predicate) == 0;                        \
   }                                                                             \
   ML_INLINE bool group##_is_first() {                                           \
-    const unsigned active = __ml::block_bits<Width>(__ml::active_lanes());      \
+    const unsigned active = __ml::active_in_block<Width>();                     \
     return unsigned(__ml::trailing_zeros(active)) == ::__rt::lane() % Width;    \
   }                                                                             \
   template <__ml::LaneValue T>                                                  \
   ML_INLINE T group##_broadcast_first(T data) {                                 \
-    const unsigned active = __ml::block_bits<Width>(__ml::active_lanes());      \
+    const unsigned active = __ml::active_in_block<Width>();                     \
     return group##_broadcast(data, __ml::trailing_zeros(active));               \
   }                                                                             \
   /* Only fragment functions have helper threads. */                            \

@@ -18,6 +18,7 @@
 #include "lowering.h"
 #include "conversions.h"
 #include "member_cast.h"
+#include "conditional.h"
 #include "half.h"
 #include "integer_operators.h"
 #include "vector.h"
@@ -39,6 +40,7 @@
 #include "pack.h"
 #include "synchronization.h"
 #include "atomic.h"
+#include "lane_numbers.h"
 #ifdef __METALLOID_CPU__
 #include "lanes_cpu.h"
 #else

@@ -151,35 +151,31 @@ concept VectorAssignment = Vector<bare_t<A>> && !Wrapped<B>;
 }  // namespace __ml
 
 // What vectors and packed vectors share: indexing and swizzles.
-#define ML_VECTOR_ACCESS                                                     \
-  ML_CONSTEXPR T& operator[](int i) {                                        \
-    return __builtin_is_constant_evaluated()                                 \
-               ? __ml::named_component<N>(*this, i)                          \
-               : reinterpret_cast<T*>(this)[i];                              \
-  }                                                                          \
-  ML_CONSTEXPR const T& operator[](int i) const {                            \
-    return __builtin_is_constant_evaluated()                                 \
-               ? __ml::named_component<N>(*this, i)                          \
-               : reinterpret_cast<const T*>(this)[i];                        \
-  }                                                                          \
-  ML_INLINE volatile T& operator[](int i) volatile {                         \
-    return reinterpret_cast<volatile T*>(this)[i];                           \
-  }                                                                          \
-  template <int... I>                                                        \
-  ML_CONSTEXPR const auto __swizzle() const {                                \
-    static_assert(((I < N) && ...), "the vector has no such component");     \
-    if constexpr (sizeof...(I) == 1) {                                       \
-      return T(__ml::named_component<N>(*this, I)...);                       \
-    } else {                                                                 \
-      return vector<T[sizeof...(I)]>(__ml::named_component<N>(*this, I)...); \
-    }                                                                        \
-  }                                                                          \
-  template <int... I>                                                        \
-  ML_CONSTEXPR auto __swizzle_target() {                                     \
-    static_assert(((I < N) && ...), "the vector has no such component");     \
-    static_assert(((1 << I) + ...) == ((1 << I) | ...),                      \
-                  "a swizzle that is assigned names a component twice");     \
-    return swizzle_target<components<T, N>, I...>{*this};                    \
+#define ML_VECTOR_ACCESS                                                   \
+  ML_CONSTEXPR T& operator[](int i) {                                      \
+    return __builtin_is_constant_evaluated()                               \
+               ? __ml::named_component<N>(*this, i)                        \
+               : reinterpret_cast<T*>(this)[i];                            \
+  }                                                                        \
+  ML_CONSTEXPR const T& operator[](int i) const {                          \
+    return __builtin_is_constant_evaluated()                               \
+               ? __ml::named_component<N>(*this, i)                        \
+               : reinterpret_cast<const T*>(this)[i];                      \
+  }                                                                        \
+  ML_INLINE volatile T& operator[](int i) volatile {                       \
+    return reinterpret_cast<volatile T*>(this)[i];                         \
+  }                                                                        \
+  template <int... I>                                                      \
+  ML_CONSTEXPR const auto __swizzle() const {                              \
+    static_assert(((I < N) && ...), "the vector has no such component");   \
+    return vector<T[sizeof...(I)]>(__ml::named_component<N>(*this, I)...); \
+  }                                                                        \
+  template <int... I>                                                      \
+  ML_CONSTEXPR auto __swizzle_target() {                                   \
+    static_assert(((I < N) && ...), "the vector has no such component");   \
+    static_assert(((1 << I) + ...) == ((1 << I) | ...),                    \
+                  "a swizzle that is assigned names a component twice");   \
+    return swizzle_target<components<T, N>, I...>{*this};                  \
   }
 
 #define ML_VECTOR_OPERATOR(op, R, expression)                          \
@@ -266,6 +262,14 @@ struct alignas(__ml::vector_alignment<T, N>) vector<T[N]>
   ML_CONSTEXPR vector(S value) : components<T, N>{} {
     const T each = __ml::convert<T>(value);
     *this = __ml::map<T, N>([each](T) { return each; }, *this);
+  }
+  /// As in Clang, `{x}` sets the first component and zeroes the rest.
+  template <__ml::Number S>
+  ML_CONSTEXPR vector(::std::initializer_list<S> values) : components<T, N>{} {
+    for (int i = 0; i < N; ++i) {
+      (*this)[i] =
+          i < values.size() ? __ml::convert<T>(values.begin()[i]) : T();
+    }
   }
   template <__ml::ScalarLike<T> C>
   ML_CONSTEXPR explicit vector(C value) : vector(static_cast<T>(value)) {}
@@ -354,6 +358,10 @@ struct swizzle_target<components<T, N>, I...> : shared_operators {
 
   ML_CONSTEXPR operator __vector() const {
     return __vector(__ml::named_component<N>(whole, I)...);
+  }
+  ML_CONSTEXPR T& operator[](int i) const {
+    const int places[] = {I...};
+    return __ml::named_component<N>(whole, places[i]);
   }
   ML_CONSTEXPR __vector operator=(__vector values) const {
     int next = 0;

@@ -56,7 +56,7 @@ std::string translate(const backend::KernelSource& source) {
   text += backend::prelude_text(
       {"entry/geometry.h", "entry/place.h", "cpu/work.h", "check/interface.h",
        "check/sanitizers.h", "check/runtime.h", "check/arithmetic.h",
-       "cpu/flow.h", "check/end.h"});
+       "cpu/flow.h", "cpu/initializer_list.h", "check/end.h"});
   text += formatted(
       "namespace {{\n{}\n}}",
       source.module->lower(entry.name, source.constants, Target::cpu));

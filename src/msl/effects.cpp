@@ -24,7 +24,25 @@ bool is_called(NodeSpan nodes, size_t index) {
   return at(nodes, next).is(Group::parens);
 }
 
+/// Whether a body assigns nothing and calls nothing, as an accessor's does.
+bool only_reads(NodeSpan body) {
+  bool reads = true;
+  for_each_node(body, [&](NodeSpan nodes, size_t i) {
+    const Node& node = nodes[i];
+    const bool assigns = node.kind == TokenKind::punctuator &&
+                         node.text.ends_with('=') &&
+                         !node.is_any({"==", "!=", "<=", ">="});
+    reads = reads && !assigns && !node.is_any({"++", "--"}) &&
+            !(node.is_name() && is_called(nodes, i));
+  });
+  return reads;
+}
+
 bool can_change_arguments(const Declaration& function, bool is_method) {
+  if (function.has_body() &&
+      only_reads(function.nodes[function.body_at].children)) {
+    return false;
+  }
   const NodeSpan head = function.head();
   if (is_method && !has_word(head, "static") &&
       find_word(head, "const", function.parameters_at) == head.size()) {

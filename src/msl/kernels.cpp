@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "base/format.h"
+#include "msl/addresses.h"
 #include "msl/integer_constants.h"
 #include "msl/syntax/writer.h"
 
@@ -43,65 +43,6 @@ Nodes with_aliases(NodeSpan parameter, const Program& program) {
     }
   }
   return nodes;
-}
-
-/// In MSL every pointer or reference has an address space. Counting both keeps
-/// a product such as `2 * N` from passing for one.
-size_t count_indirections(NodeSpan nodes) {
-  size_t spaces = 0;
-  size_t marks = 0;
-  for_each_node(nodes, [&](NodeSpan list, size_t i) {
-    spaces += list[i].is_address_space() ? 1 : 0;
-    marks += list[i].is_any({"*", "&"}) ? 1 : 0;
-  });
-  return std::min(spaces, marks);
-}
-
-/// Whether the parameter's type has a pointer beside its own, in the aliases
-/// and the data members that it is made of.
-bool holds_addresses(NodeSpan parameter, const Program& program) {
-  std::vector<const Declaration*> pending;
-  std::set<const Declaration*> seen;
-  size_t count = 0;
-  const auto add = [&](NodeSpan nodes) {
-    count += count_indirections(nodes);
-    for_each_node(nodes, [&](NodeSpan list, size_t i) {
-      for (const Item* item : program.named(list[i].text)) {
-        if (item->declaration->declares_type() &&
-            seen.insert(item->declaration).second) {
-          pending.push_back(item->declaration);
-        }
-      }
-    });
-  };
-  const size_t name_at =
-      std::min(declared_name_at(parameter), parameter.size());
-  add(parameter.first(name_at));
-  // `T name[]` is a pointer, whose address space may not have been counted.
-  if (at(parameter, name_at + 1).is(Group::brackets) &&
-      std::cmp_greater(
-          std::ranges::count_if(parameter, &Node::is_address_space), count)) {
-    ++count;
-  }
-  while (!pending.empty()) {
-    const Declaration& part = *pending.back();
-    pending.pop_back();
-    add(part.nodes);
-    for (const Declaration& member : part.members) {
-      const auto has_its_type = [&](const Declaration& other) {
-        return other.kind == Kind::variable &&
-               mentions(other.nodes, member.name());
-      };
-      const bool is_data = member.kind == Kind::variable ||
-                           member.kind == Kind::record ||
-                           (member.kind == Kind::alias &&
-                            std::ranges::any_of(part.members, has_its_type));
-      if (is_data && !has_word(member.nodes, "static")) {
-        pending.push_back(&member);
-      }
-    }
-  }
-  return count > 1;
 }
 
 AddressSpace space_of(NodeSpan nodes) {

@@ -12,6 +12,7 @@
 #include "msl/library_index.h"
 #include "msl/metal/text.h"
 #include "msl/preprocessor.h"
+#include "msl/refusals.h"
 #include "msl/syntax/writer.h"
 #include "msl/translation.h"
 
@@ -149,6 +150,7 @@ struct Module::State {
   const KernelSite& site(std::string_view name) const {
     const auto found = std::ranges::find(kernels, name, &KernelSite::name);
     if (found == kernels.end()) {
+      refuse_other_stage(name, program);
       throw ArgumentError(formatted("[kernel] {} has no kernel named '{}'. {}.",
                                     program.files[0], name,
                                     advice_for(name, names)));

@@ -8,4 +8,7 @@ namespace metalloid::msl {
 /// be translated faithfully.
 void refuse_unsupported(const Reach& reach, const Program& program);
 
+/// Throws Fault if the name is that of a vertex function or the like.
+void refuse_other_stage(std::string_view name, const Program& program);
+
 }  // namespace metalloid::msl

@@ -5,10 +5,13 @@
 #include "base/embedded.h"
 #include "base/format.h"
 #include "msl/address_spaces.h"
+#include "msl/addresses.h"
+#include "msl/foreign_names.h"
 #include "msl/loops/pass.h"
 #include "msl/lower/declarations.h"
 #include "msl/lower/function_constants.h"
 #include "msl/lower/member_casts.h"
+#include "msl/lower/space_choices.h"
 #include "msl/lower/threadgroup.h"
 #include "msl/lower/tokens.h"
 #include "msl/refusals.h"
@@ -27,6 +30,7 @@ Reach reach_of(const Program& source, const KernelSite& site,
   reach.add_mentions(site.item->declaration->nodes);
   reach.close();
   refuse_unsupported(reach, source);
+  refuse_foreign_names(reach, source);
   check_address_spaces(reach, source);
   return reach;
 }
@@ -48,11 +52,14 @@ void note_threadgroup_storage(const Statement& statement, EntryTraits& traits) {
 void note_token(const Node& node, EntryTraits& traits) {
   if (node.kind == TokenKind::pragma) {
     const std::string words = pragma_words(node);
-    traits.forbids_contraction = traits.forbids_contraction ||
-                                 words.ends_with("fpcontract(off)") ||
-                                 words == "STDCFP_CONTRACTOFF";
-    traits.demands_safe_math =
-        traits.demands_safe_math || words == "METALfpmath_mode(safe)";
+    const bool is_safe = words == "METALfpmath_mode(safe)";
+    traits.demands_safe_math = traits.demands_safe_math || is_safe;
+    // `on` and `safe` allow fusing within a statement only. g++ and NVRTC fuse
+    // across statements or not at all.
+    traits.forbids_contraction = traits.forbids_contraction || is_safe ||
+                                 words.ends_with("contract(off)") ||
+                                 words.ends_with("contract(on)") ||
+                                 words.starts_with("STDCFP_CONTRACTO");
   } else if (node.text.starts_with("simdgroup_") &&
              (node.text.ends_with("8x8") || node.is("simdgroup_matrix"))) {
     traits.simdgroup_matrices = traits.simd_operations = true;
@@ -101,6 +108,16 @@ NameSet fields_of(const Reach& reach) {
   return fields;
 }
 
+FunctionsByName functions_of(const Reach& reach) {
+  FunctionsByName functions;
+  for (const Declaration* declaration : reach.all()) {
+    if (declaration->kind == Kind::function) {
+      functions[declaration->name()].push_back(declaration);
+    }
+  }
+  return functions;
+}
+
 /// The part of the library that lowered code reaches, as text.
 std::string library_text(const Program& library, NodeSpan lowered) {
   const Nodes entry_needs = code("__ml::element_traits __ml::make_built_in");
@@ -130,9 +147,17 @@ Entry Translation::entry() const {
   traits.barriers = effects_.overall().barrier;
   traits.simd_operations = effects_.overall().simd;
   traits.atomics = effects_.overall().atomic;
-  traits.volatile_accesses = reach_.names("volatile");
+  traits.volatile_accesses =
+      reach_.names("volatile") || reach_.names("coherent");
   traits.uses_double = reach_.names("double");
-  for (const EntryParameter& parameter : entry.parameters) {
+  const bool casts_addresses = casts_integer_to_address(reach_, source_);
+  const std::vector<NodeSpan> written = definition_.parameters();
+  for (size_t i = 0; i < written.size(); ++i) {
+    EntryParameter& parameter = entry.parameters[i];
+    parameter.holds_addresses =
+        parameter.holds_addresses ||
+        (casts_addresses && parameter.is_used && !parameter.built_in &&
+         holds_wide_integers(written[i], source_));
     traits.threadgroup_memory = traits.threadgroup_memory ||
                                 parameter.space == AddressSpace::threadgroup;
     traits.group_relative_built_ins =
@@ -218,7 +243,9 @@ Context Translation::context_for(const Constants& constants, Target target,
                   constants,
                   target,
                   has_narrow_floats(reach_, site_),
-                  fields_of(reach_)};
+                  fields_of(reach_),
+                  functions_of(reach_)};
+  refuse_choices_by_space(reach_, source_);
   check_function_constants(context);
   return context;
 }
@@ -232,7 +259,8 @@ std::string Translation::text(const Constants& constants, Target target,
   // A vote around each product would cost more than the product.
   const EffectTable effects(reach_, EffectTable::Matrices::left_out);
   return text_in({source_, context.library, reach_, effects, constants, target,
-                  context.has_narrow_floats, std::move(context.fields)});
+                  context.has_narrow_floats, std::move(context.fields),
+                  std::move(context.functions)});
 }
 
 LoopForm Translation::loop_form(const Constants& constants, Math math) const {

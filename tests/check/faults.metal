@@ -166,7 +166,7 @@ kernel void bounds(device const float* x, device float* y, constant long& at,
     case 4: y[0] = element_of(own, at); break;           // @caller
     case 5: *(device float4*)y = *(device const float4*)(x + at); break;  // @skewed
     case 6: *(device float*)x = 1; break;                // @const
-    case 7: y[0] = *(device const float*)at; break;      // @wild
+    case 7: y[0] = ((device float*)nullptr)[at / 4]; break;  // @wild
     case 8: y[0] = x[i - 1]; break;                      // @minus-one
     case 9: own[at] = 1; y[0] = own[0]; break;           // @own-write
   }

@@ -1,28 +1,10 @@
 // MSL that a C++ compiler would reject, or would take to mean something else.
-#include "support/fixture.h"
+#include "lowering/probe.h"
 
 namespace metalloid::test {
 namespace {
 
-class Constructs : public DeviceTest {
- protected:
-  /// Runs `body` in one thread. `in` holds 0, 1, 2... and hides them from the
-  /// optimiser; `say(x)` reports a value.
-  void check(const std::string& declarations, const std::string& body,
-             const std::vector<double>& expected) {
-    const Kernel kernel =
-        compile("#include <metal_stdlib>\nusing namespace metal;\n" +
-                declarations +
-                "\n#define say(...) *out++ = float(__VA_ARGS__)\n"
-                "kernel void probe(device float* out, device const int* in) {" +
-                body + "}")
-            .kernel("probe");
-    const Array out = poisoned<float>(expected.size());
-    kernel.launch(kernel.plan(Groups{1}, GroupSize{1}),
-                  {out, upload(std::vector<int32_t>{0, 1, 2, 3, 4, 5, 6, 7})});
-    EXPECT_TRUE(all_close(out, expected, {}));
-  }
-};
+using Constructs = ProbeTest;
 METALLOID_ON_EVERY_DEVICE(Constructs);
 
 TEST_P(Constructs, ShiftsAndDivision) {
@@ -89,18 +71,6 @@ TEST_P(Constructs, SwizzlesBesideFieldsOfTheSameName) {
     say(pair.xy); say(p->xy.x);
   )",
         {11, 22, 1, 22, 6, 2});
-}
-
-TEST_P(Constructs, ArgumentsRunFromTheLeft) {
-  check(
-      "int next(thread int& s) { return ++s; } int digits(int a, int b) { "
-      "return a * 10 + b; }",
-      R"(
-    int s = in[0];
-    float2 v = float2(next(s), next(s));
-    say(v.x); say(v.y); say(digits(next(s), next(s)));
-  )",
-      {1, 2, 34});
 }
 
 TEST_P(Constructs, AddressSpacesAreErased) {

@@ -1,21 +1,11 @@
 #include "msl/module.h"
 
-#include "support/checks.h"
+#include "lowering/probe.h"
 
 namespace metalloid::test {
 namespace {
 
 CompileOptions named() { return {.file_name = "user.metal"}; }
-
-std::string fault_of(const std::string& source) {
-  try {
-    msl::Module(source, named()).lower("k", {}, Target::cpu);
-    msl::Module(source, named()).entry("k");
-  } catch (const CompileError& error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 std::string repeated(const std::string& text, int count) {
   std::string result;
@@ -33,23 +23,18 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
       {"kernel void k(\nuint i [[vertex_id]]) {}",
        "[[vertex_id]] is not supported"},
       {"kernel void k() {\nasm(\"nop\"); }", "inline AIR"},
-      {"\ntypedef float f4 __attribute__((ext_vector_type(4))); kernel void "
-       "k() { f4 v; }",
-       "vec<T, N>"},
-      {"\ntypedef threadgroup float shared; kernel void k() { shared s[4]; }",
-       "through an alias"},
-      {"kernel void k() {\ntypedef threadgroup float shared; }",
-       "through an alias"},
+      {"kernel void k() {\nconstexpr sampler s; }", "samplers"},
+      {"kernel void k() {\ncompute_command c; }", "indirect command buffers"},
+      {"kernel void k() {\nraytracing::ray r; }", "ray tracing"},
+      {"kernel void k(\ntensor<device half, dextents<int, 2>> t) {}",
+       "Metal 4 tensors"},
+      {"\nvertex float4 k() { return 0; }", "vertex functions"},
+      {"\n[[fragment]] half4 k() { return 0; }", "fragment functions"},
       {"kernel void k(device int* p) { if (*p) {\nthreadgroup int s = 1; } }",
        "initialiser inside a block"},
       {"\nuint id [[thread_position_in_grid]]; kernel void k(device uint* p) { "
        "*p = id; }",
        "program scope"},
-      {"kernel void k() {\nfloat4 v = {1}; }", "Give every component"},
-      {"int f(device int*) { return 1; }\nint f(thread int*) { return 2; } "
-       "kernel void k() { f(0); }",
-       "differ only in address spaces. Rename this one, or the one at "
-       "user.metal:1."},
       {"struct S { template <int N> int f() { return 1; }\ntemplate <> int "
        "f<2>() { return 2; } };"
        " kernel void k() { S().f<2>(); }",
@@ -69,17 +54,14 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
        "nested more than 1200"},
   };
   for (const auto& [source, words] : cases) {
-    const std::string message = fault_of(source);
-    EXPECT_TRUE(message.starts_with("user.metal:2: error: ") &&
-                message.find(words) != std::string::npos)
-        << source.substr(0, 200) << "\n"
-        << message;
+    EXPECT_TRUE(is_refused(source, words));
   }
 }
 
 TEST(Module, TranslatesOnlyWhatTheKernelReaches) {
   const msl::Module module(R"(
     struct Material { texture2d<float> albedo; };
+    fragment half4 paint(Material m, sampler s) { return 0; }
     float unrelated(Material m) { return 1; }
     kernel void shade(constant Material& m) { unrelated(m); }
     kernel void k(device float* out) { float shade = 2; out[0] = shade; }
@@ -137,6 +119,38 @@ TEST(Module, KnowsWhetherAKernelCanTellItsGroupSize) {
     EXPECT_EQ(module.entry(name).traits.sees_groups(),
               name != "method_unused" && name != "lookalike")
         << name;
+  }
+}
+
+TEST(Module, KnowsAnIntegerThatIsCastToAnAddress) {
+  const auto parameters_for = [](const std::string& body) {
+    return msl::Module(
+               "struct Table { uint64_t base, stride; uint words[2]; };"
+               "kernel void k(device float* y, constant ulong* all, constant "
+               "Table& t) {" +
+                   body + "}",
+               named())
+        .entry("k")
+        .parameters;
+  };
+  for (const char* body :
+       {"*y = *(device float*)all[1];",
+        "*y = reinterpret_cast<const device float*>(t.base + 4 * t.stride)[0];",
+        "auto at = *all; device float* p = (device float*)(at + 8);"}) {
+    const auto parameters = parameters_for(body);
+    EXPECT_FALSE(parameters[0].holds_addresses) << body;
+    EXPECT_NE(parameters[1].holds_addresses, parameters[2].holds_addresses)
+        << body;
+  }
+  for (const char* body :
+       {"*y = *(device float*)((device char*)y + t.stride) + *(constant "
+        "float*)all;",
+        "*y = *(device float*)(t.stride + y) + *(constant float*)&t.base;",
+        "ulong at = (ulong)y + t.stride; *y = *(device float*)(at & ~3ul);",
+        "*y = ((constant float*)t.words)[all[0]];"}) {
+    for (const msl::EntryParameter& parameter : parameters_for(body)) {
+      EXPECT_FALSE(parameter.holds_addresses) << body;
+    }
   }
 }
 

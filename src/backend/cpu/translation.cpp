@@ -90,7 +90,8 @@ std::string assemble(const Parts& parts, const Variant& variant) {
   text += parts.uses_fibers ? "" : "\n#define __RT_HAS_NO_FIBERS";
   text += prelude_text({"entry/geometry.h", "entry/place.h", "cpu/work.h",
                         "cpu/memory.h", "cpu/loops.h", "cpu/switch.h",
-                        "cpu/fibers.h", "cpu/flow.h", "cpu/unchecked.h"});
+                        "cpu/fibers.h", "cpu/flow.h", "cpu/unchecked.h",
+                        "cpu/initializer_list.h"});
   // With internal linkage the kernel is compiled once, inside its caller.
   text +=
       formatted("{}namespace {{\n{}\n}}", parts.more_prelude, parts.lowered);

@@ -32,30 +32,6 @@ std::optional<Nodes> lower_range_initialiser(NodeSpan nodes) {
                values.subspan(2)});
 }
 
-bool is_vector_type(const Node& name, const Scope& scope) {
-  const char width = name.text.empty() ? '\0' : name.text.back();
-  return width >= '2' && width <= '4' &&
-         name.text.find('x') == std::string::npos &&
-         scope.context().library.has_type(name.text);
-}
-
-/// `float4 v = {1};` sets one component on Metal, and all four of a class.
-void refuse_lone_component(NodeSpan nodes, const Scope& scope) {
-  const size_t equals = find_word(nodes, "=");
-  const Node& braces = at(nodes, equals + 1);
-  const Node& value = at(braces.children, 0);
-  if (braces.is(Group::braces) && braces.children.size() == 1 &&
-      value.kind == TokenKind::number &&
-      value.text.find_first_of("123456789") != std::string::npos &&
-      at(nodes, equals - 1).is_name() &&
-      is_vector_type(at(nodes, equals - 2), scope)) {
-    throw Fault{
-        braces.location,
-        "a vector set from one number in braces is ambiguous. Give every "
-        "component, or write a constructor such as float4(1)"};
-  }
-}
-
 /// A class inside a function: only its methods hold code to lower.
 Nodes lower_local_record(NodeSpan nodes, const Scope& outer) {
   const Declarations scanned = scan_declarations(copy_of(nodes));
@@ -81,7 +57,6 @@ Nodes lower_local_record(NodeSpan nodes, const Scope& outer) {
 
 Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
   const Node& first = at(nodes, 0);
-  refuse_threadgroup_alias(nodes);
   if (first.is_any({"using", "typedef", "static_assert"})) {
     return copy_of(nodes);
   }
@@ -93,7 +68,6 @@ Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
     return lower_threadgroup_storage(
         nodes, is_outermost ? GroupStorage::outermost : GroupStorage::in_block);
   }
-  refuse_lone_component(nodes, scope);
   if (has_word(nodes, "constexpr") && !scope.context().has_narrow_floats) {
     return lower_constant_expressions(nodes, scope);
   }

@@ -3,6 +3,29 @@
 namespace metalloid::msl {
 namespace {
 
+/// What follows the `->` after a list of parameters, if anything.
+NodeSpan trailing_type(NodeSpan head, size_t from) {
+  return head.subspan(std::min(find_word(head, "->", from) + 1, head.size()));
+}
+
+NodeSpan result_type_of(const Declaration& function) {
+  const NodeSpan head = function.head();
+  const NodeSpan trailing = trailing_type(head, function.parameters_at);
+  size_t end = function.name_at;
+  if (!trailing.empty()) {
+    return trailing;
+  }
+  if (head[end].is("operator") && at(head, end + 1).is_identifier()) {
+    return head.subspan(end + 1, function.parameters_at - end - 1);
+  }
+  while (end >= 2 && head[end - 1].is("::")) {
+    end -= end >= 3 && head[end - 2].is(Group::angles) ? 3 : 2;
+  }
+  return head.first(end);
+}
+
+}  // namespace
+
 bool is_integer_name(const Node& name) {
   return name.is_any({"char",    "short",    "int",     "long",
                       "signed",  "unsigned", "uchar",   "ushort",
@@ -11,7 +34,9 @@ bool is_integer_name(const Node& name) {
                       "int64_t", "uint64_t", "size_t",  "ptrdiff_t"});
 }
 
-}  // namespace
+bool is_prefix_operator(const Node& node) {
+  return node.is_any({"+", "-", "!", "~", "*", "&", "++", "--", "not"});
+}
 
 Scope Scope::inside(const Declaration& declaration) const {
   Scope inner(*context_);
@@ -35,7 +60,14 @@ Scope Scope::inside(const Declaration& declaration) const {
   if (declaration.kind == Declaration::Kind::function) {
     inner.add_locals(
         NodeSpan(declaration.nodes).subspan(declaration.parameters_at));
+    inner.result_type_ = result_type_of(declaration);
   }
+  return inner;
+}
+
+Scope Scope::inside_lambda(NodeSpan head) const {
+  Scope inner = *this;
+  inner.result_type_ = trailing_type(head, 0);
   return inner;
 }
 
@@ -76,6 +108,38 @@ bool Scope::is_type(const Node& name) const {
          name.is_any({"bool", "float", "double", "void"}) ||
          context_->source.has_type(name.text) ||
          context_->library.has_type(name.text);
+}
+
+bool Scope::is_type_id(NodeSpan nodes) const {
+  bool has_type = false;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const Node& node = nodes[i];
+    if (at(nodes, i + 1).is("::") || node.is_address_space() ||
+        node.is(Group::angles) || node.is_any({"const", "volatile", "::"}) ||
+        (has_type && (node.is_any({"*", "&"}) || node.is(Group::brackets)))) {
+      continue;
+    }
+    if (node.is_any({"typename", "decltype"})) {
+      return node.is("typename") || nodes.size() == 2;
+    }
+    if (!is_type(node)) {
+      return false;
+    }
+    has_type = true;
+  }
+  return has_type;
+}
+
+bool Scope::starts_cast(NodeSpan nodes, size_t index) const {
+  const Node& next = at(nodes, index + 1);
+  if (!nodes[index].is(Group::parens) || nodes[index].children.empty() ||
+      next.is_any({"and", "or"})) {
+    return false;
+  }
+  return next.is_identifier() || next.kind == TokenKind::number ||
+         next.kind == TokenKind::character ||
+         ((next.is(Group::parens) || is_prefix_operator(next)) &&
+          is_type_id(nodes[index].children));
 }
 
 bool Scope::may_be_integer(const Node& name) const {

@@ -11,6 +11,9 @@
 
 namespace metalloid::msl {
 
+using FunctionsByName =
+    std::unordered_map<std::string_view, std::vector<const Declaration*>>;
+
 /// What every step of lowering one entry knows.
 struct Context {
   const Program& source;
@@ -26,10 +29,18 @@ struct Context {
   /// The names of the reached classes' data members.
   NameSet fields;
 
+  /// The reached functions, methods and constructors.
+  FunctionsByName functions;
+
   /// A function whose body is lowered already, and that body.
   const Declaration* rewritten = nullptr;
   Node rewritten_body;
 };
+
+/// `uint`, `int8_t`, or a word of `unsigned long`.
+bool is_integer_name(const Node& name);
+
+bool is_prefix_operator(const Node& node);
 
 /// Tells types from values at one place in the source.
 class Scope {
@@ -41,7 +52,19 @@ class Scope {
   /// This scope with a class's or function's own names added.
   Scope inside(const Declaration& declaration) const;
 
+  /// This scope inside the body of a lambda, given what precedes that body.
+  Scope inside_lambda(NodeSpan head) const;
+
+  /// The function's, as written. It may have words such as `inline`.
+  NodeSpan result_type() const { return result_type_; }
+
   bool is_type(const Node& name) const;
+
+  /// Whether the nodes spell a type, as `const device float*` does.
+  bool is_type_id(NodeSpan nodes) const;
+
+  /// Whether the group at `index` is the `(T)` of a cast.
+  bool starts_cast(NodeSpan nodes, size_t index) const;
 
   /// Whether the name is a type that is, or might turn out to be, an integer.
   bool may_be_integer(const Node& name) const;
@@ -63,6 +86,7 @@ class Scope {
 
   const Context* context_;
   std::shared_ptr<Locals> locals_;
+  NodeSpan result_type_;
 };
 
 }  // namespace metalloid::msl

@@ -39,6 +39,17 @@ bool has_only_default_constructors(const Declaration& record) {
   });
 }
 
+/// Nothing unless the class has a data member of this name.
+Nodes member_type(const Node& name, const Declaration* record) {
+  const auto declares_it = [&](const Declaration& member) {
+    return member.kind == Kind::variable &&
+           std::ranges::count(member.names, name.text) != 0;
+  };
+  return record != nullptr && std::ranges::any_of(record->members, declares_it)
+             ? code("decltype(this->$)", {only(name)})
+             : Nodes();
+}
+
 class DeclarationLowering {
  public:
   explicit DeclarationLowering(const Context& context)
@@ -142,11 +153,13 @@ class DeclarationLowering {
         nodes.push_back(head[i]);
       }
     }
-    for (Node node : head.subspan(initialisers)) {
-      if (!node.is(Group::angles)) {
-        node.children = lower_expressions(node.children, scope);
-      }
-      nodes.push_back(std::move(node));
+    for (size_t i = initialisers; i < head.size(); ++i) {
+      const bool is_list =
+          head[i].is(Group::parens) || head[i].is(Group::braces);
+      nodes.push_back(
+          is_list ? lower_initialiser(head[i], member_type(head[i - 1], record),
+                                      scope)
+                  : head[i]);
     }
     if (declaration.has_body()) {
       nodes.push_back(&declaration == context_.rewritten

@@ -6,7 +6,9 @@
 #include "base/format.h"
 #include "base/numerals.h"
 #include "msl/lower/bodies.h"
+#include "msl/lower/conversions.h"
 #include "msl/lower/flow.h"
+#include "msl/lower/order.h"
 #include "msl/lower/swizzles.h"
 #include "msl/syntax/nesting.h"
 
@@ -14,11 +16,7 @@ namespace metalloid::msl {
 namespace {
 
 // Each copies all that is before it.
-constexpr int max_swizzles = 64;
-
-bool is_prefix_operator(const Node& node) {
-  return node.is_any({"+", "-", "!", "~", "*", "&", "++", "--", "not"});
-}
+constexpr size_t max_swizzles = 64;
 
 /// The value of a decimal integer literal, if the operand is just that.
 std::optional<uint64_t> integer_literal(NodeSpan operand) {
@@ -57,28 +55,52 @@ void move_into(Nodes& nodes, Nodes more) {
 struct Lowered {
   Nodes nodes;
   Nodes type;
-
-  Nodes type_or_decltype() const {
-    return type.empty() ? code("decltype(($))", {nodes}) : type;
-  }
 };
+
+enum class Evaluation : uint8_t {
+  at_run_time,
+  by_compiler,
+  /// Only its type is asked for.
+  never,
+};
+
+/// What the parts of a statement before a comma have shown it to be.
+enum class Form : uint8_t {
+  expression,
+  declaration,
+  /// One with `auto` or `constexpr`.
+  converts_nothing,
+};
+
+/// The name in `a.f` or `f<T>`.
+const Node& name_in(NodeSpan callee) {
+  const size_t last = callee.size() - 1;
+  return at(callee, at(callee, last).is(Group::angles) ? last - 1 : last);
+}
 
 class ExpressionLowering {
  public:
-  ExpressionLowering(const Scope& scope, bool is_constant)
-      : scope_(scope), context_(scope.context()), is_constant_(is_constant) {}
+  ExpressionLowering(const Scope& scope, Evaluation evaluation)
+      : scope_(scope), context_(scope.context()), evaluation_(evaluation) {}
 
   Nodes list(NodeSpan nodes) {
     Nodes result;
     size_t start = 0;
     int open_questions = 0;
+    Form form = Form::expression;
     for (size_t i = 0; i <= nodes.size(); ++i) {
       const Node& node = at(nodes, i);
       open_questions += static_cast<int>(node.is("?")) -
                         static_cast<int>(node.is(":") && open_questions > 0);
       if (i == nodes.size() || node.is_any({";", "return"}) ||
           (node.is(",") && open_questions == 0)) {
-        move_into(result, assignment(nodes.subspan(start, i - start)).nodes);
+        Nodes part = declarator(nodes.subspan(start, i - start), form);
+        if (at(nodes, start - 1).is("return") && !node.is(",")) {
+          part =
+              converted(integer_result_type(scope_), std::move(part), scope_);
+        }
+        move_into(result, std::move(part));
+        form = node.is(",") ? form : Form::expression;
         append(result, nodes.subspan(i, i < nodes.size() ? 1 : 0));
         start = i + 1;
       }
@@ -86,8 +108,88 @@ class ExpressionLowering {
     return result;
   }
 
+  /// The `(a, b)` of `T name(a, b)`, or of a member's initialiser.
+  Node initialiser(const Node& group, Nodes integer_type) {
+    Node result = inner(group);
+    if (!group.is(Group::parens)) {
+      return result;
+    }
+    // They may also be the parameters of a function that is being declared.
+    const Node& first = at(group.children, 0);
+    const bool is_value = !scope_.is_type(first) && !first.is("const") &&
+                          !first.is_address_space();
+    if (is_value && !has_word(group.children, ",")) {
+      result.children = converted(std::move(integer_type),
+                                  std::move(result.children), scope_);
+    } else if (context_.target == Target::cpu &&
+               sequence_arguments({}, group.children, scope_)) {
+      result.group = Group::braces;  // These run from the left.
+    }
+    return result;
+  }
+
  private:
-  Lowered assignment(NodeSpan nodes) {
+  bool is_constant() const { return evaluation_ == Evaluation::by_compiler; }
+  bool runs() const { return evaluation_ == Evaluation::at_run_time; }
+
+  Nodes unevaluated(NodeSpan nodes) const {
+    return ExpressionLowering(scope_, runs() ? Evaluation::never : evaluation_)
+        .list(nodes);
+  }
+
+  /// Nothing if it needs a lambda, which has another type wherever it stands.
+  Nodes type_of(NodeSpan written) const {
+    if (!runs() || has_lambda(written)) {
+      return {};
+    }
+    const Nodes plain = unevaluated(written);
+    return has_lambda(plain) ? Nodes() : code("decltype(($))", {plain});
+  }
+
+  Nodes type_of(NodeSpan written, const Lowered& lowered) const {
+    if (!lowered.type.empty()) {
+      return lowered.type;
+    }
+    return has_lambda(lowered.nodes) ? type_of(written)
+                                     : code("decltype(($))", {lowered.nodes});
+  }
+
+  /// A part of a statement, between commas. It may declare a variable.
+  Nodes declarator(NodeSpan nodes, Form& form) {
+    const NodeSpan head =
+        nodes.first(std::ranges::find_if(nodes, is_assignment) - nodes.begin());
+    if (has_word(head, "auto") || has_word(head, "constexpr")) {
+      form = Form::converts_nothing;
+    }
+    Nodes lowered;
+    if (head.size() == nodes.size() && head.size() > 2 &&
+        head.back().is(Group::parens) && head[head.size() - 2].is_name() &&
+        scope_.is_type_id(head.first(head.size() - 2))) {
+      lowered = copy_of(head.first(head.size() - 1));
+      lowered.push_back(
+          initialiser(head.back(), integer_type_declared(lowered, scope_)));
+    } else {
+      lowered = assignment(nodes, form).nodes;
+    }
+    if (form == Form::expression && !is_object(head, scope_)) {
+      form = Form::declaration;
+    }
+    return lowered;
+  }
+
+  /// The type that an assignment converts to, unless that is no integer.
+  Nodes integer_target(NodeSpan written, Form form) const {
+    if (form == Form::converts_nothing || !runs()) {
+      return {};
+    }
+    if (!is_object(written, scope_)) {
+      return integer_type_declared(written, scope_);
+    }
+    return form == Form::expression || written.size() == 1 ? type_of(written)
+                                                           : Nodes();
+  }
+
+  Lowered assignment(NodeSpan nodes, Form form = Form::expression) {
     const NestingLevel level(at(nodes, 0).location);
     if (nodes.size() == 1 && nodes[0].is(Group::parens) &&
         !has_word(nodes[0].children, ",") && has_word(nodes[0].children, "?")) {
@@ -104,10 +206,17 @@ class ExpressionLowering {
     if (found->is("?")) {
       return conditional(nodes, split);
     }
-    Nodes result = binary(nodes.first(split), true);
+    const NodeSpan target = nodes.first(split);
+    Nodes result = binary(without_swizzle_parentheses(target), true);
+    Nodes value =
+        right_operand(*found, assignment(nodes.subspan(split + 1)).nodes);
+    if (found->is_any({"=", "+=", "-=", "*=", "/="})) {
+      value =
+          converted(integer_target(target, form), std::move(value), scope_,
+                    found->is("=") ? Conversion::plain : Conversion::compound);
+    }
     result.push_back(*found);
-    move_into(result, right_operand(
-                          *found, assignment(nodes.subspan(split + 1)).nodes));
+    move_into(result, std::move(value));
     return {std::move(result)};
   }
 
@@ -126,17 +235,18 @@ class ExpressionLowering {
                                           : assignment(middle);
     Lowered second = assignment(nodes.subspan(colon + 1));
     Nodes type;
-    if (context_.has_narrow_floats && !is_constant_ &&
-        !has_lambda(first.nodes) && !has_lambda(second.nodes)) {
-      const Nodes a = first.type_or_decltype();
-      const Nodes b = second.type_or_decltype();
+    const bool may_mix = context_.has_narrow_floats && !is_constant();
+    const Nodes a = may_mix ? type_of(middle, first) : Nodes();
+    const Nodes b =
+        may_mix ? type_of(nodes.subspan(colon + 1), second) : Nodes();
+    if (!a.empty() && !b.empty()) {
       first.nodes =
           code("static_cast<__ml::arm_t<$, $> >($)", {a, b, first.nodes});
       second.nodes =
           code("static_cast<__ml::arm_t<$, $> >($)", {b, a, second.nodes});
       type = code("__ml::common_t<$, $>", {a, b});
     }
-    if (!is_constant_ && needs_flow(nodes.subspan(question), context_)) {
+    if (!is_constant() && needs_flow(nodes.subspan(question), context_)) {
       return {marked_expression(condition,
                                 code("? $ : $", {first.nodes, second.nodes}))};
     }
@@ -152,9 +262,9 @@ class ExpressionLowering {
       split = last_word(nodes, {"&&", "and"});
     }
     const Node& before = at(nodes, split - 1);
-    if (split == nodes.size() || is_constant_ || before.is("auto") ||
+    if (split == nodes.size() || is_constant() || before.is("auto") ||
         scope_.is_type(before) || !needs_flow(nodes, context_)) {
-      return binary(nodes, false);
+      return in_order(nodes);
     }
     const Nodes left = logical(nodes.first(split));
     const Nodes rest = code(
@@ -164,9 +274,40 @@ class ExpressionLowering {
                : code("$ $", {left, rest});
   }
 
+  /// A lambda that runs the steps and then gives `value`.
+  Nodes after_steps(const Sequenced& sequenced, NodeSpan value,
+                    bool gives_copy) {
+    return code("[&]() __attribute__((always_inline)) $ { $ return $; }()",
+                {code(gives_copy ? "" : "-> decltype(auto)"),
+                 list(sequenced.steps), value});
+  }
+
+  /// As `binary`, with the operands between each `&&` and `||` put in order.
+  Nodes in_order(NodeSpan nodes) {
+    if (!runs()) {
+      return binary(nodes, false);
+    }
+    Nodes result;
+    while (!nodes.empty()) {
+      const auto found = std::ranges::find_if(nodes, [](const Node& node) {
+        return node.is_any({"&&", "||", "and", "or"});
+      });
+      const NodeSpan part = nodes.first(found - nodes.begin());
+      const auto sequenced = sequence_operands(part, scope_);
+      move_into(result, sequenced
+                            ? after_steps(*sequenced,
+                                          binary(sequenced->rest, false), true)
+                            : binary(part, false));
+      const size_t taken = std::min(part.size() + 1, nodes.size());
+      append(result, nodes.subspan(part.size(), taken - part.size()));
+      nodes = nodes.subspan(taken);
+    }
+    return result;
+  }
+
   Nodes right_operand(const Node& operation, Nodes operand) const {
     const std::optional<uint64_t> literal = integer_literal(operand);
-    if (is_constant_) {
+    if (is_constant()) {
       return operand;
     }
     if (operation.is_any({"<<", ">>", "<<=", ">>="}) &&
@@ -218,38 +359,6 @@ class ExpressionLowering {
     return result;
   }
 
-  bool is_type_id(NodeSpan nodes) const {
-    bool has_type = false;
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      const Node& node = nodes[i];
-      if (at(nodes, i + 1).is("::") || node.is_address_space() ||
-          node.is(Group::angles) || node.is_any({"const", "volatile", "::"}) ||
-          (has_type && (node.is_any({"*", "&"}) || node.is(Group::brackets)))) {
-        continue;
-      }
-      if (node.is_any({"typename", "decltype"})) {
-        return node.is("typename") || nodes.size() == 2;
-      }
-      if (!scope_.is_type(node)) {
-        return false;
-      }
-      has_type = true;
-    }
-    return has_type;
-  }
-
-  bool starts_cast(NodeSpan nodes, size_t i) const {
-    const Node& next = at(nodes, i + 1);
-    if (!nodes[i].is(Group::parens) || nodes[i].children.empty() ||
-        next.is_any({"and", "or"})) {
-      return false;
-    }
-    return next.is_identifier() || next.kind == TokenKind::number ||
-           next.kind == TokenKind::character ||
-           ((next.is(Group::parens) || is_prefix_operator(next)) &&
-            is_type_id(nodes[i].children));
-  }
-
   bool may_saturate(NodeSpan type, NodeSpan operand) const {
     const Node& last = at(type, type.size() - 1);
     return !operand.empty() && !integer_literal(operand) &&
@@ -264,12 +373,13 @@ class ExpressionLowering {
     const NestingLevel level(at(nodes, i).location);
     Nodes result;
     while (is_prefix_operator(at(nodes, i))) {
+      is_assigned = is_assigned || nodes[i].is_any({"++", "--"});
       result.push_back(nodes[i++]);
     }
     if (i == nodes.size()) {
       return result;
     }
-    if (!starts_cast(nodes, i)) {
+    if (!scope_.starts_cast(nodes, i)) {
       move_into(result, postfix(nodes, i, is_assigned, follows_operand));
       return result;
     }
@@ -295,7 +405,7 @@ class ExpressionLowering {
     const Node& first = nodes[i++];
     const Node& next = at(nodes, i);
     if (first.is(Group::parens) && next.is(Group::braces) &&
-        is_type_id(first.children)) {
+        scope_.is_type_id(first.children)) {
       ++i;  // NVRTC has no compound literals.
       return code("__type<$>$", {first.children, only(inner(next))});
     }
@@ -306,7 +416,8 @@ class ExpressionLowering {
           if (must_inline(context_) && lambda.back().is(Group::parens)) {
             append(lambda, code("__attribute__((always_inline))"));
           }
-          lambda.push_back(lower_body(nodes[body], scope_));
+          lambda.push_back(lower_body(
+              nodes[body], scope_.inside_lambda(nodes.subspan(i, body - i))));
           i = body + 1;
           return lambda;
         }
@@ -317,8 +428,8 @@ class ExpressionLowering {
                   ? first
                   : inner(first)};
     }
-    if (first.is("sizeof") && next.is(Group::parens)) {
-      return {first, inner(nodes[i++])};
+    if (first.is_any({"sizeof", "decltype"}) && next.is(Group::parens)) {
+      return code("$($)", {only(first), unevaluated(nodes[i++].children)});
     }
     if (first.is_any(
             {"alignof", "alignas", "static_assert", "__attribute__"}) &&
@@ -342,20 +453,26 @@ class ExpressionLowering {
   Nodes postfix(NodeSpan nodes, size_t& i, bool is_assigned,
                 bool follows_operand) {
     Nodes result = primary(nodes, i, follows_operand);
-    int swizzles = 0;
+    size_t swizzles = 0;
     while (i < nodes.size()) {
       const Node& node = nodes[i];
       if (node.is_any({".", "->"}) && is_swizzle(at(nodes, i + 1)) &&
           !at(nodes, i + 2).is(Group::parens)) {
-        if (++swizzles > max_swizzles) {
+        Node member = nodes[i + 1];
+        const size_t end = compose_swizzles(member, nodes, i + 2, context_);
+        swizzles += (end - i) / 2;
+        if (swizzles > max_swizzles) {
           throw Fault{node.location,
                       formatted("more than {} swizzles follow each other. Put "
                                 "a part in a variable",
                                 max_swizzles)};
         }
-        const bool is_target = is_assigned && i + 2 == nodes.size();
-        result = lower_swizzle(result, node, nodes[i + 1], is_target, context_);
-        i += 2;
+        i = end;
+        const Node& after =
+            at(nodes, at(nodes, i).is(Group::brackets) ? i + 1 : i);
+        const bool is_target = after.is_any({"++", "--"}) ||
+                               (is_assigned && !after.is_any({".", "->"}));
+        result = lower_swizzle(result, node, member, is_target, context_);
       } else if (node.is_any({".", "->", "::"}) ||
                  (result.back().is_any({".", "->", "::", "template"}) &&
                   node.is_identifier()) ||
@@ -373,37 +490,42 @@ class ExpressionLowering {
     return result;
   }
 
-  /// g++ evaluates arguments from the right, and Metal from the left.
+  Nodes arguments_for(const Node& callee, NodeSpan arguments) {
+    if (!runs() || !context_.functions.contains(callee.text) ||
+        has_word(arguments, "...") ||
+        (has_word(arguments, "<") && has_word(arguments, ">"))) {
+      return list(arguments);
+    }
+    Nodes result;
+    size_t position = 0;
+    for (const NodeSpan argument : split_at_commas(arguments)) {
+      append(result, code(position == 0 ? "" : ","));
+      move_into(result,
+                converted(integer_parameter_type(callee, position++, scope_),
+                          list(argument), scope_));
+    }
+    return result;
+  }
+
   Nodes call(Nodes callee, const Node& arguments) {
-    const auto changes_state = [&](NodeSpan argument) {
-      return mentions(argument, "++") || mentions(argument, "--") ||
-             context_.effects.of(argument).mutation;
-    };
-    const std::vector<NodeSpan> each = split_at_commas(arguments.children);
-    if (is_constant_ || context_.target != Target::cpu || each.size() < 2 ||
-        std::ranges::count_if(each, changes_state) < 2 ||
-        has_word(arguments.children, "...")) {
-      callee.push_back(inner(arguments));
-      return callee;
-    }
-    Nodes steps;
-    Nodes passed;
-    for (size_t index = 0; index < each.size(); ++index) {
-      append(passed, code(index == 0 ? "" : ","));
-      if (changes_state(each[index])) {
-        const Nodes name = code(formatted("__argument{}", index));
-        append(steps, code("auto&& $ = $;", {name, list(each[index])}));
-        append(passed, code("static_cast<decltype($)>($)", {name, name}));
-      } else {
-        append(passed, list(each[index]));
-      }
-    }
-    return code("[&] { $ return $($); }()", {steps, callee, passed});
+    const Node name = name_in(callee);
+    const auto sequenced =
+        runs() ? sequence_arguments(name, arguments.children, scope_)
+               : std::nullopt;
+    callee.push_back(
+        {.children = arguments_for(
+             name, sequenced ? sequenced->rest : arguments.children),
+         .location = arguments.location,
+         .group = Group::parens,
+         .follows_space = arguments.follows_space});
+    return sequenced ? after_steps(*sequenced, callee,
+                                   may_return_argument(name, context_))
+                     : callee;
   }
 
   const Scope& scope_;
   const Context& context_;
-  bool is_constant_;
+  Evaluation evaluation_;
 };
 
 }  // namespace
@@ -420,11 +542,16 @@ NodeSpan without_parentheses(NodeSpan nodes) {
 }
 
 Nodes lower_expressions(NodeSpan nodes, const Scope& scope) {
-  return ExpressionLowering(scope, false).list(nodes);
+  return ExpressionLowering(scope, Evaluation::at_run_time).list(nodes);
 }
 
 Nodes lower_constant_expressions(NodeSpan nodes, const Scope& scope) {
-  return ExpressionLowering(scope, true).list(nodes);
+  return ExpressionLowering(scope, Evaluation::by_compiler).list(nodes);
+}
+
+Node lower_initialiser(const Node& arguments, Nodes type, const Scope& scope) {
+  return ExpressionLowering(scope, Evaluation::at_run_time)
+      .initialiser(arguments, std::move(type));
 }
 
 }  // namespace metalloid::msl

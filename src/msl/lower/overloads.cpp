@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "msl/lower/tokens.h"
 #include "msl/syntax/writer.h"
 
 namespace metalloid::msl {
@@ -91,6 +92,16 @@ std::vector<const Declaration*> overloads_of(std::string_view name,
 }
 
 }  // namespace
+
+std::string meaning_of(const Declaration& definition) {
+  Declarations copy = {definition};
+  if (definition.kind == Kind::function) {
+    normalise(copy[0]);
+  }
+  const Nodes whole = flatten(copy, [](const Declaration&) { return true; });
+  return canonical_text(lower_tokens(
+      copy_of(NodeSpan(whole).subspan(head_length(copy[0]))), Target::cpu));
+}
 
 bool Collisions::repeats(const Declaration& written, const Nodes& lowered,
                          const std::string& scope) {

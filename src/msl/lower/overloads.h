@@ -7,6 +7,9 @@
 
 namespace metalloid::msl {
 
+/// What a definition does, as text that is free of its parameters' names.
+std::string meaning_of(const Declaration& definition);
+
 /// Finds definitions that differed only in their address spaces.
 class Collisions {
  public:

@@ -103,15 +103,4 @@ Nodes lower_threadgroup_storage(NodeSpan statement, GroupStorage where) {
   return result;
 }
 
-void refuse_threadgroup_alias(NodeSpan statement) {
-  if ((has_word(statement, "typedef") || has_word(statement, "using")) &&
-      has_word(statement, "threadgroup") &&
-      std::ranges::none_of(statement, is_indirection)) {
-    throw Fault{
-        statement[0].location,
-        "Metalloid does not support threadgroup storage through an alias. "
-        "Write 'threadgroup' on the variable itself"};
-  }
-}
-
 }  // namespace metalloid::msl

@@ -18,7 +18,4 @@ enum class GroupStorage : uint8_t {
 /// Turns each such variable into a reference to the group's raw storage.
 Nodes lower_threadgroup_storage(NodeSpan statement, GroupStorage where);
 
-/// Throws Fault for an alias that would hide such storage.
-void refuse_threadgroup_alias(NodeSpan statement);
-
 }  // namespace metalloid::msl

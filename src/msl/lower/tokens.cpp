@@ -17,7 +17,7 @@ Nodes lower_number(Node number) {
   const bool is_bfloat = (is_floating || !is_hex) &&
                          (text.ends_with("bf") || text.ends_with("BF"));
   if (is_bfloat || text.ends_with('h') || text.ends_with('H')) {
-    text.resize(text.size() - (is_bfloat ? 2 : 1));
+    text.erase(text.size() - (is_bfloat ? 2 : 1));
     return code(is_bfloat ? "__ml::bfloat_literal($)" : "__ml::half_literal($)",
                 {only(number)});
   }
@@ -87,6 +87,22 @@ bool is_leading_scope(const Node& node, const Node& before) {
          !before.is(Group::angles) && !before.is_any({">", ">>"});
 }
 
+/// How many nodes `coherent` or `coherent(device)` takes here, if it qualifies
+/// device memory. That is always coherent on our targets.
+size_t coherence_length(NodeSpan nodes, size_t index) {
+  const NodeSpan scope = at(nodes, index + 1).children;
+  if (!nodes[index].is("coherent")) {
+    return 0;
+  }
+  if (scope.size() == 1 && scope[0].is("device")) {
+    return 2;
+  }
+  return at(nodes, index - 1).is("device") ||
+                 at(nodes, index + 1).is_any({"device", "const", "volatile"})
+             ? 1
+             : 0;
+}
+
 }  // namespace
 
 std::string pragma_words(const Node& pragma) {
@@ -101,7 +117,9 @@ Nodes lower_tokens(Nodes nodes, Target target) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     Node& node = nodes[i];
     const Node& before = at(result, result.size() - 1);
-    if (node.kind == TokenKind::pragma) {
+    if (const size_t length = coherence_length(nodes, i)) {
+      i += length - 1;
+    } else if (node.kind == TokenKind::pragma) {
       // Of several hints for one loop, the first counts.
       const std::optional<std::string> text =
           lower_pragma(NodeSpan(nodes).subspan(i), target);

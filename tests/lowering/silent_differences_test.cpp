@@ -1,0 +1,269 @@
+// MSL that would compile as C++ and mean something else. Each case is given its
+// meaning, or refused at its line.
+#include "lowering/probe.h"
+
+namespace metalloid::test {
+namespace {
+
+using SameMeaning = ProbeTest;
+METALLOID_ON_EVERY_DEVICE(SameMeaning);
+
+TEST(Refused, OverloadsThatCollideOnceSpacesAreErased) {
+  EXPECT_TRUE(is_refused(
+      "int f(device int*) { return 1; }\nint f(thread int*) { return 2; } "
+      "kernel void k() { f(0); }",
+      "differ only in address spaces. Rename this one, or the one at "
+      "user.metal:1."));
+}
+
+TEST(Refused, AChoiceByAddressSpace) {
+  const std::string use = " kernel void k(device int* p) { f(p); }";
+  for (const char* definitions :
+       {"template <class P> int f(P) { return 1; }\n"
+        "int f(threadgroup int*) { return 2; }",
+        "int f(const device int*) { return 1; }\n"
+        "int f(threadgroup int*) { return 2; }",
+        "template <class T> int f(device T*) { return 1; }\n"
+        "int f(thread int*) { return 2; }",
+        "struct S { int g() const device { return 1; }\n"
+        "int g() { return 2; } }; int f(device int* p) { return ((device "
+        "S*)p)->g(); }",
+        "template <class P> struct Shared { enum { value = 0 }; };\n"
+        "template <class T> struct Shared<threadgroup T*> { enum { value = 1 "
+        "}; };"
+        "template <class P> int f(P) { return Shared<P>::value; }",
+        "template <class P> constexpr constant bool is_local = false;\n"
+        "template <class T> constexpr constant bool is_local<thread T&> = true;"
+        "template <class P> int f(P p) { return is_local<decltype(*p)>; }"}) {
+    EXPECT_TRUE(is_refused(
+        definitions + use,
+        "by address space. Rename this one, or the one at user.metal:1."));
+  }
+  EXPECT_TRUE(
+      is_refused("template <class P> int f(P) {\nreturn metal::is_same_v<P, "
+                 "thread int*>; }" +
+                     use,
+                 "cannot tell address spaces apart"));
+}
+
+TEST_P(SameMeaning, OverloadsThatSomethingElseTellsApart) {
+  check(R"(
+    int by_const(constant int*) { return 1; }
+    int by_const(device int*) { return 2; }
+    int by_type(const device int*) { return 3; }
+    int by_type(thread float*) { return 4; }
+    int by_count(const device int*) { return 5; }
+    int by_count(thread int*, int) { return 6; }
+    struct Cell {
+      int get() { return 7; }
+      int get() const { return 8; }
+      int get() device { return 7; }
+      int get() const device { return 8; }
+    };
+    constant int table[] = {0};
+  )",
+        R"(
+    float x = 0; Cell cell;
+    static_assert(is_same_v<decltype(out), device float*>, "");
+    say(by_const(table)); say(by_const((device int*)out)); say(by_type(in)); say(by_type(&x));
+    say(by_count(in)); say(by_count(nullptr, 0)); say(cell.get()); say(((const device Cell*)in)->get());
+  )",
+        {1, 2, 3, 4, 5, 6, 7, 8});
+}
+
+TEST(Refused, ThreadgroupStorageThatWouldBeEachThreadsOwn) {
+  for (const char* source :
+       {"\ntypedef threadgroup float shared; kernel void k() { shared s[4]; }",
+        "kernel void k() {\nusing Tile = threadgroup float[2 * 2]; }",
+        "\nthreadgroup float s[2]; kernel void k() { s[0] = 1; }",
+        "template <class T> void f() { T s[4]; }\n"
+        "kernel void k() { f<threadgroup float>(); }",
+        "kernel void k() {\nfor (threadgroup int i; i < 2;) {} }"}) {
+    EXPECT_TRUE(is_refused(source, "threadgroup storage"));
+  }
+}
+
+TEST_P(SameMeaning, ThreadgroupAfterTheTypeIsShared) {
+  const Kernel kernel = compile(R"(
+    kernel void reverse(device uint* out, uint i [[thread_index_in_threadgroup]]) {
+      uint threadgroup tile[4], *last = tile + 3;
+      tile[i] = i;
+      metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
+      out[i] = *(last - i);
+    })")
+                            .kernel("reverse");
+  const Array out = poisoned<uint32_t>(4);
+  kernel.launch(kernel.plan(Groups{1}, GroupSize{4}), {out});
+  EXPECT_TRUE(all_equal(out, std::vector<uint32_t>{3, 2, 1, 0}));
+}
+
+TEST_P(SameMeaning, EveryFormOfSwizzleTargetWritesThrough) {
+  check("", R"(
+    int4 v = int4(in[0]);
+    v.zw[in[1]] = 4; (v.yx) = int2(2, 1); v.wzy.y = 3;
+    say(v.x); say(v.y); say(v.z); say(v.w);
+    v.xy++; --v.zw; ((v.wx))[0] *= 5; v.abgr.xz += int2(1, 10);
+    say(v.x); say(v.y); say(v.z); say(v.w); say(v.wzyx.zx[1]);
+  )",
+        {1, 2, 3, 4, 2, 13, 2, 16, 16});
+}
+
+TEST_P(SameMeaning, ArgumentsAndOperandsRunFromTheLeft) {
+  check(R"(
+    int next(thread int& s) { return ++s; }
+    int digits(int a, int b) { return a * 10 + b; }
+    struct Pair { float2 v; Pair(thread int& s) : v(next(s), next(s)) {} };
+    struct Grid { int cells[3][3]; thread int& at(int i, int j) { return cells[i][j]; } };
+  )",
+        R"(
+    int s = in[0];
+    say(float2(next(s), next(s)).x); say(digits(next(s), next(s)));
+    s = in[0]; say(half(next(s)) - half(next(s)) * 10);
+    s = in[0]; say((float2(next(s)) / float2(next(s))).y);
+    s = in[0]; say(digits(s, next(s))); say(digits(next(s), s)); say(half(s) - half(next(s)));
+    s = in[0]; float2 v(next(s), next(s)); say(v.x); say(Pair(s).v.x);
+    s = in[0]; say(in[0] && next(s) < next(s)); say(s);
+    say(in[1] ? half(next(s)) - half(next(s)) : 0);
+    Grid grid = {}; s = -in[1]; grid.at(next(s), next(s)) = 9; say(grid.cells[0][1]);
+  )",
+        {1, 34, -19, 0.5, 1, 22, -1, 1, 3, 0, 0, -1, 9});
+}
+
+TEST_P(SameMeaning, MemoryMayBeReadAsAnotherType) {
+  check(R"(
+    __attribute__((noinline)) float punned(device float* f, device uint* u) {
+      *f = 1; *u = 0x40000000; return *f;
+    }
+  )",
+        R"(
+    say(punned(out, (device uint*)out + in[0]));
+    float x = in[1]; *(thread uint*)&x += 0x00800000; say(x);
+  )",
+        {2, 2});
+}
+
+TEST_P(SameMeaning, AMisalignedVectorIsReadOnTheCpu) {
+  if (!on_cpu()) {
+    skip("MSL leaves it undefined, and on CUDA it ends the process's work.");
+  }
+  check("", R"(
+    *(device float4*)(out + in[1]) = float4(*(const device int4*)(in + in[3])) * 2;
+    say(0);
+  )",
+        {0, 6, 8, 10, 12});
+}
+
+TEST_P(SameMeaning, BracesSetTheFirstComponentsAndZeroTheRest) {
+  check(R"(
+    template <class T> T braced(float x) { return T{x}; }
+    constant float3 corner = {1, 2, 3};
+    struct Wrapped { float2 v; };
+  )",
+        R"(
+    const float x = in[5];
+    float4 a = {x}, b{x, x}; half2 c = {1}; packed_float3 d = {x}; float2 e[1] = {x};
+    say(a.x); say(a.y); say(b.y); say(b.z); say(c.y); say(d.x + d.z); say(e[0].y);
+    say(braced<float2>(x).y); say(float4(x).w); say(corner[in[2]]); say(Wrapped{{x}}.v.y);
+  )",
+        {5, 0, 5, 0, 0, 5, 5, 0, 5, 3, 0});
+}
+
+TEST_P(SameMeaning, ImplicitConversionsSaturateAndNanGivesZero) {
+  check(R"(
+    typedef short Small;
+    long returned(float x) { return x; }
+    template <class T> auto deduced(float x) -> T { return x; }
+    long passed(float, long x) { return x; }
+    struct Held { long x; int bits : 20; Held(float x) : x(x), bits(0) {} };
+  )",
+        R"(
+    const float nan = as_type<float>(0x7fc00000 * in[1]), big = 1e10f * in[1];
+    int a = nan, b = big; long c = nan; const Small d = -big; uchar e(big); ulong f = half(nan);
+    say(a); say(b == INT_MAX); say(c); say(d); say(e); say(f);
+    long each[2] = {1, 1}; thread long* p = each; *p = nan; each[in[1]] += nan; say(each[0]); say(each[1]);
+    int4 v = 1; v.y = nan; v.z *= big; v.w /= 0.25f * in[1]; say(v.y); say(v.z == INT_MAX); say(v.w);
+    say(returned(nan)); say(deduced<char>(big)); say(passed(nan, nan)); say(Held(nan).x);
+    say([](float x) -> long { return x; }(nan));
+    Held held(1); held.bits = 2.5f * in[1]; held.bits += in[1]; say(held.bits);
+    threadgroup atomic_int cell; atomic_store(&cell, nan); say(atomic_load(&cell));
+    bool flag = nan; auto same = big, too = nan; say(flag && same == big && too != too);
+  )",
+        {0, 1, 0, -32768, 255, 0, 0, 0, 0, 1, 4, 0, 127, 0, 0, 0, 3, 0, 1});
+}
+
+TEST_P(SameMeaning, ABuiltInBeatsATemplateOfItsName) {
+  check(R"(
+    template <class T> T sqrt(T) { return T(-1); }
+    template <class T> T max(T, T) { return T(-1); }
+    template <class T> T popcount(T) { return T(-1); }
+    template <class T> T absdiff(T, T) { return T(-1); }
+    template <class T> T insert_bits(T, T, uint, uint) { return T(-1); }
+    template <class T, class C> T select(T, T, C) { return T(-1); }
+    template <class T> float dot(T, T) { return -1; }
+    template <class T> bool isnan(T) { return true; }
+    struct Own { int x; Own(int x) : x(x) {} };
+  )",
+        R"(
+    const float x = in[4]; const int i = in[7];
+    say(sqrt(x)); say(sqrt(half(x))); say(sqrt(float3(x)).z); say(max(i, 2)); say(max(int2(i), int2(2)).y);
+    say(popcount(i)); say(absdiff(2, i)); say(absdiff(int2(2), int2(i)).x); say(insert_bits(i, 0, 1u, 1u));
+    say(select(x, 1.0f, true)); say(select(float2(x), float2(1), bool2(true)).y);
+    say(dot(float2(x), float2(1))); say(isnan(x)); say(sqrt(Own(4)).x);
+  )",
+        {2, 2, 2, 7, 7, 3, 5, 5, 5, 1, 1, 8, 0, -1});
+}
+
+TEST(Refused, ClangsVectorAttributesInEverySpelling) {
+  for (const std::string attribute :
+       {"__attribute__((ext_vector_type(4)))", "[[clang::ext_vector_type(4)]]",
+        "__attribute__((aligned(4), vector_size(16)))"}) {
+    EXPECT_TRUE(is_refused(
+        "\ntypedef float f4 " + attribute + "; kernel void k() { f4 v; }",
+        "vec<T, N>"));
+  }
+}
+
+TEST_P(SameMeaning, APragmaKeepsAProductAndASumApart) {
+  // Fused, each would give the part of the square that rounding drops.
+  const std::string body = R"(
+    const float x = 1 + 0x1p-12f * in[1], square = x * x;
+    say(square - (1 + 0x1p-11f));
+    const half h = 1 + 0x1p-6f * in[1], small = h * h;
+    say(small - half(1 + 0x1p-5f));
+  )";
+  check("#pragma METAL fp contract(off)", body, {0, 0});
+  for (const std::string pragma :
+       {"METAL fp contract(on)", "METAL fp math_mode(safe)",
+        "clang fp contract(off)", "METAL fp contract(fast)"}) {
+    const msl::EntryTraits traits =
+        msl::Module("#pragma " + pragma + "\nkernel void k() {}", {})
+            .entry("k")
+            .traits;
+    EXPECT_EQ(traits.forbids_contraction, !pragma.ends_with("(fast)"))
+        << pragma;
+    EXPECT_EQ(traits.demands_safe_math, pragma.ends_with("(safe)")) << pragma;
+  }
+}
+
+TEST(Refused, NamesThatOnlyCudaDeclares) {
+  const std::string start = "kernel void k(device float* p) {\n";
+  for (const std::string use :
+       {"threadIdx.x", "warpSize", "2 * expf(*p)", "erf(*p)", "atomicAdd(p, 1)",
+        "__shfl_sync(~0u, *p, 0)"}) {
+    EXPECT_TRUE(
+        is_refused("using namespace metal; " + start + "*p = " + use + "; }",
+                   "CUDA has it, but Metal does not"));
+  }
+  EXPECT_TRUE(is_refused(start + "*p = sqrt(*p); }", "Write metal::sqrt"));
+  EXPECT_EQ(fault_of(R"(
+    float erf(float x) { return x; }
+    kernel void k(device float* p, uint3 threadIdx [[thread_position_in_threadgroup]]) {
+      const int warpSize = 32;
+      auto expf = [](float x) { return metal::exp(x); };
+      p[threadIdx.x % warpSize] = erf(expf(*p));
+    })"),
+            "no error");
+}
+
+}  // namespace
+}  // namespace metalloid::test
