@@ -60,6 +60,16 @@ constexpr std::string_view cells = R"(
 )";
 
 template <class T>
+std::string body_for() {
+  std::string body(cells);
+  for (const Update<T>& update : updates_of<T>()) {
+    body += formatted("UPDATE({})\n", update.name);
+  }
+  return body + "SWAP(spare) SWAP(tile + lane)\n";
+}
+const std::string of_ints = counted(body_for<int32_t>());
+
+template <class T>
 std::vector<T> expected_for(const std::vector<T>& in, size_t thread) {
   const T* x = &in[thread * 3];
   const T* group = &in[thread / 32 * 32 * 3];
@@ -111,11 +121,8 @@ class Atomics : public StdlibTest {
       expected.insert(expected.end(), values.begin(), values.end());
     }
     const size_t results = expected.size() / threads;
-    std::string body = formatted("#define RESULTS {}\n{}", results, cells);
-    for (const Update<T>& update : updates_of<T>()) {
-      body += formatted("UPDATE({})\n", update.name);
-    }
-    body += "SWAP(spare) SWAP(tile + lane)\n";
+    const std::string body =
+        formatted("#define RESULTS {}\n{}", results, body_for<T>());
     const std::string type(msl_name_of(dtype_of<T>()));
     EXPECT_TRUE(all_equal(evaluate(type, body, in, results), expected));
   }
@@ -127,6 +134,44 @@ TEST_P(Atomics, Float) { check_all<float>(); }
 TEST_P(Atomics, SlowUlong) { check_all<uint64_t>(); }
 TEST_P(Atomics, SlowUint) { check_all<uint32_t>(); }
 TEST_P(Atomics, SlowLong) { check_all<int64_t>(); }
+
+const std::string other_spellings = counted(R"(
+  device atomic_int* cell = (device atomic_int*)(out + 24);
+  constexpr memory_order order = memory_order_seq_cst;
+#define UPDATE(call) atomic_store(cell, in[0]); call; *out++ = atomic_load(cell);
+#define FETCH(name) UPDATE(*out++ = atomic_##name(cell, in[1]))
+#define SWAP(name, ...) UPDATE(int seen = in[2] % 2 + in[0]; name(cell, &seen, __VA_ARGS__))
+  FETCH(fetch_add) FETCH(fetch_sub) FETCH(fetch_min) FETCH(fetch_max)
+  FETCH(fetch_and) FETCH(fetch_or) FETCH(fetch_xor) FETCH(exchange)
+  UPDATE(atomic_min(cell, in[1])) UPDATE(atomic_min_explicit(cell, in[1], order))
+  UPDATE(atomic_max(cell, in[1])) UPDATE(atomic_max_explicit(cell, in[1], order))
+  { SWAP(atomic_compare_exchange_weak, in[1]) }
+  { SWAP(atomic_compare_exchange_strong, in[1]) }
+  { SWAP(atomic_compare_exchange_strong_explicit, in[1], order, order) }
+  threadgroup atomic_bool flags[32];
+  atomic_store(flags + position % 32, in[0] < 0);
+  atomic_thread_fence(mem_flags::mem_threadgroup, order, thread_scope_threadgroup);
+  *out = atomic_exchange(flags + position % 32, in[1] < 0);
+  *out += 2 * atomic_load(flags + position % 32);
+)");
+
+TEST_P(Atomics, OtherSpellings) {
+  const std::vector<int32_t> in = Random(13).integers<int32_t>(3 * 256);
+  std::vector<int32_t> expected;
+  for (size_t i = 0; i < in.size(); i += 3) {
+    const int32_t a = in[i];
+    const int32_t b = in[i + 1];
+    for (const Update<int32_t>& update : updates_of<int32_t>()) {
+      expected.insert(expected.end(), {a, update.apply(a, b)});
+    }
+    const int32_t swapped = in[i + 2] % 2 == 0 ? b : a;
+    expected.insert(
+        expected.end(),
+        {a, b, std::min(a, b), std::min(a, b), std::max(a, b), std::max(a, b),
+         swapped, swapped, swapped, (a < 0) + 2 * (b < 0), swapped});
+  }
+  EXPECT_TRUE(all_equal(evaluate("int", other_spellings, in, 25), expected));
+}
 
 }  // namespace
 }  // namespace metalloid::test

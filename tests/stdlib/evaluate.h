@@ -7,6 +7,17 @@
 
 namespace metalloid::test {
 
+/// The bodies that the tests of this program evaluate.
+inline std::vector<std::string>& counted_bodies() {
+  static std::vector<std::string> bodies;
+  return bodies;
+}
+
+/// At namespace scope, it shows a body to the census, whichever tests are run.
+inline std::string counted(std::string body) {
+  return counted_bodies().emplace_back(std::move(body));
+}
+
 class StdlibTest : public DeviceTest {
  protected:
   /// Runs `body` in a thread for each `arity` inputs, in groups of 32. It reads

@@ -59,6 +59,7 @@ std::vector<std::pair<std::string, Vector>> cases_for(const Vector& a,
       {"fast::length(a)", {length}},
       {"length_squared(a)", {dot(a, a)}},
       {"distance(a, b)", {std::sqrt(dot(gap, gap))}},
+      {"fast::distance(a, b)", {std::sqrt(dot(gap, gap))}},
       {"distance_squared(a, b)", {dot(gap, gap)}},
       {"normalize(a)", combined(1 / length, a, 0, a)},
       {"fast::normalize(a)", combined(1 / length, a, 0, a)},
@@ -76,21 +77,29 @@ std::vector<std::pair<std::string, Vector>> cases_for(const Vector& a,
   return cases;
 }
 
+std::string body_for(DType dtype, size_t width) {
+  const Vector ones(width, 1);
+  std::string body = formatted(
+      "using T = {0}; using V = vec<T, {1}>;\nV a, b, c;\n"
+      "for (int i = 0; i < {1}; ++i) {{\n"
+      "  a[i] = in[i]; b[i] = in[{1} + i]; c[i] = in[2 * {1} + i];\n}}\n",
+      msl_name_of(dtype), width);
+  for (const auto& [call, value] : cases_for(ones, ones, ones)) {
+    body += formatted(
+        "{{ const V v = V({}); for (int i = 0; i < {}; ++i) *out++ = v[i]; "
+        "}}\n",
+        call, value.size());
+  }
+  return body;
+}
+const std::string of_floats = counted(body_for(DType::float32, 3));
+
 class Geometric : public StdlibTest {
  protected:
   void check_all(DType dtype, size_t width) {
     const Vector ones(width, 1);
-    std::string body = formatted(
-        "using T = {0}; using V = vec<T, {1}>;\nV a, b, c;\n"
-        "for (int i = 0; i < {1}; ++i) {{\n"
-        "  a[i] = in[i]; b[i] = in[{1} + i]; c[i] = in[2 * {1} + i];\n}}\n",
-        msl_name_of(dtype), width);
     size_t results = 0;
     for (const auto& [call, value] : cases_for(ones, ones, ones)) {
-      body += formatted(
-          "{{ const V v = V({}); for (int i = 0; i < {}; ++i) *out++ = v[i]; "
-          "}}\n",
-          call, value.size());
       results += value.size();
     }
     // With multiples of 1/16, a test of a sum's sign is never in doubt.
@@ -99,7 +108,7 @@ class Geometric : public StdlibTest {
       in.push_back(static_cast<float>(count - 16) / 16);
     }
     const std::vector<float> out =
-        evaluate("float", body, in, results, 3 * width);
+        evaluate("float", body_for(dtype, width), in, results, 3 * width);
     const double bound = (dtype == DType::float16 ? 1 : 8) * epsilon_of(dtype);
     auto actual = out.begin();
     for (auto first = in.begin(); first != in.end(); first += 3 * width) {

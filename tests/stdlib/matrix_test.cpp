@@ -52,7 +52,7 @@ float determinant(const Matrix& m) {
   return sum;
 }
 
-constexpr std::string_view calls = R"(
+const std::string calls = counted(R"(
   matrix<T, C, R> a, b;
   matrix<T, C, C> square;
   for (int i = 0; i < 16; ++i) {
@@ -73,7 +73,7 @@ constexpr std::string_view calls = R"(
   a *= square;
   a -= b;
   MATRIX(a, C, R)
-)";
+)");
 
 std::vector<float> expected_for(const float* in, int columns, int rows) {
   const auto read = [&](int first, int height) {

@@ -70,24 +70,34 @@ std::vector<uint32_t> inputs_for(DType dtype) {
   return in;
 }
 
+std::string body_for(DType dtype) {
+  std::string body;
+  for (const Format& format : formats) {
+    body += formatted(
+        "{{ {0}{1} v;\nfor (int i = 0; i < {1}; ++i) v[i] = "
+        "as_type<float>(in[i]);\n"
+        "*out++ = pack_{0}_to_{3}{2}(v);\nv = unpack_{2}_{3}to_{0}(in[4]);\n"
+        "for (int i = 0; i < {1}; ++i) *out++ = as_type<uint>(float(v[i])); "
+        "}}\n",
+        msl_name_of(dtype), format.widths.size(), format.name,
+        format.is_srgb ? "srgb_" : "");
+  }
+  return body;
+}
+const std::string of_floats = counted(body_for(DType::float32));
+const std::string of_halves = counted(body_for(DType::float16));
+
 class Pack : public StdlibTest {
  protected:
   void check_all(DType dtype) {
-    std::string body;
     size_t results = 0;
     for (const Format& format : formats) {
-      body += formatted(
-          "{{ {0}{1} v;\nfor (int i = 0; i < {1}; ++i) v[i] = "
-          "as_type<float>(in[i]);\n"
-          "*out++ = pack_{0}_to_{3}{2}(v);\nv = unpack_{2}_{3}to_{0}(in[4]);\n"
-          "for (int i = 0; i < {1}; ++i) *out++ = as_type<uint>(float(v[i])); "
-          "}}\n",
-          msl_name_of(dtype), format.widths.size(), format.name,
-          format.is_srgb ? "srgb_" : "");
       results += 1 + format.widths.size();
     }
     const std::vector<uint32_t> in = inputs_for(dtype);
-    const std::vector<uint32_t> out = evaluate("uint", body, in, results, 5);
+    const std::vector<uint32_t> out =
+        evaluate("uint", dtype == DType::float16 ? of_halves : of_floats, in,
+                 results, 5);
     const uint32_t* actual = out.data();
     for (size_t first = 0; first < in.size(); first += 5) {
       for (const Format& format : formats) {

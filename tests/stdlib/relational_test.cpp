@@ -7,7 +7,7 @@ namespace metalloid::test {
 namespace {
 
 // Values travel as bits, so that a NaN keeps its sign.
-constexpr std::string_view calls = R"(
+const std::string calls = counted(R"(
   using V = vec<T, 2>;
   const T x = as_type<T>(Bits(in[0])), y = as_type<T>(Bits(in[1]));
   const V v(x, y), w(y, y);
@@ -25,7 +25,7 @@ constexpr std::string_view calls = R"(
   *out++ = any(v > V(0));
   *out++ = select(uint2(1, 2), uint2(3, 4), signbit(v)).y;
   *out++ = isunordered(x, y) ? isnan(nextafter(x, y)) : as_type<Bits>(nextafter(x, y));
-)";
+)");
 
 class Relational : public StdlibTest {
  protected:
