@@ -51,7 +51,8 @@ TEST(AddressSpaces, WhatOnlyLooksLikeAMistakePasses) {
            Case{"template <class Pair> void f(Pair* a) {}", "f(x);"},
            Case{"", "auto* p = x; auto& r = v; device const unsigned int* q;"},
            Case{"",
-                "int half = 2, n = half * half; v = max(half * n, half & n);"},
+                "int half = 2, n = half * half; v = metal::max(half * n, half "
+                "& n);"},
            Case{"", "v = sizeof(float) * 2 + float(1) * v;"},
            Case{"", "const device float* p = x + 1;"},
            Case{"", "{ float x[2]; thread float* p = x; }"},
