@@ -38,7 +38,7 @@ SOURCES = {
         "more than 1200 levels",
     ),
     "conditionals in calls": (
-        in_kernel("*y = " + nested("abs(n ? ", "*y", " : *y)", 60) + ";"),
+        in_kernel("*y = " + nested("metal::abs(n ? ", "*y", " : *y)", 60) + ";"),
         "the translation of this code",
     ),
     "swizzles": (in_kernel("*y = y[0]" + ".wzyx" * DEEP + ";"), "64 swizzles"),
