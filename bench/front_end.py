@@ -1,7 +1,7 @@
 """The front end's processor time on ggml's Metal sources.
 
 Each sample is a whole `metalloid translate` process: it starts, preprocesses,
-scans, and lowers one kernel. Run it as `python -m bench.front_end`.
+scans, and lowers one kernel.
 """
 
 import argparse
@@ -12,6 +12,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.conformance.ggml_library.kernels import files, instances_by_name
 from tests.conformance.ggml_library.sources import folder

@@ -104,7 +104,8 @@ def mul_mv_ext(run):
     for type_, columns, tile in [("f16", 2, 2), ("q5_0", 6, 3), ("q4_K", 7, 4)]:
         product = Product(run, type_, 37, columns)
         product.launch(f"mul_mv_ext_{type_}_f32_r1_{tile}", product.groups(8, tile), 2)
-        product.check(IN_FLOAT)
+        # A sixteenth of q4_K's scale is rounded to half.
+        product.check(IN_HALF if type_ == "q4_K" else IN_FLOAT)
 
 
 def mul_mv_mma(run):
