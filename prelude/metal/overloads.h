@@ -64,10 +64,12 @@ concept MixedFloats = Mixed<A...> && Floating<element_t<shared_t<A...>>>;
   }                                                                         \
   ML_MIXED(name, Arguments)
 
+// The result is deduced, since Clang 14 works out a written one before it
+// checks the constraint.
 #define ML_MIXED(name, Arguments)                                     \
   template <class... A>                                               \
     requires Arguments<A...>                                          \
-  ML_CONSTEXPR __ml::shared_t<A...> name(A... each) {                 \
+  ML_CONSTEXPR auto name(A... each) {                                 \
     return __ml::shared_t<A...>(name(__ml::shared_t<A...>(each)...)); \
   }
 

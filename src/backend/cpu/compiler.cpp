@@ -1,5 +1,6 @@
 #include "backend/cpu/compiler.h"
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
@@ -85,18 +86,25 @@ Words link_flags() {
 #endif
 }
 
-ProcessResult run_compiler(Words command) {
+ProcessResult run_compiler(const Words& command) {
 #if defined(__x86_64__) && !defined(__APPLE__)
-  static std::atomic<bool> has_unaligned_moves = true;
-  if (has_unaligned_moves) {
-    command.push_back(formatted("-Wa,{}", unaligned_moves));
-    ProcessResult result = run_process(command, time_limit);
+  // Clang has an assembler of its own, and must be told to use the system's.
+  static const std::array<Words, 2> remedies = {
+      Words{formatted("-Wa,{}", unaligned_moves)},
+      Words{formatted("-Wa,{}", unaligned_moves), "-fno-integrated-as"}};
+  static std::atomic<size_t> first_untried = 0;
+  for (size_t i = first_untried; i < remedies.size(); first_untried = ++i) {
+    Words extended = command;
+    extended.insert(extended.end(), remedies[i].begin(), remedies[i].end());
+    ProcessResult result = run_process(extended, time_limit);
+    const auto is_blamed = [&](std::string_view word) {
+      return result.output.find(word) != std::string::npos;
+    };
     if (result.succeeded() ||
-        result.output.find(unaligned_moves) == std::string::npos) {
+        !(is_blamed(unaligned_moves) || is_blamed("integrated-as") ||
+          is_blamed("assembler command failed"))) {
       return result;
     }
-    has_unaligned_moves = false;
-    command.pop_back();
   }
 #endif
   return run_process(command, time_limit);
@@ -230,7 +238,7 @@ Binary compile_text(const KernelSource& source, const std::string& text,
   for (const Words& words : {flags_for(source), extra_flags, link_flags()}) {
     command.insert(command.end(), words.begin(), words.end());
   }
-  const ProcessResult result = run_compiler(std::move(command));
+  const ProcessResult result = run_compiler(command);
   const auto library = result.succeeded() ? read_file(output) : std::nullopt;
   if (!library) {
     throw_failure(compiler, source.entry.name, result);
