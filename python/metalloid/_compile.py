@@ -1,6 +1,7 @@
 """From MSL to a Library."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -39,6 +40,11 @@ def compile(
         raise ArgumentError(
             f"[compile] Argument 'source' is a {type(source).__name__}. "
             "Give MSL text, or use load() for a file."
+        )
+    if re.fullmatch(rb"(?!//)[^\n#;]*\.metal", source):
+        raise ArgumentError(
+            f"[compile] Argument 'source' is '{os.fsdecode(source)}', which is a "
+            "file's name. Give MSL text, or use load() for a file."
         )
     return _library(source, "<source>", device, include_dirs, defines, constants, math)
 

@@ -145,6 +145,9 @@ def test_errors_of_compiling(ml, lib):
         lib["saxpi"]
     with pytest.raises(ml.ArgumentError, match=r"absent\.metal"):
         ml.load("absent.metal")
+    with pytest.raises(ml.ArgumentError, match=r"'my kernels/a\.metal'.*load\(\)"):
+        ml.compile("my kernels/a.metal")
+    assert ml.compile("// From a.metal").names == []
     with pytest.raises(ml.DeviceError):
         ml.compile("", device="cuda:99")
     for bad in ({"math": "quick"}, {"defines": ["A"]}, {"include_dirs": [3]}):

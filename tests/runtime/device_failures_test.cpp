@@ -164,22 +164,27 @@ TEST(CpuFailures, ALackOfMemoryLosesNothing) {
 
 TEST(CpuFailures, ALackOfStacksFailsOnlyItsLaunch) {
   const Device cpu = Device::open("cpu");
-  const Kernel kernel = cpu.compile(R"(
+  const Library library = cpu.compile(R"(
     uint lanes() { return metal::simd_sum(1u); }
+    kernel void shallow(device uint* y) { *y = lanes(); }
     kernel void deep(device uint* y, uint i [[thread_position_in_grid]]) {
       volatile uint own[100000];
       own[i] = lanes();
       y[i] = own[i];
-    })")
-                            .kernel("deep");
+    })");
+  const Kernel shallow = library.kernel("shallow");
+  const Kernel deep = library.kernel("deep");
   const Array y = poisoned(cpu, {1024}, DType::uint32);
-  const auto launch = [&](uint64_t size) {
+  const auto launch = [&](const Kernel& kernel, uint64_t size) {
     kernel.launch(kernel.plan(Groups{1}, GroupSize{size}), {y});
   };
+  launch(shallow, 1024);
+  poison(y);
   const MemoryCap cap(200 * mebibyte);
-  EXPECT_TRUE(throws<DeviceError>(
-      [&] { launch(1024); }, {{"stacks", "still usable", "smaller group"}}));
-  launch(32);
+  EXPECT_TRUE(
+      throws<DeviceError>([&] { launch(deep, 1024); },
+                          {{"stacks", "still usable", "smaller group"}}));
+  launch(deep, 32);
   EXPECT_TRUE(all_equal(y.view({32}, {1}), std::vector<uint32_t>(32, 32)));
 }
 

@@ -44,8 +44,22 @@ void Stacks::reserve(uint64_t frame_bytes, uint32_t count) {
   if (frame_bytes <= frame_bytes_ && count <= count_) {
     return;
   }
-  frame_bytes = round_up(std::max(frame_bytes, frame_bytes_), page_bytes());
-  count = std::max(count, count_);
+  // Room for earlier launches too spares kernels that take turns a new mapping
+  // each time. It must not cost this launch its own.
+  const bool is_mapped = try_to_map(std::max(frame_bytes, frame_bytes_),
+                                    std::max(count, count_)) ||
+                         try_to_map(frame_bytes, count);
+  if (!is_mapped) {
+    throw DeviceError(
+        formatted("[launch] There is no memory for the stacks of {} with {} "
+                  "each, so the launch may be partly done. The device is still "
+                  "usable. Use a smaller group, or fewer METALLOID_THREADS.",
+                  count_of(count, "thread"), count_of(frame_bytes, "byte")));
+  }
+}
+
+bool Stacks::try_to_map(uint64_t frame_bytes, uint32_t count) {
+  frame_bytes = round_up(frame_bytes, page_bytes());
   const size_t guard_bytes = frame_bytes + page_bytes();
   const size_t stride =
       round_up(guard_bytes + page_bytes() + frame_bytes + spare_stack_bytes,
@@ -55,11 +69,7 @@ void Stacks::reserve(uint64_t frame_bytes, uint32_t count) {
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
-    throw DeviceError(
-        formatted("[launch] There is no memory for {} of stacks, so the "
-                  "launch may be partly done. The device is still usable. Use "
-                  "a smaller group, or fewer METALLOID_THREADS.",
-                  count_of(size, "byte")));
+    return false;
   }
 #ifdef MADV_NOHUGEPAGE
   madvise(memory, size, MADV_NOHUGEPAGE);
@@ -69,6 +79,7 @@ void Stacks::reserve(uint64_t frame_bytes, uint32_t count) {
   count_ = count;
   stride_ = stride;
   add_guards(guard_bytes);
+  return true;
 }
 
 void Stacks::add_guards(size_t guard_bytes) {

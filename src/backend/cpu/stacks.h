@@ -23,6 +23,7 @@ class Stacks {
     void operator()(std::byte* memory) const;
   };
 
+  bool try_to_map(uint64_t frame_bytes, uint32_t count);
   void add_guards(size_t guard_bytes);
 
   std::unique_ptr<std::byte, Unmapper> memory_{nullptr, Unmapper{0, 0}};
