@@ -76,8 +76,7 @@ TEST(Refused, ThreadgroupStorageThatWouldBeEachThreadsOwn) {
        {"\ntypedef threadgroup float shared; kernel void k() { shared s[4]; }",
         "kernel void k() {\nusing Tile = threadgroup float[2 * 2]; }",
         "\nthreadgroup float s[2]; kernel void k() { s[0] = 1; }",
-        "template <class T> void f() { T s[4]; }\n"
-        "kernel void k() { f<threadgroup float>(); }",
+        "template <class T> T f();\nkernel void k() { f<threadgroup int>(); }",
         "kernel void k() {\nfor (threadgroup int i; i < 2;) {} }"}) {
     EXPECT_TRUE(is_refused(source, "threadgroup storage"));
   }
