@@ -7,6 +7,7 @@ option(METALLOID_BUILD_TESTS "Build the tests" OFF)
 option(METALLOID_BUILD_BENCH "Build the benchmarks" OFF)
 option(METALLOID_BUILD_EXAMPLES "Build the examples" OFF)
 option(METALLOID_BUILD_PYTHON "Build the Python extension" OFF)
+option(METALLOID_UNITY_BUILD "Compile the files of a folder together" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -20,11 +21,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+# -O3 would take longer to build, and the time is spent in kernels.
+add_compile_options($<$<CONFIG:Release>:-O2>)
 
 include(cmake/build_identity.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/library_index.cmake)
+include(cmake/unity.cmake)
 
 add_subdirectory(src)
 

@@ -25,3 +25,5 @@ metalloid_embed(bench_compile_time compile_peer_files
 
 add_executable(bench_growth growth/main.cpp growth/heap.cpp growth/shapes.cpp)
 target_link_libraries(bench_growth PRIVATE metalloid_bench)
+
+metalloid_unite_sources()

@@ -13,3 +13,5 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(metalloid_program main.cpp)
 set_target_properties(metalloid_program PROPERTIES OUTPUT_NAME metalloid)
 target_link_libraries(metalloid_program PRIVATE metalloid_cli)
+
+metalloid_unite_sources()

@@ -12,7 +12,7 @@ install(EXPORT metalloid-targets NAMESPACE metalloid::
   DESTINATION ${package_folder})
 
 write_basic_package_version_file(metalloid-config-version.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/metalloid-config.cmake
   ${PROJECT_BINARY_DIR}/metalloid-config-version.cmake
   DESTINATION ${package_folder})

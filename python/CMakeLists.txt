@@ -15,6 +15,11 @@ endif()
 set(package ${CMAKE_CURRENT_BINARY_DIR}/metalloid)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(metalloid_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+# nanobind offers its own library as one file.
+set(combined ${nanobind_DIR}/../src/nb_combined.cpp)
+if(METALLOID_UNITY_BUILD AND TARGET nanobind-static AND EXISTS ${combined})
+  set_target_properties(nanobind-static PROPERTIES SOURCES ${combined})
+endif()
 target_link_libraries(metalloid_python PRIVATE metalloid_cli)
 set_target_properties(metalloid_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
@@ -29,6 +34,12 @@ else()
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/metalloid
     metalloid/*.py metalloid/*.pyi metalloid/*.metal metalloid/py.typed)
   file(MAKE_DIRECTORY ${package})
+  file(GLOB links ${package}/*)
+  foreach(link IN LISTS links)
+    if(NOT EXISTS ${link})
+      file(REMOVE ${link})
+    endif()
+  endforeach()
   foreach(file IN LISTS files)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/metalloid/${file}
       ${package}/${file} SYMBOLIC)
@@ -40,3 +51,5 @@ else()
   file(WRITE ${info}/entry_points.txt
     "[pytest11]\nmetalloid.pytest_plugin = metalloid.pytest_plugin\n")
 endif()
+
+metalloid_unite_sources()

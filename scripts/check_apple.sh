@@ -57,7 +57,7 @@ cross_compile() {
   zig_tool "c++-$1" "c++ -target $1-macos.14.0" "-O0 -g0 -fno-sanitize=undefined"
   zig_tool ar ar
   zig_tool ranlib ranlib
-  # Read once, the standard headers take half of the time off every file.
+  # The standard headers are read once, not for every folder.
   if [[ ! -f $work/$1.pch ]]; then
     printf '#include <%s>\n' algorithm atomic chrono filesystem functional map \
       memory mutex optional span string thread unordered_map unordered_set \

@@ -25,6 +25,9 @@ metalloid_layer(base fmt xxhash)
 metalloid_embed(metalloid_base prelude_files ${PROJECT_SOURCE_DIR}/prelude)
 target_compile_definitions(metalloid_base
   PRIVATE METALLOID_VERSION="${PROJECT_VERSION}")
+# It changes what fmt's headers mean.
+set_source_files_properties(base/format.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 metalloid_layer(msl base)
 metalloid_library_index(metalloid)
@@ -41,7 +44,7 @@ target_include_directories(metalloid_check PRIVATE ${PROJECT_SOURCE_DIR})
 # Its hooks run at every access of a checked kernel.
 target_compile_options(metalloid_check PRIVATE -fno-semantic-interposition)
 set_source_files_properties(check/monitor.cpp check/races.cpp
-  PROPERTIES COMPILE_OPTIONS -O2)
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 metalloid_layer(runtime backend check)
 
 metalloid_layer(ops fmt)
@@ -54,8 +57,7 @@ add_library(metalloid::c ALIAS metalloid_c)
 target_include_directories(metalloid_c PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(metalloid_c PRIVATE metalloid)
-set_target_properties(metalloid_c PROPERTIES EXPORT_NAME c
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(metalloid_c PROPERTIES EXPORT_NAME c SOVERSION 0)
 if(APPLE)
   target_link_options(metalloid_c PRIVATE "LINKER:-exported_symbol,_metalloid_*")
 else()
@@ -63,3 +65,5 @@ else()
   target_link_options(metalloid_c PRIVATE LINKER:-z,nodelete
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
 endif()
+
+metalloid_unite_sources()

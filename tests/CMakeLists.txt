@@ -34,3 +34,5 @@ set_target_properties(test_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 add_test(NAME c COMMAND test_c)
 set_tests_properties(c PROPERTIES
   ENVIRONMENT METALLOID_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+
+metalloid_unite_sources()
