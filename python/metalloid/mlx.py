@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from . import _frameworks
-from ._core import Device
+from ._core import Device, checks_every_launch
 from ._metal_kernel import metal_kernel
 from ._patches import Patches
 
@@ -18,19 +18,25 @@ def install() -> None:
 
     Call it before importing the code that makes the kernels. Without CUDA,
     `mx.gpu` becomes the CPU and `mx.compile` is turned off. It does nothing a
-    second time, or where MLX has Metal itself.
+    second time. Where MLX has Metal itself, it replaces only `metal_kernel`,
+    and only if every launch is to be checked.
     """
     mlx = _frameworks.named("mlx")
     mx = mlx.mx
-    if _patches or mx.metal.is_available():
+    if _patches:
+        return
+    has_metal = mx.metal.is_available()
+    if has_metal and not checks_every_launch():
         return
     _patches.set(mx.fast, metal_kernel=metal_kernel)
+    mlx.allow_eager_kernels()
+    if has_metal:
+        return
     device_info = functools.partial(_device_info, getattr(mx, "device_info", dict))
     _patches.set(mx.metal, is_available=lambda: True, device_info=device_info)
     _patches.set(mx, device_info=device_info)
     if not mlx.has_cuda():
         _patches.set(mx, gpu=mx.cpu)
-    mlx.allow_eager_kernels()
 
 
 def uninstall() -> None:

@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ._core import Device
+from ._core import Device, checks_every_launch
 from .errors import DeviceError
 
 __all__ = ["install", "uninstall"]
@@ -15,10 +15,11 @@ def install(device: Any = None) -> None:
     """Makes tinygrad's METAL device run its kernels on another device.
 
     That is `device`, else METALLOID_DEVICE, else the best one here. Call it
-    before the first tensor is made, and METAL becomes tinygrad's default. It
-    does nothing on macOS, where tinygrad has Metal itself.
+    before the first tensor is made, and METAL becomes tinygrad's default. On
+    macOS, where tinygrad has Metal itself, it does nothing unless every launch
+    is to be checked.
     """
-    if sys.platform == "darwin":
+    if sys.platform == "darwin" and not checks_every_launch():
         return
     runtime = _runtime()
     in_use = runtime.hardware_in_use()

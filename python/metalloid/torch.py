@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _frameworks
 from ._compile_shader import compile_shader
-from ._core import Device
+from ._core import Device, checks_every_launch
 from ._patches import Patches
 
 __all__ = ["install", "uninstall"]
@@ -22,11 +22,14 @@ def install(device: Any = None) -> None:
 
     That is `device`, else METALLOID_DEVICE, else CUDA if PyTorch has it, else
     the CPU. The mapping holds in the calling thread. Tensors report the device
-    that they are really on. It does nothing where PyTorch has Metal itself.
+    that they are really on. Where PyTorch has Metal itself, it replaces only
+    `compile_shader`, and only if every launch is to be checked.
     """
     torch: Any = importlib.import_module("torch")
     uninstall()
     if torch.backends.mps.is_available():
+        if checks_every_launch():
+            _patches.set(torch.mps, compile_shader=compile_shader)
         return
     name = getattr(device, "name", device) or os.environ.get("METALLOID_DEVICE")
     chosen = Device(str(name or ("cuda" if torch.cuda.is_available() else "cpu")))
