@@ -35,12 +35,18 @@ TokenStream preprocess_source(std::string_view text,
   return preprocess(text, settings);
 }
 
-std::string fingerprint_of(const TokenStream& stream) {
+std::string code_fingerprint_of(const TokenStream& stream) {
   std::string text;
   for (const Token& token : stream.tokens) {
-    text.append(token.text)
-        .append(1, '\0')
-        .append(1, static_cast<char>(token.kind));
+    text.append(token.text).append(1, '\0');
+  }
+  return Hasher().add(text).hex();
+}
+
+std::string fingerprint_of(const TokenStream& stream, std::string_view code) {
+  std::string text;
+  for (const Token& token : stream.tokens) {
+    text.append(1, static_cast<char>(token.kind));
     text.append(reinterpret_cast<const char*>(&token.location),
                 sizeof token.location);
   }
@@ -48,7 +54,7 @@ std::string fingerprint_of(const TokenStream& stream) {
   for (const std::string& file : stream.files) {
     hasher.add(file);
   }
-  return hasher.add(text).hex();
+  return hasher.add(code).add(text).hex();
 }
 
 bool has_any(std::string_view text,
@@ -139,7 +145,8 @@ struct Module::State {
   State(const TokenStream& stream, Math math, std::string standalone)
       : program(stream, library_index().templates),
         kernels(find_kernels(program)),
-        fingerprint(fingerprint_of(stream)),
+        code_fingerprint(code_fingerprint_of(stream)),
+        fingerprint(fingerprint_of(stream, code_fingerprint)),
         math(math),
         standalone(std::move(standalone)) {
     for (const KernelSite& kernel : kernels) {
@@ -165,6 +172,7 @@ struct Module::State {
   Program program;
   std::vector<KernelSite> kernels;
   std::vector<std::string> names;
+  std::string code_fingerprint;
   std::string fingerprint;
   Math math;
   std::string standalone;
@@ -183,6 +191,10 @@ Module::~Module() = default;
 const std::vector<std::string>& Module::names() const { return state_->names; }
 
 const std::string& Module::fingerprint() const { return state_->fingerprint; }
+
+const std::string& Module::code_fingerprint() const {
+  return state_->code_fingerprint;
+}
 
 Entry Module::entry(std::string_view name) const {
   return reporting_faults(state_->program.files,

@@ -38,6 +38,10 @@ class Module {
   /// Differs whenever the preprocessed source, or a line number in it, does.
   const std::string& fingerprint() const;
 
+  /// Of the tokens alone, so comments, layout and file names play no part.
+  /// Stored tuning results are found by it, so its recipe must not change.
+  const std::string& code_fingerprint() const;
+
   /// An unknown name is an ArgumentError that lists the nearest ones.
   Entry entry(std::string_view name) const;
 

@@ -19,6 +19,7 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr int format_number = 1;
 constexpr std::string_view extension = ".json";
 constexpr size_t max_profile_bytes = 1 << 20;
 
@@ -47,12 +48,16 @@ class ProfileReader {
         !profile["limits"].is_object()) {
       refuse("is not a JSON object with an object \"limits\"");
     }
+    if (profile.contains("format") && profile["format"] != format_number) {
+      refuse(formatted("is not in format {}, the one that this version reads",
+                       format_number));
+    }
     Limits limits;
     for (const auto& [key, value] : profile.items()) {
       if (key == "extends" && value.is_string()) {
         const auto base = value.get<std::string>();
         limits = ProfileReader(base).read(built_in_text(base));
-      } else if (key != "limits" && key != "description") {
+      } else if (key != "limits" && key != "description" && key != "format") {
         refuse(formatted("has a field \"{}\" that no profile has", key));
       }
     }

@@ -113,8 +113,12 @@ std::string kernel_key(std::string_view name, const Constants& constants) {
 }
 
 std::string source_key(const backend::KernelSource& source) {
+  return Hasher().add(source.module->fingerprint()).add(code_key(source)).hex();
+}
+
+std::string code_key(const backend::KernelSource& source) {
   return Hasher()
-      .add(source.module->fingerprint())
+      .add(source.module->code_fingerprint())
       .add(kernel_key(source.entry.name, source.constants))
       .add(static_cast<uint64_t>(source.math))
       .hex();

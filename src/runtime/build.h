@@ -14,6 +14,10 @@ std::string kernel_key(std::string_view name, const Constants& constants);
 /// A hash of all that decides what a kernel means, on any device.
 std::string source_key(const backend::KernelSource& source);
 
+/// The same without the names of files and the numbers of lines. It is a part
+/// of the stored format of tuning results.
+std::string code_key(const backend::KernelSource& source);
+
 /// Every compile in the library goes through one of these two, which look in
 /// memory and then on disk first. This one needs no device.
 backend::Binary build_binary(const backend::Compiler& compiler,

@@ -21,7 +21,7 @@ TunedSizes& TunedSizes::of(const DeviceState& device,
   // No compiler's version is in the key: a winner outlives an upgrade.
   const DeviceInfo& info = device.backend.info();
   const std::string key = Hasher()
-                              .add(source_key(source))
+                              .add(code_key(source))
                               .add(static_cast<uint64_t>(info.target))
                               .add(info.description)
                               .add(info.compute_units)
