@@ -111,21 +111,4 @@ struct CheckOptions {
 void set_check_every_launch(bool is_on);
 bool checks_every_launch();
 
-/// While one lives, those checks use its options for this thread's launches.
-/// It is how a caller that knows a launch's outputs names them.
-class CheckScope {
- public:
-  explicit CheckScope(CheckOptions options);
-  ~CheckScope();
-  CheckScope(const CheckScope&) = delete;
-  CheckScope& operator=(const CheckScope&) = delete;
-
-  /// Those of this thread's innermost scope, or the defaults.
-  static const CheckOptions& current();
-
- private:
-  CheckOptions options_;
-  CheckScope* outer_;
-};
-
 }  // namespace metalloid

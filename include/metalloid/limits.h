@@ -35,7 +35,4 @@ struct Limits {
   static Limits hip();
 };
 
-/// The lower of each pair of figures.
-Limits tighter_of(const Limits& first, const Limits& second);
-
 }  // namespace metalloid

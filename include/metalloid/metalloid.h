@@ -1,5 +1,8 @@
 #pragma once
 
+// Every name of these headers keeps working in later releases, except those in
+// the namespace `detail` or in a header of the folder detail/.
+
 #include "metalloid/argument.h"
 #include "metalloid/array.h"
 #include "metalloid/cache.h"
@@ -9,7 +12,6 @@
 #include "metalloid/doctor.h"
 #include "metalloid/dtype.h"
 #include "metalloid/error.h"
-#include "metalloid/export.h"
 #include "metalloid/grid.h"
 #include "metalloid/interrupt.h"
 #include "metalloid/kernel.h"
@@ -17,7 +19,7 @@
 #include "metalloid/limits.h"
 #include "metalloid/linalg.h"
 #include "metalloid/measure.h"
-#include "metalloid/native.h"
+#include "metalloid/metal.h"
 #include "metalloid/ops.h"
 #include "metalloid/plan.h"
 #include "metalloid/profile.h"

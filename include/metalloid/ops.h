@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "metalloid/detail/tuning.h"
 #include "metalloid/device.h"
 
 /// Row operations and reductions of float32, float16 and bfloat16 arrays, of
@@ -11,31 +12,6 @@
 /// returns once its work is queued. Equal calls give equal bits. A negative
 /// axis counts from the end, and the norms work along the last one.
 namespace metalloid::ops {
-
-/// How work is shared out. It changes speed and rounding, never meaning. Each
-/// figure is from 1 to 1,024, and those that count threads are powers of two.
-struct Tuning {
-  /// The most threads that share a row, and the fewest where it is long enough.
-  uint32_t max_lanes = 1024;
-  uint32_t min_lanes = 4;
-
-  /// Threads in a group, unless one row needs more.
-  uint32_t group_size = 128;
-
-  /// 16-byte packs that a thread holds, up to 16; half as many in a gradient.
-  uint32_t packs = 4;
-
-  /// Rows that a thread of a norm's gradient loads ahead, up to 8.
-  uint32_t rows_ahead = 2;
-
-  /// The most loads of `packs` that a thread makes in one part of a long row.
-  uint32_t tiles_per_part = 8;
-
-  /// The most rows that a thread adds to one partial sum of a column.
-  uint32_t rows_per_sum = 256;
-
-  static Tuning for_target(Target target);
-};
 
 struct Options {
   /// Receives the result, or a norm's dx. It may have any strides, and may

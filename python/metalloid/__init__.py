@@ -1,13 +1,14 @@
 """Runs Metal Shading Language kernels on NVIDIA GPUs and on any CPU.
 
-Importing this package imports no framework and patches nothing.
+Importing this package imports no framework and patches nothing. The names in
+each module's `__all__` keep working in later releases.
 """
 
 import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from . import _core, ops
+from . import _core, _cuda_libraries, ops
 from ._compile import compile, load
 from ._compile_shader import compile_shader
 from ._core import (
@@ -27,7 +28,6 @@ from ._core import (
     set_check_every_launch,
     strided,
 )
-from ._cuda_libraries import add_nvidia_wheels
 from ._metal_kernel import metal_kernel
 from .errors import (
     ArgumentError,
@@ -76,7 +76,7 @@ __all__ = [
     "strided",
 ]
 
-add_nvidia_wheels()
+_cuda_libraries.add_nvidia_wheels()
 
 
 def launch_count() -> int:

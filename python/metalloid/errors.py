@@ -1,6 +1,16 @@
 """Errors and warnings. Each error is also the built-in type that MLX or
 PyTorch raises in its place, so their callers' handlers keep working."""
 
+__all__ = [
+    "ArgumentError",
+    "CheckError",
+    "CompileError",
+    "DeviceError",
+    "Error",
+    "KernelWarning",
+    "LaunchError",
+]
+
 
 class Error(RuntimeError):
     """The base of every error. One about a limit has `value` and `limit`."""

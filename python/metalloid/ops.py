@@ -53,7 +53,7 @@ def _run(name: str, inputs: dict[str, Any], settings: dict[str, Any]) -> Any:
                 f"[{name}] Autograd cannot record a call with out=. Leave it out, "
                 "or call under torch.no_grad()."
             )
-        from .ops_autograd import record
+        from ._ops_autograd import record
 
         return record(name, inputs, settings)
     return _core.run_operation(name, inputs, {"out": out}, settings)[0]

@@ -129,7 +129,7 @@ void read_capsule(nb::object capsule, ImportedArray& array) {
       (versioned.flags & (Versioned::is_read_only | Versioned::is_copy)) == 0;
 }
 
-void check(int status) {
+void raise_if_failed(int status) {
   if (status != 0) {
     throw nb::python_error();
   }
@@ -150,12 +150,12 @@ void read_torch(nb::handle object, const dlpack::Exchange* exchange,
   };
   if (exchange != nullptr) {
     dlpack::Tensor tensor{};
-    check(exchange->view(object.ptr(), &tensor));
+    raise_if_failed(exchange->view(object.ptr(), &tensor));
     read_tensor(tensor, array);
     array.keeper = nb::borrow(object);
     if (is_on_cuda()) {
-      check(exchange->current_stream(dlpack::cuda, array.gpu,
-                                     &array.stream.emplace()));
+      raise_if_failed(exchange->current_stream(dlpack::cuda, array.gpu,
+                                               &array.stream.emplace()));
     }
   } else {
     const nb::object torch = nb::module_::import_("torch");

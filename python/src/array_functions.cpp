@@ -72,6 +72,8 @@ nb::ndarray<nb::array_api> new_on_gpu(nb::handle lengths, nb::handle type,
           is_metal ? 0 : gpu};
 }
 
+}  // namespace
+
 void bind_array_functions(nb::module_& module) {
   module.def("layout_of", layout_of, "array"_a.none(), "operation"_a, "name"_a);
   module.def("new_on_gpu", new_on_gpu);
@@ -95,7 +97,4 @@ void bind_array_functions(nb::module_& module) {
       "shape"_a.none(), "operation"_a, "name"_a);
 }
 
-const Registration registration(bind_array_functions);
-
-}  // namespace
 }  // namespace metalloid::python

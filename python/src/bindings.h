@@ -11,16 +11,19 @@ namespace nb = nanobind;
 
 namespace metalloid::python {
 
-/// One of these at namespace scope adds a file's bindings to metalloid._core,
-/// after the classes that the functions below define.
-struct Registration {
-  explicit Registration(void (*bind)(nb::module_&));
-};
-
+/// Each adds one file's part of metalloid._core.
 void bind_errors(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_library(nb::module_& module);
+void bind_array_functions(nb::module_& module);
+void bind_buffer(nb::module_& module);
+void bind_check(nb::module_& module);
+void bind_export(nb::module_& module);
+void bind_launch_counts(nb::module_& module);
+void bind_measuring(nb::module_& module);
+void bind_operations(nb::module_& module);
+void bind_sequence(nb::module_& module);
 
 /// A class that is bound already, to add methods to.
 template <class T>

@@ -35,6 +35,8 @@ void with_host_bytes(nb::handle object, const Subject& subject, bool is_written,
   without_gil([&] { transfer(reach_of(host.memory)); });
 }
 
+}  // namespace
+
 void bind_buffer(nb::module_& module) {
   nb::class_<PyBuffer>(module, "Buffer", "Memory on a device.")
       .def_static("allocate", allocate, "device"_a, "size_bytes"_a,
@@ -74,10 +76,6 @@ void bind_buffer(nb::module_& module) {
   bound_class<Device>().def(
       "_wait", [](const Device& self) { without_gil([&] { self.wait(); }); });
 }
-
-const Registration registration(bind_buffer);
-
-}  // namespace
 
 void read_own_buffer(nb::handle object, ImportedArray& array) {
   const Array& own = nb::cast<const PyBuffer&>(object).array;

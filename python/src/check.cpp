@@ -5,6 +5,8 @@
 
 #include "launch_request.h"
 
+#include "metalloid/detail/check_scope.h"
+
 namespace metalloid::python {
 namespace {
 
@@ -107,6 +109,8 @@ void bind_finding(nb::module_& module) {
       .def("__repr__", [](const Finding& self) { return self.message; });
 }
 
+}  // namespace
+
 void bind_check(nb::module_& module) {
   bind_finding(module);
   nb::class_<CheckReport>(module, "CheckReport", "What Kernel.check found.")
@@ -130,13 +134,10 @@ void bind_check(nb::module_& module) {
   module.def("checks_every_launch", checks_every_launch);
   module.def("call_with_outputs",
              [](std::vector<std::string> outputs, const nb::callable& launch) {
-               const CheckScope scope({.outputs = std::move(outputs)});
+               const detail::CheckScope scope({.outputs = std::move(outputs)});
                launch();
              });
   module.def("profiles", profile_names, "The names of the built-in profiles.");
 }
 
-const Registration registration(bind_check);
-
-}  // namespace
 }  // namespace metalloid::python

@@ -1,4 +1,4 @@
-#include "metalloid/export.h"
+#include "metalloid/detail/export.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -11,8 +11,10 @@ namespace {
 
 using namespace nb::literals;
 
+}  // namespace
+
 void bind_export(nb::module_& module) {
-  using Launch = ExportedLaunch;
+  using Launch = detail::ExportedLaunch;
   nb::class_<Launch>(module, "ExportedLaunch")
       .def_ro("symbol", &Launch::symbol)
       .def_ro("scalars", &Launch::scalars)
@@ -30,7 +32,8 @@ void bind_export(nb::module_& module) {
       [](const PyKernel& kernel, const Plan& plan, bool may_alias,
          std::optional<int> architecture) {
         return without_gil([&] {
-          return export_launch(kernel.first(), plan, {may_alias, architecture});
+          return detail::export_launch(kernel.first(), plan,
+                                       {may_alias, architecture});
         });
       },
       "kernel"_a, "plan"_a, nb::kw_only(), "may_alias"_a = false,
@@ -45,7 +48,4 @@ void bind_export(nb::module_& module) {
       "library"_a, "name"_a, "architecture"_a);
 }
 
-const Registration registration(bind_export);
-
-}  // namespace
 }  // namespace metalloid::python

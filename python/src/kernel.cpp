@@ -13,6 +13,8 @@ std::map<std::string, uint64_t>& launches_by_name() {
   return counts;
 }
 
+}  // namespace
+
 void bind_launch_counts(nb::module_& module) {
   module.def(
       "launch_counts",
@@ -27,10 +29,6 @@ void bind_launch_counts(nb::module_& module) {
       },
       "How many times this process has called each kernel, by name.");
 }
-
-const Registration registration(bind_launch_counts);
-
-}  // namespace
 
 Plan Grid::plan(const Kernel& kernel) const {
   if (!group_size) {

@@ -27,7 +27,7 @@ ops::Causal causal_from(nb::handle value, const Subject& subject) {
   return name == "top_left" ? ops::Causal::top_left : ops::Causal::bottom_right;
 }
 
-ops::MatrixTuning tuning_from(nb::handle given, const Subject& subject) {
+ops::MatrixTuning matrix_tuning_from(nb::handle given, const Subject& subject) {
   ops::MatrixTuning tuning;
   const std::map<std::string_view, uint64_t*> limits = {
       {"max_length", &tuning.max_length},
@@ -69,7 +69,7 @@ Settings settings_from(std::string_view name, const nb::dict& given) {
     } else if (subject.name == "causal" && name == "attention") {
       settings.attention.causal = causal_from(value, subject);
     } else if (subject.name == "tuning") {
-      settings.tuning = tuning_from(value, subject);
+      settings.tuning = matrix_tuning_from(value, subject);
     } else {
       subject.refuse("is unknown. The options are out, device and tuning.");
     }
@@ -77,8 +77,8 @@ Settings settings_from(std::string_view name, const nb::dict& given) {
   return settings;
 }
 
-void run(std::string_view name, const Settings& s, const Arrays& in,
-         const ops::Options& options) {
+void run_on_matrices(std::string_view name, const Settings& s, const Arrays& in,
+                     const ops::Options& options) {
   if (name == "attention") {
     ops::AttentionSettings settings = s.attention;
     if (in.contains("mask")) {
@@ -112,7 +112,7 @@ MatrixOperation matrix_operation_for(std::string_view name,
   }
   return [name, read = settings_from(name, settings)](
              const Arrays& arrays, const ops::Options& options) {
-    run(name, read, arrays, options);
+    run_on_matrices(name, read, arrays, options);
   };
 }
 

@@ -211,6 +211,8 @@ void bind_bench_result(nb::module_& module) {
       .def("__repr__", describe_result<BenchResult>);
 }
 
+}  // namespace
+
 void bind_measuring(nb::module_& module) {
   bind_tune_result(module);
   bind_bench_result(module);
@@ -219,7 +221,4 @@ void bind_measuring(nb::module_& module) {
       .def("bench", bench, bench_doc);
 }
 
-const Registration registration(bind_measuring);
-
-}  // namespace
 }  // namespace metalloid::python

@@ -11,11 +11,6 @@
 namespace metalloid::python {
 namespace {
 
-std::vector<void (*)(nb::module_&)>& registered() {
-  static std::vector<void (*)(nb::module_&)> functions;
-  return functions;
-}
-
 int run_command_line(const std::vector<nb::bytes>& arguments) {
   std::vector<const char*> words = {"metalloid"};
   for (const nb::bytes& argument : arguments) {
@@ -34,16 +29,18 @@ void bind_module(nb::module_& module) {
   bind_device(module);
   bind_kernel(module);
   bind_library(module);
-  for (const auto bind : registered()) {
-    bind(module);
-  }
+  // These add to the classes above.
+  bind_array_functions(module);
+  bind_buffer(module);
+  bind_check(module);
+  bind_export(module);
+  bind_launch_counts(module);
+  bind_measuring(module);
+  bind_operations(module);
+  bind_sequence(module);
 }
 
 }  // namespace
-
-Registration::Registration(void (*bind)(nb::module_&)) {
-  registered().push_back(bind);
-}
 
 }  // namespace metalloid::python
 

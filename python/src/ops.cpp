@@ -162,11 +162,10 @@ nb::list run_operation(std::string_view name, const nb::dict& inputs,
   return results;
 }
 
+}  // namespace
+
 void bind_operations(nb::module_& module) {
   module.def("run_operation", run_operation);
 }
 
-const Registration registration(bind_operations);
-
-}  // namespace
 }  // namespace metalloid::python

@@ -163,6 +163,8 @@ class PySequence {
   std::optional<Sequence> sequence_;
 };
 
+}  // namespace
+
 void bind_sequence(nb::module_& module) {
   nb::class_<PySequence>(module, "Sequence", sequence_doc)
       .def(nb::init<>())
@@ -178,7 +180,4 @@ void bind_sequence(nb::module_& module) {
       .def("__len__", &PySequence::size);
 }
 
-const Registration registration(bind_sequence);
-
-}  // namespace
 }  // namespace metalloid::python

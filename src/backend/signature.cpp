@@ -14,15 +14,6 @@ struct Header {
   uint64_t max_group_size;
 };
 
-struct Row {
-  uint64_t is_enabled;
-  uint64_t is_const;
-  uint64_t dtype_plus_one;
-  uint64_t components;
-  uint64_t size_bytes;
-  uint64_t alignment_bytes;
-};
-
 constexpr std::array<uint64_t, 2> marker = {0x696f6c6c6174656d,
                                             0x9e3779b1f7a5c364};
 
@@ -44,10 +35,12 @@ T take(std::string_view& bytes) {
   return value;
 }
 
-ParameterType type_from(const Row& row) {
+}  // namespace
+
+std::optional<ParameterType> type_from(const msl::ProbeRow& row) {
   if (row.dtype_plus_one > static_cast<uint64_t>(DType::complex64) + 1 ||
       row.size_bytes == 0 || !std::has_single_bit(row.alignment_bytes)) {
-    throw_damaged();
+    return std::nullopt;
   }
   ParameterType type = {.is_enabled = row.is_enabled != 0,
                         .is_const = row.is_const != 0,
@@ -59,8 +52,6 @@ ParameterType type_from(const Row& row) {
   }
   return type;
 }
-
-}  // namespace
 
 Signature read_signature(std::string_view binary, size_t parameter_count) {
   const size_t start = binary.find(std::string_view(
@@ -75,7 +66,11 @@ Signature read_signature(std::string_view binary, size_t parameter_count) {
   }
   Signature signature = {.max_group_size = header.max_group_size};
   for (size_t index = 0; index < parameter_count; ++index) {
-    signature.parameters.push_back(type_from(take<Row>(binary)));
+    const auto type = type_from(take<msl::ProbeRow>(binary));
+    if (!type) {
+      throw_damaged();
+    }
+    signature.parameters.push_back(*type);
   }
   return signature;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "metalloid/dtype.h"
+#include "msl/metal/request.h"
 
 namespace metalloid::backend {
 
@@ -26,6 +27,10 @@ struct Signature {
   /// From `[[max_total_threads_per_threadgroup]]`; 0 without it.
   uint64_t max_group_size = 0;
 };
+
+/// Reads one row of a binary's table, or of a probe on Metal. Nothing if it
+/// describes no type.
+std::optional<ParameterType> type_from(const msl::ProbeRow& row);
 
 /// Finds the table of prelude/entry/signature.h in a shared library or cubin.
 /// A binary with no such table for that many parameters is a DeviceError.

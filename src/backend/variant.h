@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "base/checked.h"
+
 namespace metalloid::backend {
 
 /// One specialisation of a kernel's entry point. A back end leaves alone the
@@ -48,6 +50,12 @@ struct Variant {
   /// Not 0 for an entry point that another framework launches, whose symbol
   /// ends with it. There, `is_sliced` means that the dispatch is folded.
   uint64_t export_tag = 0;
+
+  void leave_room_for(uint64_t threads) {
+    // A GPU hands out registers to this many threads at a time.
+    constexpr uint64_t step = 128;
+    launch_bound = static_cast<uint16_t>(round_up(threads, step));
+  }
 
   uint8_t passing_of(size_t parameter) const {
     return parameter < inline_values.size() ? inline_values[parameter]

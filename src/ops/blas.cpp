@@ -57,7 +57,7 @@ class Cublas final : public Blas {
   static std::unique_ptr<Blas> open(const Device& device) {
     auto blas = std::make_unique<Cublas>();
     bool is_open = false;
-    with_native_context(device, [&] {
+    detail::with_native_context(device, [&] {
       is_open = blas->load(device, "libcublas.so.13") ||
                 blas->load(device, "libcublas.so.12");
     });
@@ -66,7 +66,7 @@ class Cublas final : public Blas {
 
   bool multiply(const Call& call, const Gemm& gemm) const override {
     Status status = success;
-    with_native_context(call.device(), [&] {
+    detail::with_native_context(call.device(), [&] {
       const std::lock_guard lock(mutex_);
       status = set_stream_(handle_, call.stream().native_handle());
       status = status == success ? queue(gemm) : status;

@@ -33,7 +33,7 @@ struct ColumnJob {
   uint64_t is_last_level;
 };
 
-struct Axis {
+struct SlabAxis {
   uint64_t length = 1;
   int64_t stride = 0;
 };
@@ -41,16 +41,16 @@ struct Axis {
 /// A view as three axes, of which the middle one is reduced.
 struct Slabs {
   Span span;
-  Axis outer;
-  Axis rows;
-  Axis inner;
+  SlabAxis outer;
+  SlabAxis rows;
+  SlabAxis inner;
 };
 
 /// Axes from `begin` to `end` as one, if their strides allow it.
-std::optional<Axis> joined(const Array& x, size_t begin, size_t end) {
-  Axis whole;
+std::optional<SlabAxis> joined(const Array& x, size_t begin, size_t end) {
+  SlabAxis whole;
   for (size_t axis = end; axis-- > begin;) {
-    const Axis next = {x.shape()[axis], x.strides()[axis]};
+    const SlabAxis next = {x.shape()[axis], x.strides()[axis]};
     if (whole.length == 1) {
       whole = next;
     } else if (next.length == 1 ||

@@ -105,7 +105,7 @@ Term without_own_labels(const Call& call, const Term& term, const Term& other,
   return Term({sum(outer.view(shape, strides), -1, options), kept});
 }
 
-struct Axis {
+struct JointAxis {
   uint64_t length = 1;
   int64_t a = 0;
   int64_t b = 0;
@@ -113,11 +113,12 @@ struct Axis {
 };
 
 /// Neighbours that every array steps over evenly become one.
-std::vector<Axis> result_axes(const Term& a, const Term& b, const Term& out) {
-  std::vector<Axis> axes;
+std::vector<JointAxis> result_axes(const Term& a, const Term& b,
+                                   const Term& out) {
+  std::vector<JointAxis> axes;
   for (const Label label : out.labels_but({})) {
-    Axis axis = {out.length(label), a.stride(label), b.stride(label),
-                 out.stride(label)};
+    JointAxis axis = {out.length(label), a.stride(label), b.stride(label),
+                      out.stride(label)};
     const auto length = static_cast<int64_t>(axis.length);
     if (!axes.empty() && axes.back().a == axis.a * length &&
         axes.back().b == axis.b * length &&
@@ -132,27 +133,29 @@ std::vector<Axis> result_axes(const Term& a, const Term& b, const Term& out) {
 
 /// Takes out the best axis that the `other` operand does not move along: one
 /// with neighbouring elements, since a library needs that, or else the longest.
-Axis take_matrix_axis(std::vector<Axis>& axes, int64_t Axis::* own,
-                      int64_t Axis::* other) {
-  const auto best = std::ranges::max_element(axes, {}, [&](const Axis& axis) {
-    return std::tuple(axis.*other == 0, axis.*own != 0, axis.out == 1,
-                      axis.*own == 1, axis.length);
-  });
+JointAxis take_matrix_axis(std::vector<JointAxis>& axes,
+                           int64_t JointAxis::* own,
+                           int64_t JointAxis::* other) {
+  const auto best =
+      std::ranges::max_element(axes, {}, [&](const JointAxis& axis) {
+        return std::tuple(axis.*other == 0, axis.*own != 0, axis.out == 1,
+                          axis.*own == 1, axis.length);
+      });
   if (best == axes.end() || (*best).*other != 0) {
     return {};
   }
-  const Axis taken = *best;
+  const JointAxis taken = *best;
   axes.erase(best);
   return taken;
 }
 
-Array view_along(const Term& term, int64_t Axis::* stride,
-                 std::vector<Axis> axes, const Axis& rows,
-                 const Axis& columns) {
+Array view_along(const Term& term, int64_t JointAxis::* stride,
+                 std::vector<JointAxis> axes, const JointAxis& rows,
+                 const JointAxis& columns) {
   axes.insert(axes.end(), {rows, columns});
   Shape shape;
   Strides strides;
-  for (const Axis& axis : axes) {
+  for (const JointAxis& axis : axes) {
     shape.push_back(axis.length);
     strides.push_back(axis.*stride);
   }
@@ -173,18 +176,20 @@ void contract(const Call& call, const Labelled& a, const Labelled& b,
           .labels([&](Label label) { return !result.has(label); });
   left = left.joining(call, summed);
   right = right.joining(call, summed);
-  const Axis depth = summed.empty() ? Axis{}
-                                    : Axis{left.view(summed).size(),
-                                           left.stride(summed.back()),
-                                           right.stride(summed.back())};
+  const JointAxis depth =
+      summed.empty()
+          ? JointAxis{}
+          : JointAxis{left.view(summed).size(), left.stride(summed.back()),
+                      right.stride(summed.back())};
 
-  std::vector<Axis> batch = result_axes(left, right, result);
-  const Axis columns = take_matrix_axis(batch, &Axis::b, &Axis::a);
-  const Axis rows = take_matrix_axis(batch, &Axis::a, &Axis::b);
+  std::vector<JointAxis> batch = result_axes(left, right, result);
+  const JointAxis columns =
+      take_matrix_axis(batch, &JointAxis::b, &JointAxis::a);
+  const JointAxis rows = take_matrix_axis(batch, &JointAxis::a, &JointAxis::b);
   multiply(call,
-           {view_along(left, &Axis::a, batch, rows, depth),
-            view_along(right, &Axis::b, batch, depth, columns),
-            view_along(result, &Axis::out, batch, rows, columns)},
+           {view_along(left, &JointAxis::a, batch, rows, depth),
+            view_along(right, &JointAxis::b, batch, depth, columns),
+            view_along(result, &JointAxis::out, batch, rows, columns)},
            tuning);
 }
 

@@ -273,7 +273,7 @@ bool attend_with_cudnn(const Call& call, const Attention& attention) {
   static auto& mutex = *new std::mutex;
   const std::lock_guard lock(mutex);
   bool is_queued = false;
-  with_native_context(device, [&] {
+  detail::with_native_context(device, [&] {
     is_queued = opened.try_emplace(device.info().index, device)
                     .first->second.attend(call, attention);
   });

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "metalloid/native.h"
+#include "metalloid/detail/native.h"
 
 namespace metalloid::ops {
 
@@ -10,8 +10,8 @@ namespace metalloid::ops {
 template <class Function>
 bool find_function(const Device& device, const std::string& library,
                    const char* name, Function*& function) {
-  function =
-      reinterpret_cast<Function*>(find_native_function(device, library, name));
+  function = reinterpret_cast<Function*>(
+      detail::find_native_function(device, library, name));
   return function != nullptr;
 }
 

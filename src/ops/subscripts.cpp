@@ -38,7 +38,7 @@ size_t broadcast_count(const Subscripts& subscripts) {
 }
 
 /// One of the three parts of an einsum's text.
-struct Term {
+struct WrittenTerm {
   Labels letters;
   std::optional<size_t> ellipsis_at;
 
@@ -62,8 +62,8 @@ class Parser {
         call_.message(fmt::format("The subscripts \"{}\" {}", text_, rest)));
   }
 
-  Term term(std::string_view text) const {
-    Term term;
+  WrittenTerm term(std::string_view text) const {
+    WrittenTerm term;
     while (!text.empty()) {
       const char letter = text.front();
       if (text.starts_with(ellipsis) && !term.ellipsis_at) {
@@ -85,7 +85,7 @@ class Parser {
 
   Labels operand(std::string_view name, std::string_view text,
                  const Shape& shape) const {
-    const Term parsed = term(text);
+    const WrittenTerm parsed = term(text);
     const size_t named = parsed.letters.size();
     if (parsed.ellipsis_at ? named > shape.size() : named != shape.size()) {
       refuse(fmt::format(

@@ -16,12 +16,6 @@ constexpr uint64_t simd_width = 32;
 // rows, which stencils reuse.
 constexpr uint64_t preferred_row = 64;
 
-// CUDA's limit on z. A deeper block runs, but has to compute its numbering.
-constexpr uint64_t preferred_depth = 64;
-
-// Below this, a GPU runs out of block slots before it runs out of threads.
-constexpr uint64_t smallest_efficient_group = 64;
-
 /// The most threads that the kernel's built-ins can number within a group.
 uint64_t most_numbered(const KernelFacts& kernel) {
   using Quantity = NarrowBuiltIn::Quantity;

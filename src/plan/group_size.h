@@ -8,6 +8,12 @@
 
 namespace metalloid::planner {
 
+/// CUDA's limit on z. A deeper block runs, but has to compute its numbering.
+inline constexpr uint64_t preferred_depth = 64;
+
+/// Below this, a GPU runs out of block slots before it runs out of threads.
+inline constexpr uint64_t smallest_efficient_group = 64;
+
 /// A legal size for this grid that should be near the fastest, from the
 /// kernel's occupancy and the grid's shape. It allocates nothing.
 Size3 automatic_group_size(const KernelFacts& kernel, const Limits& limits,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/tighter_limits.h"
+
 namespace metalloid {
 namespace {
 

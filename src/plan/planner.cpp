@@ -11,12 +11,6 @@
 namespace metalloid::planner {
 namespace {
 
-// CUDA's limit on z. A deeper block runs, but has to compute its numbering.
-constexpr uint64_t preferred_depth = 64;
-
-// Below this, a GPU runs out of block slots before it runs out of threads.
-constexpr uint64_t smallest_unpacked_group = 64;
-
 uint64_t count_blocks(uint64_t threads, uint64_t size) {
   return size == 1 ? threads : divide_rounding_up(threads, size);
 }
@@ -111,7 +105,7 @@ uint64_t Planner::preferred_size() const {
 
 Size3 Planner::choose_block_size(const Size3& threads, Size3 group_size) const {
   if (!kernel_.gains_from_packing || kernel_.sees_groups() ||
-      volume_of(group_size) >= smallest_unpacked_group) {
+      volume_of(group_size) >= smallest_efficient_group) {
     return group_size;
   }
   Size3 block = group_size;

@@ -34,6 +34,15 @@ void ArgumentCheck::no_addresses(const KernelState& kernel,
   }
 }
 
+void ArgumentCheck::reachable(const KernelState& kernel,
+                              std::string_view operation) {
+  if (kernel.address_table != nullptr &&
+      kernel.device->backend.info().target == Target::metal) {
+    no_addresses(kernel, operation,
+                 "Metal would have to be told which buffers they are in");
+  }
+}
+
 void ArgumentCheck::array(const ArrayState& array, bool as_it_is) const {
   const DeviceState& device = *kernel_.device;
   if (&array.device->backend != &device.backend) {

@@ -20,6 +20,9 @@ class ArgumentCheck {
   static void no_addresses(const KernelState& kernel,
                            std::string_view operation, std::string_view reason);
 
+  /// Refuses a kernel that holds addresses which its device cannot follow.
+  static void reachable(const KernelState& kernel, std::string_view operation);
+
   void array(const ArrayState& array, bool as_it_is) const;
   void numbers(size_t count) const;
   void bytes(uint64_t size_bytes) const;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "metalloid/argument.h"
 #include "runtime/state.h"
 
 namespace metalloid::detail {
@@ -53,6 +54,12 @@ inline const ArrayState& state_of(const Array& array) {
 inline Array array_of(ArrayState state) {
   return Access::handle<Array>(
       std::make_shared<const ArrayState>(std::move(state)));
+}
+
+/// The array of an argument, strided or not; null for a host value.
+inline const Array* array_in(const Argument& argument) {
+  const auto* view = std::get_if<Strided>(&argument.value);
+  return view != nullptr ? &view->array : std::get_if<Array>(&argument.value);
 }
 
 /// These throw an ArgumentError of this operation.

@@ -4,6 +4,7 @@
 
 #include "base/environment.h"
 #include "base/format.h"
+#include "plan/tighter_limits.h"
 #include "runtime/array_state.h"
 #include "runtime/backends.h"
 

@@ -1,7 +1,8 @@
-#include "metalloid/export.h"
+#include "metalloid/detail/export.h"
 
 #include <algorithm>
 
+#include "backend/build_identity.h"
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/export.h"
 #include "backend/cuda/translation.h"
@@ -11,7 +12,7 @@
 #include "runtime/build.h"
 #include "runtime/kernel_state.h"
 
-namespace metalloid {
+namespace metalloid::detail {
 namespace {
 
 namespace cuda = backend::cuda;
@@ -21,7 +22,7 @@ void check_can_export(const Kernel& kernel, const Plan& plan,
   const auto refuse = [&](std::string_view rest) {
     throw ArgumentError(formatted("[export] '{}' {}", kernel.name(), rest));
   };
-  const auto& declared = detail::Access::state(kernel)->source.entry.parameters;
+  const auto& declared = Access::state(kernel)->source.entry.parameters;
   const auto count = std::count_if(declared.begin(), declared.end(),
                                    [](auto& each) { return !each.built_in; });
   if (static_cast<size_t>(count) != kernel.parameters().size()) {
@@ -41,14 +42,15 @@ void check_can_export(const Kernel& kernel, const Plan& plan,
 
 ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
                              const ExportOptions& options) {
-  const detail::KernelState& state = *detail::Access::state(kernel);
+  const KernelState& state = *Access::state(kernel);
   state.planner().check(plan);
   check_can_export(kernel, plan, options);
   cuda::Dispatch dispatch = cuda::one_dispatch(state.source.entry, plan);
   backend::Variant& variant = dispatch.variant;
   variant.is_distinct = !options.may_alias;
   const std::string hash = Hasher()
-                               .add(detail::source_key(state.source))
+                               .add(backend::build_identity())
+                               .add(source_key(state.source))
                                .add(to_string(variant))
                                .hex();
   variant.export_tag = parse_unsigned(hash.substr(0, 16), 16).value_or(0) | 1;
@@ -57,7 +59,7 @@ ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
   const backend::Compiler& compiler =
       options.architecture ? named : state.device->backend.compiler();
   return {.symbol = cuda::symbol_for(state.source.entry, variant),
-          .cubin = detail::build_binary(compiler, state.source, variant),
+          .cubin = build_binary(compiler, state.source, variant),
           .scalars = {dispatch.scalars.begin(), dispatch.scalars.end()},
           .threads = {dispatch.blocks.x * dispatch.block_size.x,
                       dispatch.blocks.y * dispatch.block_size.y,
@@ -65,4 +67,4 @@ ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
           .block_size = dispatch.block_size};
 }
 
-}  // namespace metalloid
+}  // namespace metalloid::detail

@@ -16,12 +16,7 @@ void launch_on(detail::KernelState& kernel, const Plan& plan,
                std::span<const Argument> arguments, backend::Queue& queue) {
   kernel.planner().check(plan);
   const detail::BoundArguments bound(kernel, plan, arguments);
-  if (kernel.address_table != nullptr &&
-      kernel.device->backend.info().target == Target::metal) {
-    detail::ArgumentCheck::no_addresses(
-        kernel, "launch",
-        "Metal would have to be told which buffers they are in");
-  }
+  detail::ArgumentCheck::reachable(kernel, "launch");
   if (plan.total_threads != 0) {
     if (checks_every_launch()) {
       detail::check_before_launch(kernel, plan, arguments, queue);
@@ -99,14 +94,8 @@ void Kernel::launch(const Plan& plan,
 
 void Kernel::launch(const Plan& plan, std::span<const Argument> arguments,
                     const Stream& stream) const {
-  const detail::StreamState& on = *detail::Access::state(stream);
-  if (&on.device->backend != &state_->device->backend) {
-    throw ArgumentError(formatted(
-        "[launch] The stream is on {}, but '{}' is on {}. Use a stream of the "
-        "kernel's device.",
-        stream.device().name(), name(), device().name()));
-  }
-  launch_on(*state_, plan, arguments, *on.queue);
+  launch_on(*state_, plan, arguments,
+            detail::queue_of(stream, *state_->device, "launch", "the kernel"));
 }
 
 }  // namespace metalloid

@@ -1,16 +1,15 @@
 #include "runtime/kernel_check.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 
 #include "backend/entry_text.h"
-#include "base/environment.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "check/check.h"
 #include "check/findings.h"
 #include "check/mapping.h"
+#include "metalloid/detail/check_scope.h"
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 
@@ -18,14 +17,6 @@ namespace metalloid {
 namespace {
 
 using detail::KernelState;
-
-thread_local CheckScope* innermost_scope = nullptr;
-
-std::atomic<bool>& every_launch_flag() {
-  static std::atomic<bool> flag =
-      environment_variable("METALLOID_CHECK").value_or("0") != "0";
-  return flag;
-}
 
 void check_options(const KernelState& kernel, const CheckOptions& options) {
   check::check_waivers(options.waive);
@@ -52,14 +43,6 @@ void check_options(const KernelState& kernel, const CheckOptions& options) {
           writable.empty() ? "it has none" : writable));
     }
   }
-}
-
-const detail::ArrayState* array_in(const Argument& argument) {
-  if (const auto* view = std::get_if<Strided>(&argument.value)) {
-    return &detail::state_of(view->array);
-  }
-  const auto* array = std::get_if<Array>(&argument.value);
-  return array != nullptr ? &detail::state_of(*array) : nullptr;
 }
 
 check::Buffer buffer_at(const KernelState& kernel, size_t position,
@@ -172,9 +155,10 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
     const auto index =
         static_cast<size_t>(std::ranges::find(kernel.positions, position) -
                             kernel.positions.begin());
-    if (const auto* array =
-            index < arguments.size() ? array_in(arguments[index]) : nullptr) {
-      take_extent(buffer, *array);
+    if (const auto* array = index < arguments.size()
+                                ? detail::array_in(arguments[index])
+                                : nullptr) {
+      take_extent(buffer, detail::state_of(*array));
       if (kernel.device->backend.info().target != Target::cpu &&
           !bindings[position].is_host_value && buffer.size_bytes != 0) {
         on_device.push_back(&buffer);
@@ -189,23 +173,6 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
 
 }  // namespace
 
-void set_check_every_launch(bool is_on) { every_launch_flag() = is_on; }
-
-bool checks_every_launch() {
-  return every_launch_flag().load(std::memory_order_relaxed);
-}
-
-CheckScope::CheckScope(CheckOptions options)
-    : options_(std::move(options)),
-      outer_(std::exchange(innermost_scope, this)) {}
-
-CheckScope::~CheckScope() { innermost_scope = outer_; }
-
-const CheckOptions& CheckScope::current() {
-  static const CheckOptions defaults;
-  return innermost_scope != nullptr ? innermost_scope->options_ : defaults;
-}
-
 CheckReport Kernel::check(const Plan& plan, std::span<const Argument> arguments,
                           const CheckOptions& options) const {
   return check_on(*state_, plan, arguments, options,
@@ -215,7 +182,7 @@ CheckReport Kernel::check(const Plan& plan, std::span<const Argument> arguments,
 CheckReport Kernel::check(const Plan& plan, std::span<const Argument> arguments,
                           const CheckOptions& options,
                           const Stream& stream) const {
-  stream.wait();
+  detail::queue_of(stream, *state_->device, "check", "the kernel").wait();
   return check(plan, arguments, options);
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backend/entry_text.h"
-#include "base/checked.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "check/compiler.h"
@@ -11,12 +10,6 @@
 #include "runtime/kernel_facts.h"
 
 namespace metalloid::detail {
-namespace {
-
-// A GPU hands out registers to this many threads at a time.
-constexpr uint64_t launch_bound_step = 128;
-
-}  // namespace
 
 KernelState::KernelState(std::shared_ptr<DeviceState> owner,
                          backend::KernelSource kernel_source)
@@ -61,8 +54,7 @@ const backend::Function& KernelState::function_for(
   if (threads <= natural.info().max_block_size) {
     return natural;
   }
-  variant.launch_bound =
-      static_cast<uint16_t>(round_up(threads, launch_bound_step));
+  variant.leave_room_for(threads);
   const backend::Function& bounded = function_of(variant);
   const uint64_t limit = bounded.info().max_block_size;
   if (threads > limit) {

@@ -1,4 +1,4 @@
-#include "metalloid/native.h"
+#include "metalloid/detail/native.h"
 
 #include "backend/cuda/context.h"
 #include "backend/cuda/nvrtc.h"
@@ -6,7 +6,7 @@
 #include "base/once_map.h"
 #include "base/shared_library.h"
 
-namespace metalloid {
+namespace metalloid::detail {
 
 namespace cuda = backend::cuda;
 
@@ -38,4 +38,4 @@ void with_native_context(const Device& device,
   work();
 }
 
-}  // namespace metalloid
+}  // namespace metalloid::detail

@@ -7,6 +7,7 @@
 
 #include "base/format.h"
 #include "base/numerals.h"
+#include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 #include "runtime/kernel_check.h"
 
@@ -53,11 +54,6 @@ namespace {
 using detail::RecordedLaunch;
 using detail::SequenceState;
 
-bool is_array(const Argument& argument) {
-  return std::holds_alternative<Array>(argument.value) ||
-         std::holds_alternative<Strided>(argument.value);
-}
-
 /// The places of the first launch that a change is for, and after its last.
 std::pair<size_t, size_t> range_of(const SequenceState& sequence,
                                    const Change& change) {
@@ -84,7 +80,7 @@ std::pair<size_t, size_t> range_of(const SequenceState& sequence,
     for (size_t index = 0; index < launch.arguments.size(); ++index) {
       const std::string name =
           "'" + launch.kernel->parameters[index].name + "'";
-      if (!is_array(launch.arguments[index]) &&
+      if (detail::array_in(launch.arguments[index]) == nullptr &&
           names.find(name) == std::string::npos) {
         names += (names.empty() ? "" : ", ") + name;
       }
@@ -112,13 +108,15 @@ void draft_change(const SequenceState& sequence, const Change& change,
       continue;
     }
     const auto index = static_cast<size_t>(found - parameters.begin());
-    if (is_array(launch.arguments[index]) || is_array(change.value)) {
+    const bool is_given_array = detail::array_in(change.value) != nullptr;
+    if (is_given_array ||
+        detail::array_in(launch.arguments[index]) != nullptr) {
       throw ArgumentError(formatted(
           "[replay] Argument '{}' of '{}' {} an array, but only numbers and "
           "bytes can change. Write to the array in place, or record another "
           "sequence.",
           change.parameter, launch.kernel->facts.name,
-          is_array(change.value) ? "is given" : "was recorded as"));
+          is_given_array ? "is given" : "was recorded as"));
     }
     drafts.try_emplace(place, launch.arguments).first->second[index] =
         change.value;
@@ -211,6 +209,7 @@ size_t Sequence::add(const Kernel& kernel, const Plan& plan,
   }
   const auto& state = detail::Access::state(kernel);
   state->planner().check(plan);
+  detail::ArgumentCheck::reachable(*state, "record");
   auto launch = std::make_unique<RecordedLaunch>(
       state, plan, std::vector(arguments.begin(), arguments.end()));
   const std::scoped_lock lock(state_->mutex);
@@ -229,13 +228,9 @@ void Sequence::replay(std::span<const Change> changes) {
 }
 
 void Sequence::replay(std::span<const Change> changes, const Stream& stream) {
-  if (stream.device() != device()) {
-    throw ArgumentError(formatted(
-        "[replay] The stream is on {}, but the sequence is on {}. Use a stream "
-        "of the sequence's device.",
-        stream.device().name(), device().name()));
-  }
-  replay_on(*state_, changes, *detail::Access::state(stream)->queue);
+  replay_on(
+      *state_, changes,
+      detail::queue_of(stream, *state_->device, "replay", "the sequence"));
 }
 
 }  // namespace metalloid

@@ -40,6 +40,11 @@ struct StreamState {
   std::shared_ptr<backend::Queue> queue;
 };
 
+/// The stream's queue. One of other hardware is an ArgumentError of this
+/// operation, which says that `user` is on `device`.
+backend::Queue& queue_of(const Stream& stream, const DeviceState& device,
+                         std::string_view operation, std::string_view user);
+
 struct SourceState {
   std::shared_ptr<const msl::Module> module;
   Constants constants;

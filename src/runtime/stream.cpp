@@ -24,6 +24,21 @@ const detail::ArrayState& operand_of(const detail::StreamState& stream,
 
 }  // namespace
 
+backend::Queue& detail::queue_of(const Stream& stream,
+                                 const DeviceState& device,
+                                 std::string_view operation,
+                                 std::string_view user) {
+  const StreamState& state = *Access::state(stream);
+  if (&state.device->backend != &device.backend) {
+    throw ArgumentError(formatted(
+        "[{}] The stream is on {}, but {} is on {}. Use a stream of that "
+        "device.",
+        operation, state.device->backend.info().name, user,
+        device.backend.info().name));
+  }
+  return *state.queue;
+}
+
 Device Stream::device() const {
   return detail::Access::handle<Device>(state_->device);
 }

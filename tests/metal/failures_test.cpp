@@ -141,5 +141,31 @@ TEST_F(Failures, FortyBuffers) {
   EXPECT_TRUE(all_equal(out, Words{expected}));
 }
 
+TEST_F(Failures, ASequenceRefusesAddressesThatMetalCannotFollow) {
+  const Kernel kernel = device
+                            .compile(R"(
+    kernel void follow(device int* const device* table) { table[0][0] = 1; }
+  )")
+                            .kernel("follow");
+  const Array table = device.zeros({1}, DType::uint64);
+  Sequence launches(device);
+  EXPECT_TRUE(throws<ArgumentError>(
+      [&] { launches.add(kernel, kernel.plan(Threads{1}), {table}); },
+      {{"[record]", "holds addresses", "Metal"}}));
+  EXPECT_EQ(launches.size(), 0U);
+}
+
+TEST_F(Failures, AnotherDevicesStreamIsRefused) {
+  const Kernel kernel = device.compile(counting_from(1)).kernel("count");
+  const Plan plan = kernel.plan(Threads{4});
+  const std::vector<Argument> out = {device.zeros({4}, DType::uint32)};
+  const Stream stream = Device::open("cpu").default_stream();
+  const ExpectedError refusal = {{"stream is on cpu", "kernel is on metal"}};
+  EXPECT_TRUE(throws<ArgumentError>([&] { kernel.launch(plan, out, stream); },
+                                    refusal));
+  EXPECT_TRUE(throws<ArgumentError>(
+      [&] { kernel.check(plan, out, {}, stream); }, refusal));
+}
+
 }  // namespace
 }  // namespace metalloid::test

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "plan/tighter_limits.h"
 #include "support/checks.h"
 
 namespace metalloid::planner {

@@ -9,9 +9,6 @@
 namespace metalloid::backend::cuda {
 namespace {
 
-// A GPU hands out registers to this many threads at a time.
-constexpr uint64_t launch_bound_step = 128;
-
 /// A box of at least `count` blocks, with few to spare.
 Size3 fold(uint64_t count, const Size3& most, const std::string& kernel) {
   const uint64_t limit = most.x * most.y * most.z;
@@ -48,8 +45,7 @@ Dispatch one_dispatch(const msl::Entry& entry, const Plan& plan, Size3 most) {
   const Size3& size = plan.block_size;
   const uint64_t volume = size.x * size.y * size.z;
   // Nothing here gets to see whether the compiler left room for the block.
-  variant.launch_bound =
-      static_cast<uint16_t>(round_up(volume, launch_bound_step));
+  variant.leave_room_for(volume);
   const Size3 block = variant.computes_numbering ? Size3{volume} : size;
   most.x /= block.x;
 

@@ -205,22 +205,14 @@ class OneCommandBuffer final : public Recording {
 };
 
 ParameterType type_of(const msl::ProbeRow& row, const msl::Entry& entry) {
-  if (row.size_bytes == 0 || !std::has_single_bit(row.alignment_bytes) ||
-      row.dtype_plus_one > static_cast<uint64_t>(DType::float32) + 1) {
+  const std::optional<ParameterType> type = type_from(row);
+  if (!type || type->dtype > DType::float32) {
     throw DeviceError(formatted(
         "[compile] Metal did not describe the parameters of '{}'. Run "
         "`metalloid doctor`, and report this.",
         entry.name));
   }
-  ParameterType type = {.is_enabled = row.is_enabled != 0,
-                        .is_const = row.is_const != 0,
-                        .size_bytes = row.size_bytes,
-                        .alignment_bytes = row.alignment_bytes};
-  if (row.dtype_plus_one != 0) {
-    type.dtype = static_cast<DType>(row.dtype_plus_one - 1);
-    type.components = static_cast<uint32_t>(row.components);
-  }
-  return type;
+  return *type;
 }
 
 }  // namespace

@@ -14,11 +14,6 @@ constexpr uint64_t page_bytes = 4096;
 
 }  // namespace
 
-const Array* array_in(const Argument& argument) {
-  const auto* view = std::get_if<Strided>(&argument.value);
-  return view != nullptr ? &view->array : std::get_if<Array>(&argument.value);
-}
-
 ScratchArguments::ScratchArguments(const KernelState& kernel,
                                    std::span<const Argument> arguments)
     : device_(*kernel.device), arguments_(arguments.begin(), arguments.end()) {

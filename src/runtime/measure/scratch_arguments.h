@@ -9,9 +9,6 @@
 
 namespace metalloid::detail {
 
-/// The array of an argument, strided or not; null for a host value.
-const Array* array_in(const Argument& argument);
-
 /// A launch's arguments, with all memory that the kernel can write replaced by
 /// a copy between two guard zones. Arrays that overlap still do.
 class ScratchArguments {

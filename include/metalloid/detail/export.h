@@ -1,5 +1,7 @@
 #pragma once
 
+// For the project's own layers. Any release may change or remove it.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,7 +9,7 @@
 
 #include "metalloid/kernel.h"
 
-namespace metalloid {
+namespace metalloid::detail {
 
 /// A whole launch as one CUDA dispatch, for a framework that launches cubins
 /// itself. The entry takes the address of each of the kernel's parameters, in
@@ -37,4 +39,4 @@ struct ExportOptions {
 ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
                              const ExportOptions& options = {});
 
-}  // namespace metalloid
+}  // namespace metalloid::detail

@@ -1,12 +1,14 @@
 #pragma once
 
+// For the project's own layers. Any release may change or remove it.
+
 #include <functional>
 #include <string>
 
 #include "metalloid/device.h"
 
 /// For calling a vendor's library on a device's arrays and streams.
-namespace metalloid {
+namespace metalloid::detail {
 
 /// A function of a shared library, which is loaded on first use and then kept.
 /// For a CUDA device, the library is looked for wherever NVRTC is. Null if
@@ -18,4 +20,4 @@ void* find_native_function(const Device& device, const std::string& library,
 void with_native_context(const Device& device,
                          const std::function<void()>& work);
 
-}  // namespace metalloid
+}  // namespace metalloid::detail
