@@ -4,6 +4,9 @@
 # CMake's own UNITY_BUILD would break whenever two files had a private name in
 # common, leave clang-tidy with no command for a file, and write paths that keep
 # ccache from serving a second checkout.
+#
+# One rule remains: a private name must not hide one from a header that the
+# folder's other files use.
 
 # Sets `result` to a "name=meaning" for each name in the file's anonymous
 # namespace. clang-format starts their declarations in the first column. Only an

@@ -33,7 +33,7 @@ struct Product {
   std::vector<Value> right_values;
 };
 
-struct Step {
+struct PtxStep {
   PtxStatement* statement;
   Registers written, read;
   std::optional<Product> product;
@@ -67,7 +67,7 @@ std::string text_of(const Product& product) {
       is_full ? listed(product.sums[1]) : "ml_c0, ml_c1");
 }
 
-void set_product(Step& step, Product product) {
+void set_product(PtxStep& step, Product product) {
   step.written.clear();
   step.read = product.right;
   for (size_t rows = 0; rows < product.sums.size(); ++rows) {
@@ -78,9 +78,9 @@ void set_product(Step& step, Product product) {
 }
 
 /// A first operand counts as written, which for a store errs on the safe side.
-Step step_of(PtxStatement& statement) {
+PtxStep step_of(PtxStatement& statement) {
   const std::vector<Registers> operands = statement.operands();
-  Step step{&statement, operands[0]};
+  PtxStep step{&statement, operands[0]};
   for (const Registers& operand : std::span(operands).subspan(1)) {
     append(step.read, operand);
   }
@@ -119,7 +119,7 @@ class Block {
 
   /// One that `ldmatrix` can repeat.
   struct Load {
-    Step* note;
+    PtxStep* note;
     std::string row;
   };
 
@@ -143,7 +143,7 @@ class Block {
   }
 
   void number_values() {
-    for (Step& step : steps_) {
+    for (PtxStep& step : steps_) {
       const std::string_view opcode = step.statement->opcode();
       // Other names are an asm's own, and may go out of scope.
       const bool is_plain =
@@ -170,7 +170,7 @@ class Block {
     }
   }
 
-  void note_load(Step& step) {
+  void note_load(PtxStep& step) {
     const Value tile = value_of(step.read[0]);
     if (known_.is_one(step.read[2]) && known_.is_multiple_of_16(step.read[1]) &&
         step.read[1] != step.written[0]) {
@@ -180,7 +180,7 @@ class Block {
     hold(step.written[0], tile);
   }
 
-  void transpose(Step& step) {
+  void transpose(PtxStep& step) {
     const std::string target = step.written[0];
     const Value tile = value_of(step.read[0]);
     const auto load = loads_.find(tile);
@@ -189,7 +189,7 @@ class Block {
       rewrite(step, formatted("mov.b32 {}, {}", target, step.read[0]));
     } else if (load != loads_.end() && !values_.contains(target)) {
       // The block has not used the target, so it can be written earlier.
-      Step& note = *load->second.note;
+      PtxStep& note = *load->second.note;
       rewrite(note,
               formatted("{}; ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 "
                         "{{{}}}, [{}]",
@@ -214,19 +214,20 @@ class Block {
 
   /// The earlier of two products moves down to the later.
   void join_each(Along along) {
-    std::map<std::string, const Step*> last_write, last_read;
-    std::map<std::string, Step*> waiting;
-    const auto note = [](auto& last, const Registers& names, const Step& step) {
+    std::map<std::string, const PtxStep*> last_write, last_read;
+    std::map<std::string, PtxStep*> waiting;
+    const auto note = [](auto& last, const Registers& names,
+                         const PtxStep& step) {
       for (const std::string& name : names) {
         last[name] = &step;
       }
     };
     const auto is_before = [](const auto& last, const std::string& name,
-                              const Step* step) {
+                              const PtxStep* step) {
       const auto found = last.find(name);
       return found == last.end() || found->second < step;
     };
-    const auto may_move = [&](const Step* step) {
+    const auto may_move = [&](const PtxStep* step) {
       const auto keeps_input = [&](const std::string& name) {
         return is_before(last_write, name, step);
       };
@@ -236,13 +237,13 @@ class Block {
       return std::ranges::all_of(step->read, keeps_input) &&
              std::ranges::all_of(step->written, keeps_sum);
     };
-    for (Step& step : steps_) {
+    for (PtxStep& step : steps_) {
       note(last_read, step.read, step);
       if (along == Along::rows) {
         note(last_write, step.written, step);
       }
       if (step.product) {
-        Step*& earlier = waiting[key_of(*step.product, along)];
+        PtxStep*& earlier = waiting[key_of(*step.product, along)];
         if (earlier != nullptr && may_move(earlier)) {
           join(*std::exchange(earlier, nullptr), step, along);
           note(last_read, step.read, step);
@@ -254,7 +255,7 @@ class Block {
     }
   }
 
-  void join(Step& earlier, Step& later, Along along) {
+  void join(PtxStep& earlier, PtxStep& later, Along along) {
     Product both = std::move(earlier.product).value();
     const Product& second = later.product.value();
     if (along == Along::depth) {
@@ -270,18 +271,18 @@ class Block {
     set_product(later, std::move(both));
   }
 
-  void remove(Step& step) {
+  void remove(PtxStep& step) {
     rewrite(step, "");
     step = {step.statement};
   }
 
-  void rewrite(const Step& step, std::string text) {
+  void rewrite(const PtxStep& step, std::string text) {
     step.statement->text = std::move(text);
     has_changed_ = true;
   }
 
   const KnownBits& known_;
-  std::vector<Step> steps_;
+  std::vector<PtxStep> steps_;
   std::map<std::string, Value> values_;
   std::map<Value, std::string> holders_;
   std::map<Value, Load> loads_;
