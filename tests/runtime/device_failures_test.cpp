@@ -128,6 +128,13 @@ TEST_F(FakeFailures, ATimeoutHasItsOwnRemedy) {
       [&] { device.wait(); }, {{"lost to this process", "shorter launches"}}));
 }
 
+TEST_F(FakeFailures, AGpuTooFullToOpenPointsToOtherPrograms) {
+  const auto open = [] {
+    FakeGpu::driver().check(backend::cuda::status::out_of_memory, "open");
+  };
+  EXPECT_TRUE(throws<DeviceError>(open, {{"Other programs", "nvidia-smi"}}));
+}
+
 TEST_F(FakeFailures, ALackOfMemoryLosesNothing) {
   expect_lack_of_memory_to_be_told(device, 40 * mebibyte);
   EXPECT_TRUE(gpu.allocations.empty());

@@ -57,6 +57,10 @@ std::string remedy_for(Status result, std::string_view operation) {
         result == launch_timeout ? "Split the work into shorter launches"
                                  : "Find the fault with `metalloid check`");
   }
+  if (result == status::out_of_memory && operation == "open") {
+    return "Other programs hold the GPU's memory, and nvidia-smi lists them. "
+           "Wait for them, or use another device.";
+  }
   if (result == status::out_of_memory) {
     return "The device and its arrays are still usable. Free some, or work in "
            "smaller pieces.";
