@@ -26,6 +26,12 @@ foreach(folder IN LISTS folders)
   include(${folder}/extra.cmake OPTIONAL)
 endforeach()
 
+# The fuzzers are a project of their own. This gives clang-tidy their commands.
+file(GLOB fuzzers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fuzz/*.cpp)
+add_library(fuzzer_files OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+target_include_directories(fuzzer_files PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fuzzer_files PRIVATE metalloid_test_helpers metalloid_xxhash)
+
 enable_language(C)
 add_executable(test_c c/interface_test.c)
 target_link_libraries(test_c PRIVATE metalloid::c)
