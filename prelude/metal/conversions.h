@@ -15,7 +15,9 @@ ML_CONSTEXPR T saturate_to(F x) {
       return has_sign<T> ? T(::__float2int_rz(x)) : T(::__float2uint_rz(x));
     } else {
       const int whole = ::__float2int_rz(x);
-      return T(::min(::max(whole, int(lowest<T>)), int(highest<T>)));
+      // To name min or max would bring the library's vectors into every kernel.
+      const int raised = whole < lowest<T> ? lowest<T> : whole;
+      return T(raised > highest<T> ? highest<T> : raised);
     }
   }
 #endif

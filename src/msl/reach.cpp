@@ -98,7 +98,8 @@ void Reach::follow(NodeSpan nodes, size_t index, bool sees_internals) {
     }
     // `-> T` is also a return type.
     const bool is_method =
-        at(declaration.nodes, declaration.name_at - 1).is("::");
+        at(declaration.nodes, declaration.name_at - 1).is("::") &&
+        !at(declaration.nodes, 0).is("using");
     const bool is_hidden =
         is_member && !is_method &&
         (before.is(".") || declaration.kind == Kind::function);

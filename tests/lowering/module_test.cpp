@@ -73,6 +73,23 @@ TEST(Module, TranslatesOnlyWhatTheKernelReaches) {
   EXPECT_THROW(module.entry("shade"), CompileError);
 }
 
+// They take as long to compile as all the rest of a small kernel.
+TEST(Module, AKernelOfScalarsLeavesOutTheLibrarysVectors) {
+  const msl::Module module(R"(
+    kernel void scalars(device float* y, device char* c) { y[0] += c[0] = y[1]; }
+    kernel void vectors(device float4* y) { y[0] += y[1]; }
+  )",
+                           named());
+  for (const Target target : {Target::cpu, Target::cuda}) {
+    const auto has_vectors = [&](const char* name) {
+      return module.lower(name, {}, target).find("__swizzle") !=
+             std::string::npos;
+    };
+    EXPECT_FALSE(has_vectors("scalars"));
+    EXPECT_TRUE(has_vectors("vectors"));
+  }
+}
+
 TEST(Module, NamesKernelsAndNumbersTheirBuffers) {
   const msl::Module module(R"(
     enum Slot { first = 2, second };
