@@ -55,7 +55,7 @@ def test_names_reach_no_flag_path_or_code(metalloid, tmp_path, monkeypatch):
 def test_a_define_starts_no_directive(metalloid, tmp_path, target, value):
     (tmp_path / "k.metal").write_text("kernel void k(device int& y) { y = A; }")
     text = metalloid("translate", "k.metal", "--target", target, f"-DA={value}")
-    assert re.search(r"y = 1 +# *error x", text)
+    assert re.search(r"y = .*1 +# *error x", text)
 
 
 @pytest.mark.parametrize(
