@@ -21,7 +21,7 @@ class MemberCasts : public DeviceTest {};
 METALLOID_ON_EVERY_DEVICE(MemberCasts);
 
 TEST_P(MemberCasts, WorkAtEveryAddress) {
-  const Kernel kernel = compile(std::string(blocks)).kernel("k");
+  const Kernel kernel = compile(blocks).kernel("k");
   const Array data =
       upload(std::vector<uint16_t>{7, 0xffff, 2, 0, 3, 4, 0, 5, 6});
   const Array out = poisoned<uint32_t>(3);
