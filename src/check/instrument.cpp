@@ -28,7 +28,8 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_among(std::string_view word, std::string_view words) {
   for (size_t at = words.find(word); !word.empty() && at != std::string::npos;
        at = words.find(word, at + 1)) {
-    if (words[at - 1] == ' ' && words[at + word.size()] == ' ') {
+    if (words.substr(0, at).ends_with(' ') &&
+        words.substr(at + word.size()).starts_with(' ')) {
       return true;
     }
   }

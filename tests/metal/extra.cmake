@@ -24,6 +24,8 @@ file(CREATE_LINK Metal ${double_folder}/libobjc.A.dylib SYMBOLIC)
 
 target_link_libraries(test_metal PRIVATE metal_double)
 add_dependencies(test_metal metal_double_graphics)
+# A sanitizer's dlopen does not search the program's own run path.
+set_tests_properties(metal PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${double_folder})
 
 # The other suites, through the Metal back end. Full sizes are for real GPUs.
 foreach(suite behaviour ops)
