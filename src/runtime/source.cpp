@@ -17,8 +17,18 @@ namespace metalloid {
 
 backend::KernelSource detail::SourceState::kernel(
     std::string_view name, const Constants& overrides) const {
-  Constants merged = overrides;
-  merged.insert(constants.begin(), constants.end());
+  Constants merged = constants;
+  // Of two values for one constant, the one given by name would be taken.
+  if (!constants.empty() && !overrides.empty()) {
+    for (const msl::FunctionConstant& each : module->function_constants()) {
+      if (each.index && overrides.contains(std::to_string(*each.index))) {
+        merged.erase(each.name);
+      }
+    }
+  }
+  for (const auto& [key, value] : overrides) {
+    merged.insert_or_assign(key, value);
+  }
   return {module, module->entry(name), std::move(merged), math, text};
 }
 
