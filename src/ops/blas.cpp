@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
-#include <map>
 #include <memory>
 #include <mutex>
 
+#include "metalloid/detail/once.h"
 #include "metalloid/error.h"
 #include "ops/native_function.h"
 
@@ -152,16 +152,11 @@ const Blas* find_blas(const Device& device, DType dtype) {
       (target == Target::cpu && dtype != DType::float32)) {
     return nullptr;
   }
-  // Never destroyed: a driver may be gone by the time that statics are.
-  static auto& opened = *new std::map<std::string, std::unique_ptr<Blas>>;
-  static auto& mutex = *new std::mutex;
-  const std::lock_guard lock(mutex);
-  const auto [entry, is_new] = opened.try_emplace(device.name());
-  if (is_new) {
-    entry->second =
-        target == Target::cpu ? HostBlas::open(device) : Cublas::open(device);
-  }
-  return entry->second.get();
+  const auto open = [&] {
+    return target == Target::cpu ? HostBlas::open(device)
+                                 : Cublas::open(device);
+  };
+  return detail::once_per_process(device.name(), open).get();
 }
 
 }  // namespace metalloid::ops

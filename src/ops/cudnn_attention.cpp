@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "metalloid/detail/once.h"
 #include "ops/matrix_tuning.h"
 #include "ops/native_function.h"
 #include "ops/views.h"
@@ -95,6 +96,7 @@ class Cudnn {
   }
 
   bool attend(const Call& call, const Attention& work) {
+    const std::lock_guard lock(mutex_);
     if (!is_open_ || set_stream_(handle_, call.stream().native_handle()) != 0) {
       return false;
     }
@@ -240,6 +242,9 @@ class Cudnn {
   int (*execute_)(void*, void*, void*) = nullptr;
   void* handle_ = nullptr;
   bool is_open_ = false;
+
+  /// For the plans, and for the stream, which is a setting of the handle.
+  std::mutex mutex_;
   std::map<Strides, Plan> plans_;
 };
 
@@ -268,14 +273,11 @@ bool attend_with_cudnn(const Call& call, const Attention& attention) {
   if (device.info().target != Target::cuda || !suits_cudnn(attention)) {
     return false;
   }
-  // Never destroyed: a driver may be gone by the time that statics are.
-  static auto& opened = *new std::map<int, Cudnn>;
-  static auto& mutex = *new std::mutex;
-  const std::lock_guard lock(mutex);
   bool is_queued = false;
   detail::with_native_context(device, [&] {
-    is_queued = opened.try_emplace(device.info().index, device)
-                    .first->second.attend(call, attention);
+    Cudnn& cudnn =
+        detail::once_per_process(device.name(), [&] { return Cudnn(device); });
+    is_queued = cudnn.attend(call, attention);
   });
   return is_queued;
 }

@@ -1,9 +1,9 @@
 #include "ops/kernels.h"
 
 #include <algorithm>
-#include <mutex>
 #include <set>
-#include <unordered_map>
+
+#include "metalloid/detail/once.h"
 
 namespace metalloid {
 
@@ -71,23 +71,13 @@ Macros& Macros::set(std::string_view name, DType dtype) {
 
 Kernel kernel_for(const Device& device, std::string_view file,
                   std::string_view name, const Macros& macros) {
-  // Never destroyed: a driver may be gone by the time that statics are.
-  static auto& libraries = *new std::unordered_map<std::string, Library>;
-  static auto& mutex = *new std::mutex;
-  const std::string key = identity_of(device).append(file) + macros.text();
-  std::unique_lock lock(mutex);
-  auto found = libraries.find(key);
-  if (found == libraries.end()) {
-    lock.unlock();
-    std::string source = macros.text();
-    std::set<std::string_view> seen;
-    append_file(file, seen, source);
-    Library library = device.compile(source);
-    lock.lock();
-    found = libraries.emplace(key, std::move(library)).first;
-  }
-  const Library library = found->second;
-  lock.unlock();
+  const Library& library = detail::once_per_process(
+      identity_of(device).append(file) + macros.text(), [&] {
+        std::string source = macros.text();
+        std::set<std::string_view> seen;
+        append_file(file, seen, source);
+        return device.compile(source);
+      });
   return library.kernel(name);
 }
 
