@@ -1,12 +1,14 @@
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdlib>
+#include <future>
 #include <thread>
 
-#include "base/environment.h"
+#include "metalloid/detail/once.h"
 #include "support/fixture.h"
+#include "support/private_cache.h"
 #include "support/sanitizers.h"
 
 namespace metalloid::test {
@@ -121,6 +123,52 @@ TEST(Cpu, WorksInAChildForkedDuringALaunch) {
   busy.join();
 }
 
+TEST(OncePerProcess, AChildDoesNotWaitForAThreadOfItsParent) {
+  if (is_sanitized) {
+    skip("Not run: a sanitizer's own threads do not survive this fork.");
+  }
+  const auto value_of = [](const char* key, const std::function<int()>& make) {
+    return detail::once_per_process(key, [&] { return make(); });
+  };
+  std::promise<void> has_begun;
+  std::promise<int> result;
+  std::future<int> awaited = result.get_future();
+  std::thread maker([&] {
+    value_of("slow", [&] {
+      has_begun.set_value();
+      return awaited.get();
+    });
+  });
+  has_begun.get_future().wait();
+  EXPECT_EQ(value_of("other", [] { return 1; }), 1);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    _exit(value_of("slow", [] { return 2; }) == 2 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  result.set_value(3);
+  maker.join();
+  EXPECT_EQ(value_of("slow", [] { return 4; }), 3);
+  EXPECT_EQ(detail::once_per_process("slow", [] { return 5; }), 5);
+}
+
+TEST(FunctionConstants, AKernelsOwnOverrideTheLibrarysByNameOrIndex) {
+  for (const auto& [first, second] : {std::pair("n", "7"), {"7", "n"}}) {
+    const Kernel kernel = Device::open("cpu")
+                              .compile(
+                                  "constant int n [[function_constant(7)]];\n"
+                                  "kernel void k(device int* y) { *y = n; }",
+                                  {.constants = {{first, {1}}}})
+                              .kernel("k", {{second, {2}}});
+    const Array y = kernel.device().zeros({1}, DType::int32);
+    kernel.launch(kernel.plan(Threads{1}), {y});
+    EXPECT_TRUE(all_equal<int>(y, {2})) << first << ", then " << second;
+  }
+}
+
 TEST(Cpu, AnInterruptStopsALongLaunch) {
   const Kernel kernel = library().kernel("endless");
   const Array count = kernel.device().zeros({1}, DType::uint32);
@@ -195,19 +243,30 @@ TEST(Cpu, BlamesTheUsersLine) {
                                    {{"[compile] bad.metal:2: ", "missing"}}));
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe)
 TEST(Cpu, ReportsAMissingOrBrokenCompiler) {
-  const std::string before = environment_variable("METALLOID_CXX").value_or("");
   const Library fresh = Device::open("cpu").compile("kernel void k() {}");
   for (const char* compiler : {"g++ -O2", "false", "true"}) {
-    setenv("METALLOID_CXX", compiler, 1);
+    const ScopedVariable chosen("METALLOID_CXX", compiler);
     EXPECT_TRUE(throws<DeviceError>([&] { fresh.kernel("k"); },
                                     {{"METALLOID_CXX", compiler}}));
   }
-  setenv("METALLOID_CXX", before.c_str(), 1);
   EXPECT_TRUE(fresh.kernel("k").parameters().empty());
 }
-// NOLINTEND(concurrency-mt-unsafe)
+
+TEST(Cpu, AFailedCompileDoesNotChangeTheOptionsOfTheNext) {
+  const TemporaryDirectory folder;
+  const std::string compiler = folder.file("compiler");
+  write_file_atomically(compiler,
+                        "#!/bin/sh\necho $# >>\"$0.counts\"\n"
+                        "echo assembler command failed\nexit 1\n");
+  chmod(compiler.c_str(), 0700);
+  const ScopedVariable chosen("METALLOID_CXX", compiler);
+  const Library fresh = Device::open("cpu").compile("kernel void k() {}");
+  EXPECT_THROW(fresh.kernel("k"), DeviceError);
+  const std::string first = read_file(compiler + ".counts").value_or("none");
+  EXPECT_THROW(fresh.kernel("k"), DeviceError);
+  EXPECT_EQ(read_file(compiler + ".counts"), first + first);
+}
 
 }  // namespace
 }  // namespace metalloid::test

@@ -17,6 +17,7 @@
 #include "base/format.h"
 #include "base/log.h"
 #include "base/numerals.h"
+#include "base/once_map.h"
 #include "base/process.h"
 #include "metalloid/error.h"
 
@@ -89,25 +90,32 @@ Words link_flags() {
 ProcessResult run_compiler(const Words& command) {
 #if defined(__x86_64__) && !defined(__APPLE__)
   // Clang has an assembler of its own, and must be told to use the system's.
-  static const std::array<Words, 2> remedies = {
-      Words{formatted("-Wa,{}", unaligned_moves)},
-      Words{formatted("-Wa,{}", unaligned_moves), "-fno-integrated-as"}};
-  static std::atomic<size_t> first_untried = 0;
-  for (size_t i = first_untried; i < remedies.size(); first_untried = ++i) {
+  const std::string option = formatted("-Wa,{}", unaligned_moves);
+  const std::array<Words, 3> remedies = {
+      Words{option}, Words{option, "-fno-integrated-as"}, Words{}};
+  // Only a success is remembered: an assembler also fails on a full disk.
+  static auto& by_compiler = *new OnceMap<std::string, std::atomic<size_t>>;
+  auto& working = by_compiler.get(command[0], [] { return size_t{0}; });
+  for (size_t i = working;; ++i) {
     Words extended = command;
     extended.insert(extended.end(), remedies[i].begin(), remedies[i].end());
     ProcessResult result = run_process(extended, time_limit);
+    if (result.succeeded()) {
+      working = i;
+      return result;
+    }
     const auto is_blamed = [&](std::string_view word) {
       return result.output.find(word) != std::string::npos;
     };
-    if (result.succeeded() ||
+    if (remedies[i].empty() ||
         !(is_blamed(unaligned_moves) || is_blamed("integrated-as") ||
           is_blamed("assembler command failed"))) {
       return result;
     }
   }
-#endif
+#else
   return run_process(command, time_limit);
+#endif
 }
 
 std::string describe_ending(const ProcessResult& result) {
