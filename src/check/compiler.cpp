@@ -1,6 +1,7 @@
 #include "check/compiler.h"
 
 #include "backend/cpu/compiler.h"
+#include "backend/cpu/translation.h"
 #include "backend/entry_text.h"
 #include "base/format.h"
 #include "base/log.h"
@@ -60,22 +61,11 @@ std::string translate(const backend::KernelSource& source) {
   text += formatted(
       "namespace {{\n{}\n}}",
       source.module->lower(entry.name, source.constants, Target::cpu));
-  text += backend::prelude_text({"entry/signature.h"});
-  text += backend::entry_point_line;
-  text +=
-      "__attribute__((used)) static constexpr auto __metalloid_signature =\n"
-      "    __rt::signature_of(__rt::Parameters());\n";
+  text += cpu::signature_table();
   text +=
       "extern \"C\" __attribute__((visibility(\"default\"), flatten)) void\n"
-      "__metalloid_thread(void* const* arguments, const __rt::Place& place) "
-      "{\n";
-  for (size_t index = 0; index < entry.parameters.size(); ++index) {
-    if (!entry.parameters[index].built_in) {
-      text += formatted("  auto* p{0} = (__rt::Element<{0}>*)arguments[{0}];\n",
-                        index);
-    }
-  }
-  return text + backend::kernel_call(entry) + "}\n";
+      "__metalloid_thread";
+  return text + cpu::thread_function(entry);
 }
 
 }  // namespace

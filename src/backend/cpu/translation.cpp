@@ -22,20 +22,11 @@ bool may_be_loops(const msl::Entry& entry, const Variant& variant) {
 }
 
 std::string fiber_entry(const msl::Entry& entry) {
-  std::string text =
-      "static void __thread_body(void* const* arguments, "
-      "const __rt::Place& place) {\n";
-  for (size_t index = 0; index < entry.parameters.size(); ++index) {
-    if (!entry.parameters[index].built_in) {
-      text += formatted("  auto* p{0} = (__rt::Element<{0}>*)arguments[{0}];\n",
-                        index);
-    }
-  }
-  return text + formatted(
-                    "  {}}}\n{} void __metalloid_run(const __rt::Work& work) "
-                    "{{\n  __rt::run_fibers(work, "
-                    "__rt::lane_main<__thread_body>);\n}}\n",
-                    kernel_call(entry), exported);
+  return formatted(
+      "static void __thread_body{}{} void __metalloid_run(const __rt::Work& "
+      "work) {{\n  __rt::run_fibers(work, "
+      "__rt::lane_main<__thread_body>);\n}}\n",
+      thread_function(entry), exported);
 }
 
 /// Compilers heed __restrict on parameters only, so the loop has a function of
@@ -95,11 +86,7 @@ std::string assemble(const Parts& parts, const Variant& variant) {
   // With internal linkage the kernel is compiled once, inside its caller.
   text +=
       formatted("{}namespace {{\n{}\n}}", parts.more_prelude, parts.lowered);
-  text += prelude_text({"entry/signature.h"});
-  text += entry_point_line;
-  text +=
-      "__attribute__((used)) static constexpr auto __metalloid_signature =\n"
-      "    __rt::signature_of(__rt::Parameters());\n";
+  text += signature_table();
   // As numbers, since it holds the name of the user's file.
   std::string method;
   for (const unsigned char byte : parts.method) {
@@ -113,6 +100,24 @@ std::string assemble(const Parts& parts, const Variant& variant) {
 }
 
 }  // namespace
+
+std::string signature_table() {
+  return formatted(
+      "{}{}__attribute__((used)) static constexpr auto __metalloid_signature "
+      "=\n    __rt::signature_of(__rt::Parameters());\n",
+      prelude_text({"entry/signature.h"}), entry_point_line);
+}
+
+std::string thread_function(const msl::Entry& entry) {
+  std::string text = "(void* const* arguments, const __rt::Place& place) {\n";
+  for (size_t index = 0; index < entry.parameters.size(); ++index) {
+    if (!entry.parameters[index].built_in) {
+      text += formatted("  auto* p{0} = (__rt::Element<{0}>*)arguments[{0}];\n",
+                        index);
+    }
+  }
+  return formatted("{}  {}}}\n", text, kernel_call(entry));
+}
 
 Variant likeliest_variant(const msl::Entry& entry, bool is_plain) {
   Variant variant = {.is_plain = is_plain};

@@ -23,6 +23,12 @@ Variant likeliest_variant(const msl::Entry& entry, bool is_plain);
 Variant variant_for(const msl::Entry& entry, const Signature& signature,
                     const Launch& launch, bool is_plain);
 
+/// What follows the lowered kernel, and comes before its entry point.
+std::string signature_table();
+
+/// The parameters and body of a function that runs one thread of the kernel.
+std::string thread_function(const msl::Entry& entry);
+
 struct Translated {
   /// A whole C++ file, which exports `void __metalloid_run(const __rt::Work&)`.
   std::string text;

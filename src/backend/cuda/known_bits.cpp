@@ -2,22 +2,18 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdint>
 #include <optional>
+
+#include "base/numerals.h"
 
 namespace metalloid::backend::cuda {
 namespace {
 
 constexpr int most_zeros = 4;
 
-std::optional<uint64_t> number_of(std::string_view text) {
-  text.remove_prefix(text.starts_with('-') ? 1 : 0);
-  uint64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(number)
-                                                       : std::nullopt;
+std::optional<uint64_t> magnitude_of(std::string_view text) {
+  return parse_unsigned(text.substr(text.starts_with('-') ? 1 : 0));
 }
 
 /// The "add" of "add.s32". Nothing where other than plain integers take part.
@@ -84,7 +80,7 @@ bool KnownBits::is_one(const std::string& name) const {
 }
 
 int KnownBits::zeros_of(const std::string& operand) const {
-  if (const auto number = number_of(operand)) {
+  if (const auto number = magnitude_of(operand)) {
     return std::min(std::countr_zero(*number), most_zeros);
   }
   const auto found = zeros_.find(operand);
@@ -112,7 +108,7 @@ int KnownBits::zeros_of(const Write& write) const {
     return std::min(a + b, zeros_of(write.inputs[2]));
   }
   if (operation == "shl") {
-    const uint64_t count = number_of(write.inputs[1]).value_or(0);
+    const uint64_t count = magnitude_of(write.inputs[1]).value_or(0);
     return static_cast<int>(std::min<uint64_t>(a + count, most_zeros));
   }
   return 0;
