@@ -88,9 +88,18 @@ CheckReport check_launch(const Program& program,
   }
 
   const std::span faults(log.faults.data(), log.fault_count);
+  const std::set<Site> sites = known_sites_of(faults);
+  std::map<Site, CallChain> chains = program.locate(sites);
+  if (chains.empty() && !sites.empty()) {
+    report.notes.emplace_back(
+        "no working addr2line is on PATH, so findings have no lines, cannot be "
+        "waived by line, and may include the library's own deliberate "
+        "overflows; install binutils");
+  }
   SourceLines lines(source);
-  for (const LocatedFault& fault : locate_faults(
-           program, faults, idle_sites_of(program, launch, log, faults))) {
+  for (const LocatedFault& fault :
+       locate_faults(faults, std::move(chains),
+                     idle_sites_of(program, launch, log, faults))) {
     findings.push_back(finding_of(fault, launch, lines));
   }
   std::ranges::stable_sort(findings, {}, &Finding::severity);

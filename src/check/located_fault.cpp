@@ -95,16 +95,18 @@ void merge(LocatedFault& into, const Fault& fault) {
 
 }  // namespace
 
-std::vector<LocatedFault> locate_faults(const Program& program,
-                                        std::span<const Fault> faults,
-                                        const std::set<Site>& idle_sites) {
+std::set<Site> known_sites_of(std::span<const Fault> faults) {
   std::set<Site> sites;
   for (const Fault& fault : faults) {
     sites.insert({fault.site, fault.other_site});
   }
   sites.erase(0);
-  std::map<Site, CallChain> chains = program.locate(sites);
+  return sites;
+}
 
+std::vector<LocatedFault> locate_faults(std::span<const Fault> faults,
+                                        std::map<Site, CallChain> chains,
+                                        const std::set<Site>& idle_sites) {
   std::vector<LocatedFault> folded;
   for (const Fault& fault : faults) {
     const CallChain& here = chains[fault.site];

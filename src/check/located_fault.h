@@ -27,11 +27,13 @@ struct LocatedFault {
   }
 };
 
+std::set<Site> known_sites_of(std::span<const Fault> faults);
+
 /// Folds a log's faults by source line. Those that follow from another one, and
 /// the library's own deliberate overflows, are left out. Values read from
 /// inactive lanes at `idle_sites` do not matter.
-std::vector<LocatedFault> locate_faults(const Program& program,
-                                        std::span<const Fault> faults,
+std::vector<LocatedFault> locate_faults(std::span<const Fault> faults,
+                                        std::map<Site, CallChain> chains,
                                         const std::set<Site>& idle_sites);
 
 }  // namespace metalloid::check

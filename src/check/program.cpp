@@ -52,8 +52,9 @@ uint64_t Program::stack_bytes() const {
 }
 
 std::map<Site, CallChain> Program::locate(const std::set<Site>& sites) const {
-  const auto tool = sites.empty() ? std::nullopt : find_program("addr2line");
-  if (!tool) {
+  auto tool = find_program("addr2line");
+  tool = tool ? tool : find_program("llvm-addr2line");
+  if (!tool || sites.empty()) {
     return {};
   }
   const TemporaryDirectory folder;

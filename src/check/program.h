@@ -47,7 +47,7 @@ class Program {
   uintptr_t start() const { return start_; }
   uint64_t size_bytes() const { return binary_.size() + (uint64_t{64} << 10); }
 
-  /// Empty where the system has no `addr2line`.
+  /// Empty where the system has no `addr2line` that can read the program.
   std::map<Site, CallChain> locate(const std::set<Site>& sites) const;
 
  private:

@@ -4,6 +4,7 @@ import json
 import mmap
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -97,6 +98,22 @@ def test_waivers():
     ):
         with pytest.raises(ml.ArgumentError, match=r"^\[check\]"):
             check(**keywords)
+
+
+def test_a_report_without_lines_says_what_to_install(tmp_path, monkeypatch):
+    def check():
+        return kernels["shipped_races"].check(floats(64), fresh(64), 0, **ONE_GROUP)
+
+    usual = check()
+    assert only(usual).line and not usual.notes
+    llvms = shutil.which("llvm-addr2line")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    bare = check()
+    assert only(bare).kind == "race" and not only(bare).line
+    assert "addr2line" in str(bare) and "install binutils" in str(bare)
+    if llvms:
+        (tmp_path / "llvm-addr2line").symlink_to(llvms)
+        assert str(check()) == str(usual)
 
 
 def test_metal_kernel_counts_lines_in_its_own_source():
