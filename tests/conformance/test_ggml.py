@@ -43,6 +43,26 @@ def test_an_archive_with_another_hash_is_not_unpacked(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
+def test_the_download_follows_pips_settings_and_the_hash(tmp_path, monkeypatch):
+    project = tmp_path / "sample-1.0"
+    project.mkdir()
+    (project / "pyproject.toml").write_text(
+        'project = {name = "sample", version = "1.0"}\n'
+        'build-system = {requires = [], build-backend = "scikit_build_core.build"}'
+    )
+    (project / "CMakeLists.txt").write_text('message(FATAL_ERROR "It was built.")')
+    path = tmp_path / "sample-1.0.tar.gz"
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add(project, project.name)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
+    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    assert sources.download("sample", "1.0", sha256) == path.read_bytes()
+    with pytest.raises(Unavailable, match=f"(?s)GGML_SOURCE_DIR.*{sha256}"):
+        sources.download("sample", "1.0", "0" * 64)
+
+
 def test_a_file_with_the_tensor_headers_serves_its_other_kernels():
     library = ml.compile("""
         #include <metal_tensor>

@@ -5,6 +5,8 @@ import hashlib
 import io
 import os
 import re
+import subprocess
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -23,27 +25,25 @@ WANTED = re.compile(
 REMEDY = f"Set {VARIABLE} to a copy of build/{DEFAULT_FOLDER.name} from elsewhere."
 
 
-def download():
-    """Uses pip's index, proxy and certificates.
+def download(package=PACKAGE, version=VERSION, sha256=SHA256):
+    """Uses pip, for its index, proxy and certificates.
 
-    `pip download` itself would run the package's build back end.
+    Once the hash matches, pip has the installed scikit-build-core read the
+    package's metadata. Nothing is installed or compiled.
     """
-    from pip._internal.commands import create_command
-
-    command = create_command("download")
-    options, _ = command.parse_args(["--no-binary", ":all:"])
-    with command.main_context():
-        session = command.get_default_session(options)
-        finder = command._build_package_finder(options, session)
-        for candidate in finder.find_all_candidates(PACKAGE):
-            if str(candidate.version) == VERSION:
-                reply = session.get(
-                    candidate.link.url_without_fragment,
-                    headers={"Accept-Encoding": "identity"},
-                )
-                reply.raise_for_status()
-                return reply.content
-    raise OSError("the package index did not offer it")
+    with tempfile.TemporaryDirectory() as scratch:
+        wanted, saved = Path(scratch, "wanted.txt"), Path(scratch, "saved")
+        wanted.write_text(f"{package}=={version} --hash=sha256:{sha256}")
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-input"]
+        command += ["--no-deps", "--no-binary", ":all:", "--no-build-isolation"]
+        command += ["--requirement", wanted, "--dest", saved]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode != 0:
+            raise Unavailable(
+                f"{package} {version} was not downloaded. {REMEDY}\n{done.stderr}"
+            )
+        (archive,) = saved.iterdir()
+        return archive.read_bytes()
 
 
 def unpack(archive, target, sha256=SHA256):
@@ -71,13 +71,7 @@ def folder():
     """Where the files are. The first call on a machine downloads 80 MB."""
     chosen = Path(os.environ.get(VARIABLE) or DEFAULT_FOLDER).resolve()
     if not os.environ.get(VARIABLE) and not chosen.exists():
-        try:
-            archive = download()
-        except (ImportError, OSError) as error:
-            raise Unavailable(
-                f"{PACKAGE} {VERSION} was not downloaded: {error}. {REMEDY}"
-            ) from error
-        unpack(archive, chosen)
+        unpack(download(), chosen)
     if not (chosen / "ggml-metal-impl.h").is_file():
         raise Unavailable(f"{chosen} has no ggml-metal-impl.h. {REMEDY}")
     return chosen
