@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <set>
+#include <string_view>
 
 #include "cli/staged_file.h"
 #include "metalloid/device.h"
@@ -72,7 +73,23 @@ Result new_array(const Device& device, const Parameter& parameter,
   return {binding.name, binding.path, header, array};
 }
 
+std::vector<std::byte> contents_of(const Array& array) {
+  std::vector<std::byte> data(array.size_bytes());
+  array.read(data);
+  return data;
+}
+
+size_t hash_of(const Array& array) {
+  const std::vector<std::byte> data = contents_of(array);
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(data.data()), data.size()});
+}
+
 }  // namespace
+
+bool WritableInput::has_changed() const {
+  return hash_of(array) != hash_before;
+}
 
 Buffers load_buffers(const Kernel& kernel,
                      const std::vector<Binding>& bindings) {
@@ -91,6 +108,9 @@ Buffers load_buffers(const Kernel& kernel,
     buffers.arguments.emplace_back(result.array);
     if (binding.is_saved()) {
       buffers.results.push_back(std::move(result));
+    } else if (parameter.is_writable) {
+      buffers.writable_inputs.push_back(
+          {binding, result.array, hash_of(result.array)});
     }
   }
   return buffers;
@@ -110,8 +130,7 @@ void check_destinations(const std::vector<Result>& results) {
 void save_results(const std::vector<Result>& results) {
   std::deque<StagedFile> files;
   for (const Result& result : results) {
-    std::vector<std::byte> data(result.array.size_bytes());
-    result.array.read(data);
+    const std::vector<std::byte> data = contents_of(result.array);
     const std::string preamble = npy_preamble(result.header);
     files.emplace_back(result.path)
         .write({std::as_bytes(std::span(preamble)), data});

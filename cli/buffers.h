@@ -16,10 +16,21 @@ struct Result {
   Array array;
 };
 
+/// An --in that the kernel is able to write.
+struct WritableInput {
+  Binding binding;
+  Array array;
+  size_t hash_before = 0;
+
+  /// Wait for the launch first.
+  bool has_changed() const;
+};
+
 /// A launch's arguments, on the kernel's device.
 struct Buffers {
   std::vector<Argument> arguments;
   std::vector<Result> results;
+  std::vector<WritableInput> writable_inputs;
 };
 
 /// Reads the input files, and makes each --out as zeros.

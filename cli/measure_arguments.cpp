@@ -39,9 +39,11 @@ std::optional<double> parse_amount(std::string_view option,
 
 std::vector<std::string> declared_outputs(const Launch& launch) {
   std::vector<std::string> names;
-  for (const Binding& binding : launch.bindings) {
-    if (binding.role == Binding::Role::out) {
-      names.push_back(binding.name);
+  const std::vector<Binding> ordered =
+      in_parameter_order(launch.bindings, launch.kernel);
+  for (size_t index = 0; index < ordered.size(); ++index) {
+    if (ordered[index].role == Binding::Role::out) {
+      names.push_back(launch.kernel.parameters()[index].name);
     }
   }
   return names;

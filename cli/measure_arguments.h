@@ -23,7 +23,7 @@ struct MeasureArguments {
 std::optional<double> parse_amount(std::string_view option,
                                    const Option::Single& text);
 
-/// The names given to --out.
+/// The names of the parameters that are given an --out.
 std::vector<std::string> declared_outputs(const Launch& launch);
 
 /// The text of what was measured, under a line that names kernel and device.

@@ -49,6 +49,11 @@ std::vector<OptionValue> OptionValue::items() const {
     std::string item = text_.substr(start, comma - start);
     item.erase(0, item.find_first_not_of(' '));
     item.erase(item.find_last_not_of(' ') + 1);
+    // Read as a list, 1,000,000 would be an empty grid.
+    if (start > 0 && item.size() == 3 && item[0] == '0' &&
+        item.find_first_not_of("0123456789") == std::string::npos) {
+      fail("a list, and one number takes no commas. Write 1,000 as 1000");
+    }
     items.push_back(part(std::move(item)));
     start = comma + 1;
   }

@@ -39,6 +39,17 @@ void print_text(const Launch& launch, const std::vector<Result>& results) {
   }
 }
 
+void warn_of_unsaved_changes(const Buffers& buffers) {
+  for (const WritableInput& input : buffers.writable_inputs) {
+    if (input.has_changed()) {
+      std::cerr << input.binding.label()
+                << "Warning: the kernel changed this array, and it is not "
+                   "saved. Use --inout in place of --in to save it as '"
+                << input.binding.path << "'.\n";
+    }
+  }
+}
+
 int run(const Launch& launch, bool as_json) {
   const Buffers buffers = load_buffers(launch.kernel, launch.bindings);
   check_destinations(buffers.results);
@@ -46,6 +57,7 @@ int run(const Launch& launch, bool as_json) {
   launch.kernel.device().wait();
   save_results(buffers.results);
   (as_json ? print_json : print_text)(launch, buffers.results);
+  warn_of_unsaved_changes(buffers);
   return kDone;
 }
 

@@ -1,5 +1,6 @@
 import os
 import resource
+import subprocess
 
 import ml_dtypes
 import numpy as np
@@ -27,6 +28,8 @@ def test_help_and_version(metalloid):
         ("run k.metal --threads 1 --groups 1", "exactly one of"),
         ("run k.metal --groups 1 --group-size auto", "needs their size"),
         ("run k.metal --threads 1,2,3,4", "one to three"),
+        ("run k.metal --threads 1,000,000", "takes no commas"),
+        ("run k.metal --threads 1 --out y=y.npy:1,024", "takes no commas"),
         ("run k.metal --threads=-1", "whole number"),
         ("run k.metal --threads 18446744073709551616", "whole number"),
         ("run k.metal --threads 1 --threads 2", "--threads"),
@@ -97,6 +100,27 @@ def test_run_updates_a_file_in_place(metalloid, kernels, tmp_path):
     assert report["outputs"] == [
         {"name": "y", "path": "link.npy", "dtype": "float32", "shape": [30, 50]}
     ]
+
+
+@pytest.mark.parametrize(
+    ("option", "a", "is_lost"),
+    [("--in", 2, True), ("--in", 0, False), ("--inout", 2, False)],
+)
+def test_run_warns_of_a_change_that_it_does_not_save(
+    metalloid, kernels, tmp_path, option, a, is_lost
+):
+    np.save(tmp_path / "y.npy", np.ones(4, "f4"))
+    run = [metalloid.path, "run", kernels, "--kernel", "saxpy", "--threads", "4"]
+    run += [option, "y=y.npy", "--in", "x=y.npy", "--set", f"a={a}", "--device", "cpu"]
+    done = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert ("[--in y] Warning" in done.stderr) == ("--inout" in done.stderr) == is_lost
+    assert (np.load(tmp_path / "y.npy") == (1 if is_lost else 1 + a)).all()
+
+
+def test_check_takes_an_output_by_index(metalloid, kernels):
+    check = ("check", kernels, "--kernel", "poke", "--threads", 1, "--set", "index=1")
+    (finding,) = metalloid.json(*check, "--out", "0=y.npy:4", status=1)["findings"]
+    assert (finding["buffer"], finding["ranges"]) == ("y", [[2, 3]])
 
 
 def test_run_takes_types_from_the_parameters(metalloid, kernels, tmp_path):
