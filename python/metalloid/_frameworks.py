@@ -20,10 +20,10 @@ class GradientError(Error, ValueError, NotImplementedError):
     """A gradient was asked of a kernel, which has none of its own."""
 
 
-def refuse_gradient(name: str, remedy: str) -> NoReturn:
+def refuse_gradient(subject: str, remedy: str) -> NoReturn:
     raise GradientError(
-        f"[metal_kernel] '{name}' has no gradient of its own. Give it one "
-        f"with {remedy}, or stop the gradient at its inputs."
+        f"{subject} has no gradient of its own. Give it one with {remedy}, or stop "
+        "the gradient at its inputs."
     )
 
 
@@ -81,8 +81,10 @@ class Framework:
     def default_gpu(self) -> int:
         return HOST
 
-    def without_gradient(self, name: str, run: Run, inputs: Sequence[Any]) -> list[Any]:
-        """`run(inputs)`, such that a gradient through it raises."""
+    def without_gradient(
+        self, subject: str, run: Run, inputs: Sequence[Any]
+    ) -> list[Any]:
+        """`run(inputs)`. A gradient through it raises an error about `subject`."""
         return run(inputs)
 
     def on_stream(self, stream: Any) -> contextlib.AbstractContextManager[Any]:
@@ -125,20 +127,22 @@ class Torch(Framework):
     def default_gpu(self) -> int:
         return self.mps_gpu
 
-    def without_gradient(self, name: str, run: Run, inputs: Sequence[Any]) -> list[Any]:
+    def without_gradient(
+        self, subject: str, run: Run, inputs: Sequence[Any]
+    ) -> list[Any]:
         if not any(getattr(x, "requires_grad", False) for x in inputs):
             return run(inputs)
         if self._function is None:
             self._function = self._make_function()
-        return list(self._function.apply(name, run, *inputs))
+        return list(self._function.apply(subject, run, *inputs))
 
     def _make_function(self) -> type:
-        def forward(context: Any, name: str, run: Run, *inputs: Any) -> Any:
-            context.kernel_name = name
+        def forward(context: Any, subject: str, run: Run, *inputs: Any) -> Any:
+            context.subject = subject
             return tuple(run(inputs))
 
         def backward(context: Any, *_: Any) -> NoReturn:
-            refuse_gradient(context.kernel_name, "torch.autograd.Function")
+            refuse_gradient(context.subject, "torch.autograd.Function")
 
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         return type("MetalKernel", (self.torch.autograd.Function,), methods)
@@ -198,9 +202,11 @@ class Mlx(Framework):
         if not self.has_cuda():
             self.mx.disable_compile()
 
-    def without_gradient(self, name: str, run: Run, inputs: Sequence[Any]) -> list[Any]:
+    def without_gradient(
+        self, subject: str, run: Run, inputs: Sequence[Any]
+    ) -> list[Any]:
         def refuse(*_: Any) -> NoReturn:
-            refuse_gradient(name, "mx.custom_function")
+            refuse_gradient(subject, "mx.custom_function")
 
         traced = [x for x in inputs if isinstance(x, self.mx.array)]
         try:
@@ -209,9 +215,9 @@ class Mlx(Framework):
             if "transformations" not in str(error):
                 raise
             raise ArgumentError(
-                f"[metal_kernel] '{name}' has to run at once on MLX's CPU build, but "
-                "its inputs have no values under mx.compile or mx.vmap. Call "
-                "mx.disable_compile() first, or loop in place of mx.vmap."
+                f"{subject} has to run at once, but its inputs have no values under "
+                "mx.compile or mx.vmap. Call mx.disable_compile() first, or loop in "
+                "place of mx.vmap."
             ) from error
         # Without this, MLX would take the results for constants.
         function = self.mx.custom_function(lambda *_: run(inputs))

@@ -178,7 +178,8 @@ class MetalKernel:
             return self._add_to_graph(framework, inputs, call, stream)
         with framework.on_stream(stream):
             run = functools.partial(self._run, framework, call)
-            outputs: list[Any] = framework.without_gradient(self.name, run, inputs)
+            subject = f"[metal_kernel] '{self.name}'"
+            outputs: list[Any] = framework.without_gradient(subject, run, inputs)
         return outputs
 
     def _run(

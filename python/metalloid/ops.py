@@ -1,14 +1,16 @@
 """Row operations, reductions and matrix work, for float32, float16 and bfloat16.
 
 Arrays may have any size and strides, and results are of the kind that went in.
-On torch tensors the operations take part in autograd. See docs/operations.md
-and docs/matrices.md.
+On torch tensors the operations take part in autograd; on MLX's arrays a gradient
+through one raises. See docs/operations.md and docs/matrices.md.
 """
 
 import sys
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _core
+from ._frameworks import Mlx
+from ._mlx_call import framework_for
 from .errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -56,7 +58,7 @@ def _run(name: str, inputs: dict[str, Any], settings: dict[str, Any]) -> Any:
         from ._ops_autograd import record
 
         return record(name, inputs, settings)
-    return _core.run_operation(name, inputs, {"out": out}, settings)[0]
+    return _results(name, inputs, {"out": out}, settings)[0]
 
 
 def _run_gradient(
@@ -74,8 +76,23 @@ def _run_gradient(
             "array, or None, for each."
         )
     outputs = dict(zip(names, out, strict=True))
-    results = _core.run_operation(name, inputs, outputs, settings)
+    results = _results(name, inputs, outputs, settings)
     return tuple(results) if more else results[0]
+
+
+def _results(
+    name: str, inputs: dict[str, Any], outputs: dict[str, Any], settings: dict[str, Any]
+) -> list[Any]:
+    if "mlx.core" in sys.modules and all(out is None for out in outputs.values()):
+        arrays = list(inputs.values())
+        framework = framework_for(arrays, None)
+        if isinstance(framework, Mlx):
+            return framework.without_gradient(
+                f"[{name}] On MLX's arrays it",
+                lambda _: _core.run_operation(name, inputs, outputs, settings),
+                arrays,
+            )
+    return _core.run_operation(name, inputs, outputs, settings)
 
 
 def _is_recorded(inputs: dict[str, Any]) -> bool:

@@ -89,18 +89,23 @@ ops::Tuning tuning_from(nb::handle given, const Subject& subject,
 
 void read_settings(std::string_view name, const nb::dict& settings,
                    Target target, Request& request) {
+  const bool is_norm = name.find("_norm") != std::string_view::npos;
+  const bool is_loss = name.starts_with("cross_entropy");
   for (const auto [key, value] : settings) {
     const Subject subject = {name, nb::cast<std::string_view>(key)};
-    if (subject.name == "eps") {
+    if (subject.name == "eps" && is_norm) {
       request.eps = setting_from<float>(value, subject, "a number");
-    } else if (subject.name == "check_labels") {
+    } else if (subject.name == "check_labels" && is_loss) {
       request.options.check_labels =
           setting_from<bool>(value, subject, "a bool");
+    } else if (subject.name == "axis" && (is_norm || is_loss)) {
+      subject.refuse(
+          "is unknown: this works along the last axis. Move yours there.");
     } else if (subject.name == "device" || value.is_none()) {
       continue;
     } else if (subject.name == "axis") {
       request.axis = setting_from<int>(value, subject, "one integer");
-    } else if (subject.name == "ignore_index") {
+    } else if (subject.name == "ignore_index" && is_loss) {
       request.ignore_index =
           setting_from<int64_t>(value, subject, "an integer");
     } else if (subject.name == "tuning") {
