@@ -4,6 +4,7 @@ import os
 import runpy
 import signal
 import sys
+from types import ModuleType
 
 from . import _core
 from ._import_hook import install_on_import
@@ -49,12 +50,15 @@ def main() -> int:
         runpy.run_module(rest[0], run_name="__main__", alter_sys=True)
     elif first == "-c":
         sys.argv = ["-c", *rest[1:]]
-        exec(compile(rest[0], "<string>", "exec"), {"__name__": "__main__"})
+        # pickle looks for the code's classes and functions in this module.
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        exec(compile(rest[0], "<string>", "exec"), vars(module))
     elif os.path.exists(first):
         sys.argv = [first, *rest]
         if not getattr(sys.flags, "safe_path", False):
             sys.path[0] = os.path.dirname(os.path.realpath(first))
-        runpy.run_path(first, run_name="__main__")
+        # Python itself gives a script an absolute __file__.
+        runpy.run_path(os.path.join(os.getcwd(), first), run_name="__main__")
     else:
         print(f"[run] There is no file '{first}'. Check its path.", file=sys.stderr)
         return 2

@@ -53,6 +53,13 @@ def test_python_m_installs_for_torch(python, torch):
     assert python("-m", "metalloid", "-c", code).strip() == "tensor([1.]) True"
 
 
+def test_python_m_runs_code_as_python_does(python, tmp_path):
+    (tmp_path / "where.py").write_text("print(__file__)")
+    assert python("-m", "metalloid", "where.py") == python("where.py")
+    code = "import pickle\nclass A: pass\nprint(pickle.dumps(A()))"
+    assert python("-m", "metalloid", "-c", code) == python("-c", code)
+
+
 def test_python_m_is_also_the_command_line(python, pytestconfig):
     kernels = pytestconfig.rootpath / "tests/python/kernels.metal"
     assert "row_sums" in python("-m", "metalloid", "list", kernels)
