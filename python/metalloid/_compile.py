@@ -89,9 +89,11 @@ def _library(
 
 
 def _macro_text(value: object) -> str:
-    if value is None or isinstance(value, bool):
-        return "0" if value is False else "1"
-    return str(value)
+    if isinstance(value, str):
+        return value
+    # By its text, since NumPy's bool is no bool, and #if takes `True` for 0.
+    text = str(value)
+    return {"True": "1", "None": "1", "False": "0"}.get(text, text)
 
 
 def _encoded(path: Path, name: str) -> bytes:

@@ -265,7 +265,7 @@ class Kernel:
         group_size: _Counts | Literal["auto"] | None = None,
         threadgroup_memory: dict[int, int] | None = None,
         partial_group: bool = False,
-        outputs: abc.Sequence[str] | None = None,
+        outputs: abc.Sequence[str | int] | None = None,
         waive: abc.Sequence[str] | None = None,
         timeout: float | None = None,
         max_threads: int | None = None,

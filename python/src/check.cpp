@@ -21,21 +21,21 @@ findings to leave out: "kind", "kind:line" or "kind:buffer". timeout= is the
 most seconds that one group may take. A launch of more than max_threads= is
 sampled.)";
 
-std::vector<std::string> names_from(nb::handle value, const char* keyword) {
-  std::vector<std::string> names;
-  if (nb::isinstance<nb::str>(value)) {
-    names.emplace_back(text_of(value));
-  } else if (!value.is_none() && !nb::try_cast(value, names)) {
-    Subject{"check", keyword}.refuse("is " + describe(value) +
+std::vector<std::string> pop_waivers(const nb::kwargs& keywords) {
+  const nb::object given = pop_keyword(keywords, "waive");
+  std::vector<std::string> waivers;
+  if (nb::isinstance<nb::str>(given)) {
+    waivers.emplace_back(text_of(given));
+  } else if (!given.is_none() && !nb::try_cast(given, waivers)) {
+    Subject{"check", "waive"}.refuse("is " + describe(given) +
                                      ". Give a list of str.");
   }
-  return names;
+  return waivers;
 }
 
-CheckOptions pop_options(const nb::kwargs& keywords) {
-  CheckOptions options = {
-      .outputs = names_from(pop_keyword(keywords, "outputs"), "outputs"),
-      .waive = names_from(pop_keyword(keywords, "waive"), "waive")};
+CheckOptions pop_options(const PyKernel& kernel, const nb::kwargs& keywords) {
+  CheckOptions options = {.outputs = pop_outputs(kernel, keywords, "check"),
+                          .waive = pop_waivers(keywords)};
   const nb::object timeout = pop_keyword(keywords, "timeout");
   if (!timeout.is_none() && !nb::try_cast(timeout, options.timeout_seconds)) {
     Subject{"check", "timeout"}.refuse("is " + describe(timeout) +
@@ -51,7 +51,7 @@ CheckOptions pop_options(const nb::kwargs& keywords) {
 template <bool is_lenient>
 CheckReport check(PyKernel& kernel, const nb::args& positional,
                   const nb::kwargs& keywords) {
-  const CheckOptions options = pop_options(keywords);
+  const CheckOptions options = pop_options(kernel, keywords);
   LaunchRequest request(kernel, positional, keywords, "check", is_lenient);
   const Plan& plan = request.plan();
   Placement& placement = request.placement();

@@ -45,6 +45,40 @@ std::string_view text_of(nb::handle string) {
   return {text, static_cast<size_t>(size)};
 }
 
+std::string buffer_name_from(nb::handle name, const Subject& subject) {
+  if (nb::isinstance<nb::str>(name)) {
+    return std::string(text_of(name));
+  }
+  if (!number_from(name, subject)) {
+    subject.refuse("holds a " + type_name_of(name) +
+                   ". Give a parameter's name or its buffer index.");
+  }
+  return std::to_string(count_from(name, subject));
+}
+
+std::vector<std::string> pop_outputs(const PyKernel& kernel,
+                                     const nb::kwargs& keywords,
+                                     std::string_view operation) {
+  const Subject subject = {operation, "outputs"};
+  const nb::object given = pop_keyword(keywords, "outputs");
+  std::vector<std::string> names;
+  if (nb::isinstance<nb::str>(given)) {
+    names.emplace_back(text_of(given));
+  } else if (nb::isinstance<nb::iterable>(given)) {
+    for (const nb::handle name : given) {
+      names.push_back(buffer_name_from(name, subject));
+    }
+  } else if (!given.is_none()) {
+    subject.refuse("is a " + type_name_of(given) +
+                   ". Give a list of names or indices.");
+  }
+  for (const Parameter& parameter : kernel.parameters()) {
+    std::ranges::replace(names, std::to_string(parameter.index),
+                         parameter.name);
+  }
+  return names;
+}
+
 Bytes bytes_from(const ImportedArray& array) {
   static const Device& cpu = *new Device(Device::open("cpu"));
   const Array host = cpu.wrap(array.memory);
@@ -157,7 +191,8 @@ std::vector<nb::handle> LaunchRequest::match(const nb::args& positional,
     const Subject subject = {operation_, name, owner_.name()};
     if (found == parameters.end()) {
       subject.refuse("does not exist. Use one of " + names_of(parameters) +
-                     ".");
+                     ". The grid's keywords are threads, groups, group_size, "
+                     "threadgroup_memory and partial_group.");
     }
     if (std::exchange(values[found - parameters.begin()], value).is_valid()) {
       subject.refuse("is given twice. Give it by position or by name.");
@@ -165,8 +200,11 @@ std::vector<nb::handle> LaunchRequest::match(const nb::args& positional,
   }
   for (size_t index = 0; index < values.size(); ++index) {
     if (!values[index].is_valid()) {
-      subject_of(index).refuse("is missing. Give one for each of " +
-                               names_of(parameters) + ".");
+      subject_of(index).refuse(
+          keywords.contains(parameters[index].name.c_str())
+              ? "is missing: that keyword is the grid's. Give it by position."
+              : "is missing. Give one for each of " + names_of(parameters) +
+                    ".");
     }
   }
   grid_ = reader.finish();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <span>
 
@@ -80,6 +79,14 @@ class LaunchRequest {
 inline nb::object pop_keyword(const nb::kwargs& keywords, const char* name) {
   return keywords.attr("pop")(name, nb::none());
 }
+
+/// Removes outputs=, and gives the names of the buffers that it lists.
+std::vector<std::string> pop_outputs(const PyKernel& kernel,
+                                     const nb::kwargs& keywords,
+                                     std::string_view operation);
+
+/// A buffer's name, or its index in decimal.
+std::string buffer_name_from(nb::handle name, const Subject& subject);
 
 std::string_view text_of(nb::handle string);
 

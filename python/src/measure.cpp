@@ -24,29 +24,6 @@ the buffers that must be written whole, and reference= maps buffers' names to
 the arrays that they must hold afterwards, within rtol= and atol=. A launch that
 fails either raises CheckError. seconds= is about how long to go on timing.)";
 
-std::string name_from(nb::handle name, const Subject& subject) {
-  return nb::isinstance<nb::str>(name)
-             ? std::string(text_of(name))
-             : std::to_string(count_from(name, subject));
-}
-
-std::vector<std::string> pop_outputs(const nb::kwargs& keywords,
-                                     std::string_view operation) {
-  const Subject subject = {operation, "outputs"};
-  const nb::object given = pop_keyword(keywords, "outputs");
-  std::vector<std::string> names;
-  if (nb::isinstance<nb::str>(given)) {
-    names.emplace_back(text_of(given));
-  } else if (nb::isinstance<nb::iterable>(given)) {
-    for (const nb::handle name : given) {
-      names.push_back(name_from(name, subject));
-    }
-  } else if (!given.is_none()) {
-    subject.refuse("is a " + type_name_of(given) + ". Give a list of names.");
-  }
-  return names;
-}
-
 std::optional<double> pop_amount(const nb::kwargs& keywords, const char* name,
                                  std::string_view operation) {
   const Subject subject = {operation, name};
@@ -102,7 +79,8 @@ std::map<std::string, Array> pop_references(const nb::kwargs& keywords) {
   std::map<std::string, Array> references;
   if (nb::isinstance<nb::dict>(given)) {
     for (const auto [name, array] : nb::borrow<nb::dict>(given)) {
-      references.emplace(name_from(name, subject), reference_from(array));
+      references.emplace(buffer_name_from(name, subject),
+                         reference_from(array));
     }
   } else if (!given.is_none()) {
     subject.refuse("is a " + type_name_of(given) +
@@ -125,7 +103,7 @@ TuneResult tune(PyKernel& kernel, const nb::args& positional,
                 const nb::kwargs& keywords) {
   const nb::object progress = pop_keyword(keywords, "progress");
   TuneOptions options = {
-      .outputs = pop_outputs(keywords, "tune"),
+      .outputs = pop_outputs(kernel, keywords, "tune"),
       .tolerance = pop_tolerance(keywords, "tune"),
       .progress = [&](auto&&... step) { show_progress(progress, step...); }};
   LaunchRequest request(kernel, positional, keywords, "tune");
@@ -141,7 +119,7 @@ TuneResult tune(PyKernel& kernel, const nb::args& positional,
 
 BenchResult bench(PyKernel& kernel, const nb::args& positional,
                   const nb::kwargs& keywords) {
-  BenchOptions options = {.outputs = pop_outputs(keywords, "bench"),
+  BenchOptions options = {.outputs = pop_outputs(kernel, keywords, "bench"),
                           .reference = pop_references(keywords),
                           .tolerance = pop_tolerance(keywords, "bench")};
   options.seconds =

@@ -87,6 +87,7 @@ def test_mistakes_in_a_call(ml, lib):
         (ml.ArgumentError, "given 4 arguments", (x, x, 1, 4), {}),
         (ml.ArgumentError, "'x' .* twice", (x, x, 1), {"x": x, "threads": 4}),
         (ml.ArgumentError, "'thread' .* not exist", (x, x, 1), {"thread": 4}),
+        (ml.ArgumentError, "'grid' .* are threads, groups", (x, x, 1), {"grid": 4}),
         (ml.ArgumentError, "'threads' has -1", (x, x, 1), {"threads": -1}),
         (ml.ArgumentError, "'threads' has 4.0", (x, x, 1), {"threads": 4.0}),
         (ml.ArgumentError, "4 axes", (x, x, 1), {"threads": (1, 1, 1, 1)}),
@@ -97,6 +98,21 @@ def test_mistakes_in_a_call(ml, lib):
         with pytest.raises(error, match=words):
             k(*arguments, **keywords)
     assert (x == 1).all()
+
+
+def test_a_parameter_that_is_named_like_a_keyword(ml):
+    source = "kernel void f(device int& y, constant int& groups) { y = groups; }"
+    k, y = ml.compile(source)["f"], np.zeros(1, "i")
+    with pytest.raises(ml.ArgumentError, match=r"'groups' .* by position"):
+        k(y, groups=3, threads=1)
+    k(y, 3, threads=1)
+    assert y[0] == 3
+
+
+@pytest.mark.parametrize("truth", [np.True_, np.False_])
+def test_a_define_may_be_a_bool_of_numpy(ml, truth):
+    lib = ml.compile("#if ON\nkernel void f() {}\n#endif", defines={"ON": truth})
+    assert ("f" in lib) == truth
 
 
 def test_plans_and_lowered_limits(ml, lib, pytestconfig):

@@ -44,11 +44,20 @@ def test_bench_verifies_and_leaves_the_arrays_alone(ml, kernels, arrays, random)
     np.testing.assert_array_equal(arrays.get(y), values)
 
 
+def test_check_takes_outputs_as_bench_does(kernels, random):
+    for outputs in ("y", [0], {"0"}):
+        report = kernels["twice"].check(
+            random(8), random(8), threads=5, outputs=outputs
+        )
+        assert [(f.buffer, f.ranges) for f in report.findings] == [("y", [(5, 7)])]
+
+
 @pytest.mark.parametrize(
     "keyword",
     [
         {"outputs": 1.5},
         {"outputs": ["x"]},
+        {"outputs": [np.zeros(1)]},
         {"reference": [1]},
         {"reference": {"y": "text"}},
         {"rtol": "small"},
