@@ -65,6 +65,10 @@ void fuzz::set_up() {
 }
 
 void fuzz::try_input(std::string_view bytes) {
+  // A #warning would be printed each time. The preprocessor's target has them.
+  if (bytes.find("warning") != std::string_view::npos) {
+    return;
+  }
   const Confinement confinement;
   allowing_refusal([&] {
     const msl::Module module(bytes, options);

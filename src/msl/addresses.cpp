@@ -147,8 +147,7 @@ class Origins {
                           at(nodes, index + 1).is(Group::brackets);
     if (at(nodes, index + 1).is("=")) {
       const NodeSpan rest = nodes.subspan(index + 2);
-      variable.initialiser =
-          rest.first(std::min(find_word(rest, ";"), find_word(rest, ",")));
+      variable.initialiser = rest.first(find_any(rest, {";", ","}));
     }
   }
 

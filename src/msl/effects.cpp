@@ -54,6 +54,23 @@ bool can_change_arguments(const Declaration& function, bool is_method) {
   });
 }
 
+/// Adds the `f` of `Function f` or of `float (*f)(float)`.
+void add_value_parameter(NodeSpan parameter, NameSet& names) {
+  if (at(parameter, 0).is_any({"typename", "class"}) &&
+      !has_word(parameter, "::")) {
+    return;
+  }
+  const NodeSpan declarator = parameter.first(find_word(parameter, "="));
+  const NodeSpan inner = at(declarator, declarator.size() - 2).children;
+  const bool is_spelt_out =
+      at(declarator, declarator.size() - 1).is(Group::parens);
+  const NodeSpan named = !is_spelt_out ? declarator
+                         : inner.empty()
+                             ? declarator.first(declarator.size() - 1)
+                             : inner;
+  names.insert(at(named, named.size() - 1).text);
+}
+
 }  // namespace
 
 Effects& Effects::operator|=(const Effects& other) {
@@ -79,7 +96,8 @@ bool is_lambda_body(NodeSpan nodes, size_t index) {
          !subject.is(Group::brackets) && !subject.is(Group::parens);
 }
 
-EffectTable::EffectTable(const Reach& reach, Matrices matrices)
+EffectTable::EffectTable(const Reach& reach, NodeSpan reference,
+                         Matrices matrices)
     : library_functions_(library_index().functions), matrices_(matrices) {
   NameSet records;
   std::unordered_set<const Declaration*> methods;
@@ -89,6 +107,9 @@ EffectTable::EffectTable(const Reach& reach, Matrices matrices)
       for (const Declaration& member : declaration->members) {
         methods.insert(&member);
       }
+    }
+    for (const NodeSpan parameter : declaration->template_parameters()) {
+      add_value_parameter(parameter, value_parameters_);
     }
   }
   for (const Declaration* declaration : reach.all()) {
@@ -104,6 +125,7 @@ EffectTable::EffectTable(const Reach& reach, Matrices matrices)
     for (const Declaration* declaration : reach.all()) {
       update(*declaration, records);
     }
+    note_template_arguments(reference);
     pass_to_callers(callers);
   } while (has_changed_);
   overall_.simd =
@@ -153,12 +175,28 @@ void EffectTable::merge(Effects& into, Effects more) {
   has_changed_ = (into |= more) != before || has_changed_;
 }
 
+void EffectTable::note_template_arguments(NodeSpan all) {
+  for (const Node& node : all) {
+    if (!node.is(Group::angles)) {
+      note_template_arguments(node.children);
+      continue;
+    }
+    for_each_node(node.children, [&](NodeSpan nodes, size_t i) {
+      if (const auto found = functions_.find(nodes[i].text);
+          found != functions_.end()) {
+        merge(passed_, found->second);
+      }
+    });
+  }
+}
+
 void EffectTable::update(const Declaration& function, const NameSet& records) {
   const Effects effects = of(function.nodes);
   const bool is_function = function.kind == Kind::function;
   merge(overall_, effects);
   const bool is_named = is_function && function.name() != "operator" &&
                         !records.contains(function.name());
+  note_template_arguments(is_function ? NodeSpan() : function.nodes);
   if (function.kind != Kind::alias) {
     merge(is_named ? functions_[function.name()] : unnamed_, effects);
   }
@@ -178,12 +216,16 @@ Effects EffectTable::of_call(std::string_view name) const {
   if (const auto found = functions_.find(name); found != functions_.end()) {
     effects = found->second;
   }
+  if (value_parameters_.contains(name)) {
+    effects |= {.simd = passed_.simd, .atomic = passed_.atomic};
+  }
   if (matrices_ == Matrices::left_out &&
       std::ranges::count(matrix_operations, name) != 0) {
     return effects;
   }
   const std::string_view stem = without_internal_prefix(name);
-  const bool is_simd = stem.starts_with("simd") || stem.starts_with("quad_");
+  const bool is_simd = stem.starts_with("simd") || stem.starts_with("quad_") ||
+                       stem == "get_thread_index_in_simdgroup";
   const bool is_atomic = stem.starts_with("atomic_");
   const bool is_barrier = stem == "threadgroup_barrier";
   if ((is_simd || is_atomic || is_barrier) &&

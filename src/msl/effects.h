@@ -26,8 +26,9 @@ class EffectTable {
   /// that need not find its lanes may leave it out of all but overall().
   enum class Matrices : uint8_t { counted, left_out };
 
-  explicit EffectTable(const Reach& reach,
-                       Matrices matrices = Matrices::counted);
+  /// `reference` is the kernel's `f` or `f<float>`.
+  EffectTable(const Reach& reach, NodeSpan reference,
+              Matrices matrices = Matrices::counted);
 
   Effects of(NodeSpan nodes) const;
 
@@ -41,6 +42,7 @@ class EffectTable {
   Effects of_call(std::string_view name) const;
   Effects of_named_calls(NodeSpan nodes) const;
   void update(const Declaration& function, const NameSet& records);
+  void note_template_arguments(NodeSpan all);
   void merge(Effects& into, Effects more);
   void pass_to_callers(const Callers& callers);
 
@@ -52,6 +54,11 @@ class EffectTable {
   /// code may be calling them.
   Effects unnamed_;
   Effects overall_;
+
+  /// Of functions that are template arguments outside any function, and the
+  /// templates' parameters by which they may be called.
+  Effects passed_;
+  NameSet value_parameters_;
   bool has_changed_ = false;
 };
 

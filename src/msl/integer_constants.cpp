@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/format.h"
 #include "base/numerals.h"
 
 namespace metalloid::msl {
@@ -37,14 +38,14 @@ class Evaluator {
         }
       }
     }
-    const Node& last = nodes.back();
-    if (nodes.size() > 1 && !nodes[nodes.size() - 2].is("::")) {
-      return std::nullopt;
+    if (nodes.size() > 1) {
+      return qualified(nodes);
     }
-    if (last.is(Group::parens)) {
-      return expression(last.children);
+    if (nodes[0].is(Group::parens)) {
+      return expression(nodes[0].children);
     }
-    return last.is_name() ? named(last.text) : literal_value(last.text);
+    return nodes[0].is_name() ? named(nodes[0].text, "")
+                              : literal_value(nodes[0].text);
   }
 
  private:
@@ -72,23 +73,49 @@ class Evaluator {
     return std::nullopt;
   }
 
-  Value named(std::string_view name) {
-    for (const Item* item : program_.named(name)) {
-      const NodeSpan nodes = item->declaration->nodes;
-      const size_t start = find_word(nodes, name) + 2;
-      if (at(nodes, start - 1).is("=")) {
-        const size_t end = std::min(find_word(nodes, ",", start),
-                                    find_word(nodes, ";", start));
-        return expression(nodes.subspan(start, end - start));
-      }
-      for (const Node& node : nodes) {
-        if (node.is(Group::braces) &&
-            item->declaration->kind == Declaration::Kind::enumeration) {
-          return enumerator(node.children, name);
-        }
+  Value value_in(const Declaration& declaration, std::string_view name) {
+    const NodeSpan nodes = declaration.nodes;
+    const size_t start = find_word(nodes, name) + 2;
+    if (at(nodes, start - 1).is("=")) {
+      return expression(
+          nodes.subspan(start, find_any(nodes, {",", ";"}, start) - start));
+    }
+    for (const Node& node : nodes) {
+      if (node.is(Group::braces) &&
+          declaration.kind == Declaration::Kind::enumeration) {
+        return enumerator(node.children, name);
       }
     }
     return std::nullopt;
+  }
+
+  /// `a::b::name`.
+  Value qualified(NodeSpan nodes) {
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if ((nodes.size() - i) % 2 == 1 ? !nodes[i].is_name()
+                                      : !nodes[i].is("::")) {
+        return std::nullopt;
+      }
+    }
+    return named(nodes.back().text, at(nodes, nodes.size() - 3).text);
+  }
+
+  /// Names have no scope here, so all that it could mean must agree. `owner` is
+  /// its namespace or enum, if that is written.
+  Value named(std::string_view name, std::string_view owner) {
+    Value agreed;
+    for (const Item* item : program_.named(name)) {
+      if (!owner.empty() && item->declaration->name() != owner &&
+          !("::" + item->scope).ends_with(formatted("::{}::", owner))) {
+        continue;
+      }
+      const Value value = value_in(*item->declaration, name);
+      if (!value || value != agreed.value_or(*value)) {
+        return std::nullopt;
+      }
+      agreed = value;
+    }
+    return agreed;
   }
 
   const Program& program_;

@@ -133,7 +133,8 @@ void number_slots(std::vector<EntryParameter>& parameters,
       throw Fault{
           written[i][0].location,
           formatted("cannot work out the index '{}' of '{}'. Write it with "
-                    "literals, constants, enumerators, +, - and *",
+                    "literals, +, -, * and constants or enumerators whose "
+                    "names have one meaning",
                     to_text(*given), parameter.name)};
     }
     parameter.index = *index;

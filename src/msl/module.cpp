@@ -6,10 +6,12 @@
 #include "base/embedded.h"
 #include "base/format.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/text_encoding.h"
 #include "metalloid/error.h"
 #include "msl/kernels.h"
 #include "msl/library_index.h"
+#include "msl/lower/function_constants.h"
 #include "msl/metal/text.h"
 #include "msl/preprocessor.h"
 #include "msl/refusals.h"
@@ -180,6 +182,7 @@ struct Module::State {
 
 Module::Module(std::string_view text, const CompileOptions& options) {
   const TokenStream stream = preprocess_source(text, options);
+  std::ranges::for_each(stream.warnings, write_log_line);
   state_ = reporting_faults(stream.files, [&] {
     return std::make_unique<const State>(
         stream, options.math, standalone_text(text, options, stream));
@@ -236,9 +239,7 @@ const std::string& Module::file_name() const {
 
 std::string Module::preprocessed_text() const {
   const Program& program = state_->program;
-  return write_source(
-      flatten(program.declarations, [](const Declaration&) { return true; }),
-      program.files);
+  return write_source(flatten(program.declarations), program.files);
 }
 
 }  // namespace metalloid::msl

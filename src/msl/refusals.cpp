@@ -71,9 +71,7 @@ constexpr std::string_view name_the_space =
 
 /// Whether the `threadgroup` at `index` is that of a pointer or reference.
 bool qualifies_pointee(NodeSpan nodes, size_t index) {
-  const size_t end =
-      std::min({find_word(nodes, ";", index), find_word(nodes, ",", index),
-                find_word(nodes, "=", index)});
+  const size_t end = find_any(nodes, {";", ",", "="}, index);
   return std::ranges::any_of(nodes.subspan(index, end - index), is_indirection);
 }
 
@@ -128,6 +126,12 @@ void check_word(NodeSpan nodes, size_t i, const Program& program) {
       node.is_any({"command_buffer", "compute_command", "render_command"})) {
     refuse(node, "indirect command buffers", "Launch from the host");
   }
+  if (node.is("coherent") && has_word(at(nodes, i + 1).children, "system") &&
+      program.named(node.text).empty()) {
+    refuse(node, "coherent(system), which is one of Apple's internals",
+           "Use coherent(device), and let the host use the buffer between "
+           "launches");
+  }
   if (node.is("goto")) {
     refuse(node, "goto, and neither does Metal", "Use a loop with break");
   }
@@ -162,7 +166,9 @@ void check_storage(const Declaration& declaration) {
 
 }  // namespace
 
-void refuse_unsupported(const Reach& reach, const Program& program) {
+void refuse_unsupported(NodeSpan reference, const Reach& reach,
+                        const Program& program) {
+  for_each_node(reference, check_group);
   for (const Declaration* declaration : reach.all()) {
     if (at(declaration->nodes, 0).is("using") &&
         declaration->kind == Declaration::Kind::other) {

@@ -29,7 +29,7 @@ Reach reach_of(const Program& source, const KernelSite& site,
   reach.add(definition);
   reach.add_mentions(site.item->declaration->nodes);
   reach.close();
-  refuse_unsupported(reach, source);
+  refuse_unsupported(site.reference(), reach, source);
   refuse_foreign_names(reach, source);
   check_address_spaces(reach, source);
   return reach;
@@ -60,8 +60,10 @@ void note_token(const Node& node, EntryTraits& traits) {
                                  words.ends_with("contract(off)") ||
                                  words.ends_with("contract(on)") ||
                                  words.starts_with("STDCFP_CONTRACTO");
-  } else if (node.text.starts_with("simdgroup_") &&
-             (node.text.ends_with("8x8") || node.is("simdgroup_matrix"))) {
+  } else if ((node.text.starts_with("simdgroup_") &&
+              node.text.ends_with("8x8")) ||
+             node.is_any(
+                 {"simdgroup_matrix", "make_filled_simdgroup_matrix"})) {
     traits.simdgroup_matrices = traits.simd_operations = true;
   }
 }
@@ -139,7 +141,7 @@ Translation::Translation(const Program& source, const KernelSite& site)
       site_(site),
       definition_(definition_of(site, source)),
       reach_(reach_of(source, site, definition_)),
-      effects_(reach_) {}
+      effects_(reach_, site.reference()) {}
 
 Entry Translation::entry() const {
   Entry entry{site_.name, parameters_of(definition_, source_)};
@@ -165,10 +167,12 @@ Entry Translation::entry() const {
         (parameter.is_used && parameter.built_in &&
          is_group_relative(*parameter.built_in));
   }
+  const auto note = [&](NodeSpan nodes, size_t i) {
+    note_token(nodes[i], traits);
+  };
+  for_each_node(site_.item->declaration->nodes, note);
   for (const Declaration* declaration : reach_.all()) {
-    for_each_node(declaration->nodes, [&](NodeSpan nodes, size_t i) {
-      note_token(nodes[i], traits);
-    });
+    for_each_node(declaration->nodes, note);
     if (declaration->kind == Kind::function && declaration->has_body()) {
       note_threadgroup_storage(
           parse_block(declaration->nodes[declaration->body_at].children),
@@ -257,7 +261,8 @@ std::string Translation::text(const Constants& constants, Target target,
     return text_in(context);
   }
   // A vote around each product would cost more than the product.
-  const EffectTable effects(reach_, EffectTable::Matrices::left_out);
+  const EffectTable effects(reach_, site_.reference(),
+                            EffectTable::Matrices::left_out);
   return text_in({source_, context.library, reach_, effects, constants, target,
                   context.has_narrow_floats, std::move(context.fields),
                   std::move(context.functions)});

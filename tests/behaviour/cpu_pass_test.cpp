@@ -194,7 +194,12 @@ TEST_P(CpuPass, ThreadsTakeTheirOwnWays) {
 TEST_P(CpuPass, WhatIsNotProvedStaysOnFibers) {
   const auto own = [](Thread me) { return in(me.i); };
   const auto sum = [](Thread me) { return me.simd_sum(in); };
+  std::string many_waits;
+  for (int count = 0; count < 33; ++count) {
+    many_waits += "out[i] = simd_sum(in[i]);";
+  }
   expect_all({
+      {"too_long", "more than 32 loops", many_waits, sum},
       {"in_a_function", "within 'total_of'", "out[i] = total_of(in[i]);", sum},
       {"overloaded", "within 'simd_xor'", "out[i] = ::simd_xor(in[i]);", sum},
       {"another_type", "do not suit loops",
@@ -212,6 +217,10 @@ TEST_P(CpuPass, WhatIsNotProvedStaysOnFibers) {
       {"with_a_lambda", "unusual form",
        "uint a = i; auto get = [&] { return in[a]; }; WAIT; out[i] = get();",
        own},
+      {"polls_through_a_cast", "may be polling",
+       "uint x = (uint)atomic_load_explicit((device const atomic_uint*)in + i, "
+       "memory_order_relaxed); out[i] = simd_sum(x);",
+       sum},
       {"with_a_destructor", "destructor",
        "Note note{out + i}; WAIT; out[i] = in[i] - 1;", own},
   });

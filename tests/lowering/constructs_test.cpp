@@ -35,6 +35,10 @@ TEST_P(Constructs, CastsSaturateInEverySpelling) {
         {127, 0, 255, 32767, 128, -126, 510, 4, 8});
 }
 
+TEST_P(Constructs, ApplesLaneNumberNeedsNoOtherSimdOperation) {
+  check("", "say(1 + __metal_get_thread_index_in_simdgroup(ushort()));", {1});
+}
+
 TEST_P(Constructs, LiteralsAreNeverDouble) {
   check("constant float third = 1.0 / 3.0; constant half tiny = 0.5h;", R"(
     say(0.1f == 0.1); say(sizeof(1e3)); say(sizeof(1.5h)); say(sizeof(2.0bf));

@@ -45,6 +45,15 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
        "0 template definitions"},
       {"kernel void k(\ndevice int* p [[buffer(1 << 2)]]) {}",
        "cannot work out the index"},
+      {"namespace a { constant int n = 1; } constant int n = 2; kernel void "
+       "k(\n"
+       "device int* p [[buffer(n)]], device int* q [[buffer(0)]]) {}",
+       "cannot work out the index"},
+      {"enum E { n = 2 }; kernel void k(\ndevice int* p [[buffer(1 << E::n)]]) "
+       "{}",
+       "cannot work out the index"},
+      {"kernel void k(\nvolatile coherent(system) device uint* p) {}",
+       "coherent(system)"},
       {"\nkernel void k() { if (true) {}", "never closed"},
       {"kernel void k() {\n]}", "has no '['"},
       {"kernel void k() {\n" + repeated("(", 100000), "nested more than 256"},
@@ -115,6 +124,30 @@ TEST(Module, NamesKernelsAndNumbersTheirBuffers) {
       throws<ArgumentError>([&] { module.entry("fill"); }, {{"'fill_f'"}}));
 }
 
+TEST(Module, AnIndexIsThatOfTheScopeThatItNames) {
+  const msl::Module module(R"(
+    enum class Blur { input, output };
+    enum class Copy { output = 3, input };
+    namespace a { constant int slot = 7; }
+    namespace ba { constant int slot = a::slot + 1; }
+    kernel void k(device int* p [[buffer(Copy::input)]], device int* q [[buffer(Blur::output)]],
+                  device int* r [[buffer(ba::slot)]]) {}
+  )",
+                           named());
+  const msl::Entry entry = module.entry("k");
+  EXPECT_EQ(entry.parameters[0].index, 4);
+  EXPECT_EQ(entry.parameters[1].index, 1);
+  EXPECT_EQ(entry.parameters[2].index, 8);
+}
+
+TEST(Module, PrintsAWarningDirective) {
+  testing::internal::CaptureStderr();
+  const msl::Module module("#if 0\n#warning no\n#endif\n#warning untested",
+                           named());
+  EXPECT_EQ(testing::internal::GetCapturedStderr(),
+            "metalloid: user.metal:4: warning: untested\n");
+}
+
 TEST(Module, KnowsWhetherAKernelCanTellItsGroupSize) {
   const msl::Module module(R"(
     struct Sum {
@@ -137,6 +170,18 @@ TEST(Module, KnowsWhetherAKernelCanTellItsGroupSize) {
               name != "method_unused" && name != "lookalike")
         << name;
   }
+}
+
+TEST(Module, KnowsMatricesThatTheKernelsBodyNeverSpells) {
+  const msl::Module module(R"(
+    using namespace metal;
+    template <class M> kernel void f(device float* p) { M m; simdgroup_load(m, p); }
+    template [[host_name("given")]] kernel void f<simdgroup_float8x8>(device float*);
+    kernel void deduced(device float* p) { simdgroup_store(make_filled_simdgroup_matrix<float, 8>(1), p); }
+  )",
+                           named());
+  EXPECT_TRUE(module.entry("given").traits.simdgroup_matrices);
+  EXPECT_TRUE(module.entry("deduced").traits.simdgroup_matrices);
 }
 
 TEST(Module, KnowsAnIntegerThatIsCastToAnAddress) {
@@ -192,6 +237,24 @@ TEST(Module, ChecksFunctionConstants) {
       throws<ArgumentError>(lower({{"width", {1, 2}}}), {{"2 numbers"}, 2, 1}));
   EXPECT_TRUE(
       throws<ArgumentError>(lower({{"widht", {1}}}), {{"'widht'", "'width'"}}));
+}
+
+TEST(Module, ChecksAFunctionConstantInEverySpellingOfItsType) {
+  const auto lower = [](const std::string& type, int64_t value) {
+    msl::Module("typedef ushort Index; constant " + type +
+                    " n [[function_constant(0)]];"
+                    " kernel void k(device long* p) { *p = n; }",
+                named())
+        .lower("k", {{"n", {value}}}, Target::cpu);
+  };
+  for (const char* type :
+       {"Index", "unsigned", "unsigned short int", "size_t"}) {
+    EXPECT_TRUE(
+        throws<ArgumentError>([&] { lower(type, -1); }, {{"cannot hold -1"}}))
+        << type;
+    EXPECT_NO_THROW(lower(type, 65535)) << type;
+  }
+  EXPECT_NO_THROW(lower("long int", int64_t{1} << 40));
 }
 
 }  // namespace

@@ -77,6 +77,8 @@ TEST(Refused, ThreadgroupStorageThatWouldBeEachThreadsOwn) {
         "kernel void k() {\nusing Tile = threadgroup float[2 * 2]; }",
         "\nthreadgroup float s[2]; kernel void k() { s[0] = 1; }",
         "template <class T> T f();\nkernel void k() { f<threadgroup int>(); }",
+        "template <class T> kernel void f() { T s[4]; }\n"
+        "template [[host_name(\"k\")]] kernel void f<threadgroup int>();",
         "kernel void k() {\nfor (threadgroup int i; i < 2;) {} }"}) {
     EXPECT_TRUE(is_refused(source, "threadgroup storage"));
   }
@@ -126,6 +128,54 @@ TEST_P(SameMeaning, ArgumentsAndOperandsRunFromTheLeft) {
     Grid grid = {}; s = -in[1]; grid.at(next(s), next(s)) = 9; say(grid.cells[0][1]);
   )",
         {1, 34, -19, 0.5, 1, 22, -1, 1, 3, 0, 0, -1, 9});
+}
+
+TEST_P(SameMeaning, AVariableHidesATemplateOfItsName) {
+  check(R"(
+    struct Sizes { int length; };
+    bool by_parameter(int i, int step) { return i / step < 2 && i > (1); }
+    template <int min> bool by_template(int i) { return i % min < 2 || i > -1; }
+    template <int N> constexpr constant int sum_to = N + sum_to<N - 1>;
+    template <> constexpr constant int sum_to<0> = 0;
+    template <class T, int N> T scale(T x) { return x * N; }
+    long second(bool, long x) { return x; }
+  )",
+        R"(
+    const int i = in[7];
+    say(by_parameter(i, in[4])); say(by_template<4>(i));
+    const Sizes sizes = {in[4]}; say(i / sizes.length < 2 && i > int(1));
+    { const int scale = in[1]; say(i >> scale < 4 && i > (1)); say(second(scale < 2, i > (1))); }
+    say(42 / scale<int, 2>(i)); say(60 / sum_to<3>);
+    int first = 1, vec = in[2]; say(i / (vec) * vec);
+  )",
+        {1, 1, 1, 1, 1, 3, 10, 6});
+}
+
+TEST_P(SameMeaning, AFunctionThatIsATemplateArgumentSeesItsActiveLanes) {
+  const Library library = compile(R"(
+    uint total(uint x) { return metal::simd_sum(x); }
+    template <uint (*f)(uint)> struct Caller { static uint call(uint x) { return f(x); } };
+    using Totals = Caller<total>;
+    template <uint (*f)(uint)>
+    kernel void direct(device uint* out, uint i [[thread_index_in_simdgroup]]) {
+      uint x = 0;
+      if (i < 5) x = f(1);
+      out[i] = x + 100 * metal::simd_sum(1u);
+    }
+    template [[host_name("by_instantiation")]] kernel decltype(direct<total>) direct<total>;
+    kernel void by_alias(device uint* out, uint i [[thread_index_in_simdgroup]]) {
+      uint x = 0;
+      if (i < 5) x = Totals::call(1);
+      out[i] = x + 100 * metal::simd_sum(1u);
+    })");
+  std::vector<uint32_t> expected(32, 3200);
+  std::fill_n(expected.begin(), 5, 3205);
+  for (const std::string& name : library.names()) {
+    const Kernel kernel = library.kernel(name);
+    const Array out = poisoned<uint32_t>(32);
+    kernel.launch(kernel.plan(Groups{1}, GroupSize{32}), {out});
+    EXPECT_TRUE(all_equal(out, expected)) << name;
+  }
 }
 
 TEST_P(SameMeaning, MemoryMayBeReadAsAnotherType) {

@@ -10,9 +10,13 @@ namespace {
 
 /// Whether a thread may be waiting for what another one stores.
 bool may_poll(NodeSpan nodes, size_t i) {
-  const Node& before = at(nodes, i - (at(nodes, i - 1).is("::") ? 3 : 1));
+  const size_t place = i - (at(nodes, i - 1).is("::") ? 3 : 1);
+  const Node& before = at(nodes, place);
+  const bool follows_cast =
+      before.is(Group::parens) && !has_word(before.children, "void") &&
+      !at(nodes, place - 1).is_any({"if", "constexpr", "for", "while"});
   const bool is_statement =
-      at(nodes, i + 2).is(";") &&
+      at(nodes, i + 2).is(";") && !follows_cast &&
       (before.text.empty() || before.is_any({";", "else"}));
   return nodes[i].is("volatile") ||
          (nodes[i].text.starts_with("atomic_") &&

@@ -1,7 +1,5 @@
 #include "msl/loops/reader.h"
 
-#include <algorithm>
-
 #include "base/format.h"
 #include "msl/loops/shapes.h"
 #include "msl/loops/uses.h"
@@ -12,12 +10,6 @@ namespace {
 
 using Kind = Step::Kind;
 using Shape = Variable::Shape;
-
-void add_once(std::vector<Variable*>& list, Variable* variable) {
-  if (std::ranges::find(list, variable) == list.end()) {
-    list.push_back(variable);
-  }
-}
 
 class Reader {
  public:
@@ -239,11 +231,18 @@ class Reader {
     }
   }
 
-  void note_mention(Variable& variable) {
-    add_once(step_->facts.mentioned, &variable);
-    if (variable.users.empty() || variable.users.back() != step_) {
-      variable.users.push_back(step_);
+  /// Adds the step to one of a variable's lists, and the variable to the
+  /// step's.
+  void link(Variable& variable, std::vector<Step*>& steps,
+            std::vector<Variable*>& variables) const {
+    if (steps.empty() || steps.back() != step_) {
+      steps.push_back(step_);
+      variables.push_back(&variable);
     }
+  }
+
+  void note_mention(Variable& variable) const {
+    link(variable, variable.users, step_->facts.mentioned);
   }
 
   void note_use(Variable& variable, const Path& path, Fate fate) {
@@ -271,8 +270,7 @@ class Reader {
       variable.is_reassigned = variable.is_reassigned ||
                                has_word(path.nodes, "=") ||
                                path.outer != nullptr;
-      add_once(facts.written, &variable);
-      variable.writers.push_back(step_);
+      link(variable, variable.writers, facts.written);
     }
   }
 

@@ -16,6 +16,9 @@ namespace {
 
 using Storage = Variable::Storage;
 
+// g++ can take longer over one of them than over a whole kernel on fibers.
+constexpr size_t max_loops = 32;
+
 const Variable* variable_declared_by(const Step& step) {
   const std::vector<Variable*>& declared = step.facts.declared;
   return !declared.empty() && declared[0]->home == &step ? declared[0]
@@ -224,7 +227,12 @@ Nodes RegionWriter::region(std::span<const Step* const> steps,
   if (std::ranges::all_of(steps, is_only_replayed)) {
     return {};
   }
-  ++loop_count_;
+  if (++loop_count_ > max_loops) {
+    throw Obstacle{
+        steps[0]->location,
+        formatted("it would be more than {} loops, which are slow to compile",
+                  max_loops)};
+  }
   Nodes arrays;
   Nodes tests;
   Nodes statements = code(notes_returns ? "__stays[__me] = 1;" : "");

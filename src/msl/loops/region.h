@@ -17,7 +17,7 @@ class RegionWriter {
 
   /// The arrays that the steps need, then their loop over `threads`. A thread
   /// that returns clears its flag in `__stays`, if `notes_returns`. A branch's
-  /// condition goes to `__takes`.
+  /// condition goes to `__takes`. Throws Obstacle for one loop too many.
   Nodes region(std::span<const Step* const> steps, std::string_view threads,
                bool notes_returns);
 

@@ -34,6 +34,11 @@ bool changes_state(const Node& node) {
   return node.is_any({"++", "--"}) || is_assignment(node);
 }
 
+/// The nodes that could be an `f<T>(x)` at the end.
+NodeSpan last_call(NodeSpan nodes) {
+  return nodes.last(std::min<size_t>(nodes.size(), 3));
+}
+
 class Cutter {
  public:
   explicit Cutter(const Scope& scope)
@@ -210,11 +215,11 @@ class Cutter {
                   !node.is(Group::parens) || previous.is_identifier() ||
                       previous.is(Group::angles),
                   before);
-      is_first_ =
-          is_first_ && !changes_state(node) &&
-          !node.is_any({"?", "&&", "||", "and", "or"}) &&
-          (is_arguments || !node.is(",")) &&
-          !(node.is(Group::parens) && context_.effects.of(result).mutation);
+      is_first_ = is_first_ && !changes_state(node) &&
+                  !node.is_any({"?", "&&", "||", "and", "or"}) &&
+                  (is_arguments || !node.is(",")) &&
+                  !(node.is(Group::parens) &&
+                    context_.effects.of(last_call(result)).mutation);
     }
     return result;
   }

@@ -111,12 +111,14 @@ bool outlives_its_region(const Variable& variable) {
   if (variable.is_movable()) {
     return std::ranges::any_of(variable.users, is_elsewhere);
   }
-  // Anything later in its scope may reach it through a pointer.
-  return std::ranges::any_of(
-      variable.home->parent->children, [&](const Step& step) {
-        return step.order > variable.home->order && !step.is_hoisted &&
-               (is_elsewhere(&step) || step.kind == Kind::branch);
-      });
+  // Anything later in its scope may reach it through a pointer. A region is a
+  // run of steps, so the last one tells.
+  const Step* last = &variable.home->parent->children.back();
+  while (last != variable.home && last->is_hoisted) {
+    --last;
+  }
+  return last != variable.home &&
+         (is_elsewhere(last) || last->kind == Kind::branch);
 }
 
 /// A replayed step must not come to mean a later local by a global's name.

@@ -49,7 +49,7 @@ Nodes lower_local_record(NodeSpan nodes, const Scope& outer) {
       body.push_back(
           lower_body(member.nodes[member.body_at], scope.inside(member)));
     } else {
-      append(body, flatten({member}, [](const Declaration&) { return true; }));
+      append(body, flatten(Declarations{member}));
     }
   }
   return with_body(scanned[0], std::move(body));

@@ -90,6 +90,7 @@ void Scope::add_locals(NodeSpan nodes) {
     if (type.is("using")) {
       locals_->is_type[node.text] = true;
     } else if (is_type(type) || type.is("auto") ||
+               (type.is(",") && at(nodes, i + 1).is("=")) ||
                (before == i - 1 &&
                 (type.is_name() || type.is(Group::angles)))) {
       locals_->is_type[node.text] = in_typedef;

@@ -14,14 +14,57 @@ namespace {
 
 constexpr std::string_view query = "is_function_constant_defined";
 
+std::optional<uint32_t> index_of(const Declaration& constant,
+                                 const Program& source) {
+  return evaluate_index(
+      find_attribute(constant.nodes, "function_constant").value_or(NodeSpan()),
+      source);
+}
+
+/// Follows aliases, and leaves the type unknown if it is no scalar or vector.
+void read_type(NodeSpan nodes, const Program& program, int depth,
+               FunctionConstant& constant) {
+  const std::string prefix = has_word(nodes, "unsigned") ? "u" : "";
+  for (const Node& node : nodes) {
+    std::string word = node.is("size_t") ? "ulong" : node.text;
+    if (word.ends_with("_t")) {
+      word.resize(word.size() - 2);
+    }
+    if (const auto scalar = dtype_named(prefix + word)) {
+      // It adds nothing to `short int` or `long int`.
+      constant.dtype =
+          node.is("int") ? constant.dtype.value_or(*scalar) : scalar;
+    } else if (word.size() > 1 && word.back() >= '2' && word.back() <= '4' &&
+               dtype_named(word.substr(0, word.size() - 1))) {
+      constant.dtype = dtype_named(word.substr(0, word.size() - 1));
+      constant.components = word.back() - '0';
+    }
+    for (const Item* item : program.named(node.text)) {
+      if (item->declaration->kind == Declaration::Kind::alias && depth < 4) {
+        read_type(item->declaration->nodes, program, depth + 1, constant);
+      }
+    }
+  }
+  if (!constant.dtype && !prefix.empty()) {
+    constant.dtype = DType::uint32;
+  }
+}
+
+FunctionConstant described(const Declaration& declaration,
+                           const Program& source) {
+  FunctionConstant constant{std::string(declaration.name()),
+                            index_of(declaration, source)};
+  read_type(NodeSpan(declaration.nodes).first(declaration.name_at), source, 0,
+            constant);
+  return constant;
+}
+
 /// The keys that can give the constant a value: its name and its index.
 std::vector<std::string> keys_of(const Declaration& constant,
                                  const Program& source) {
   std::vector<std::string> keys = {std::string(constant.name())};
-  const NodeSpan index =
-      find_attribute(constant.nodes, "function_constant").value_or(NodeSpan());
-  if (const std::optional<uint32_t> value = evaluate_index(index, source)) {
-    keys.push_back(std::to_string(*value));
+  if (const std::optional<uint32_t> index = index_of(constant, source)) {
+    keys.push_back(std::to_string(*index));
   }
   return keys;
 }
@@ -102,15 +145,12 @@ bool fits(const Number& number, DType dtype) {
          value >= (is_signed ? -end : 0);
 }
 
-void check_value(const Declaration& constant, const Numbers& value) {
+void check_value(const Declaration& constant, const Numbers& value,
+                 const Program& source) {
   const std::string type = to_text(type_of(constant));
-  std::optional<DType> dtype = dtype_named(
-      type.ends_with("_t") ? type.substr(0, type.size() - 2) : type);
-  size_t components = 1;
-  if (!dtype && !type.empty() && type.back() >= '2' && type.back() <= '4') {
-    dtype = dtype_named(type.substr(0, type.size() - 1));
-    components = type.back() - '0';
-  }
+  const FunctionConstant known = described(constant, source);
+  const std::optional<DType> dtype = known.dtype;
+  const size_t components = known.components;
   if (value.empty() || (dtype && value.size() != components)) {
     throw ArgumentError(
         formatted("[compile] Function constant '{}' is a {}, and was given {} "
@@ -134,6 +174,16 @@ void check_value(const Declaration& constant, const Numbers& value) {
 bool is_function_constant(const Declaration& declaration) {
   return declaration.kind == Declaration::Kind::variable &&
          find_attribute(declaration.nodes, "function_constant");
+}
+
+std::vector<FunctionConstant> function_constants_of(const Program& program) {
+  std::vector<FunctionConstant> constants;
+  for (const Item& item : program.items) {
+    if (is_function_constant(*item.declaration)) {
+      constants.push_back(described(*item.declaration, program));
+    }
+  }
+  return constants;
 }
 
 ConstantUses::ConstantUses(const Context& context) {
@@ -200,7 +250,7 @@ Nodes lower_function_constant(const Declaration& constant,
                ? code("constexpr $ $ = {};", {type, name})
                : Nodes();
   }
-  check_value(constant, *value);
+  check_value(constant, *value, context.source);
   std::string components;
   for (const Number& number : *value) {
     components += (components.empty() ? "" : ", ") + literal_of(number);

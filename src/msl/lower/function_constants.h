@@ -1,10 +1,13 @@
 #pragma once
 
 #include "msl/lower/context.h"
+#include "msl/metal/request.h"
 
 namespace metalloid::msl {
 
 bool is_function_constant(const Declaration& declaration);
+
+std::vector<FunctionConstant> function_constants_of(const Program& program);
 
 /// The function constants that the reached code reads, and those of which it
 /// asks whether they have a value.

@@ -50,8 +50,8 @@ size_t head_length(const Declaration& declaration) {
   const size_t from = declaration.kind == Kind::function
                           ? declaration.parameters_at
                           : declaration.name_at;
-  return std::min({declaration.body_at, find_word(declaration.nodes, ":", from),
-                   find_word(declaration.nodes, "=", from)});
+  return std::min(declaration.body_at,
+                  find_any(declaration.nodes, {":", "="}, from));
 }
 
 std::string sole_parameter_type(const Declaration& function) {
@@ -98,7 +98,7 @@ std::string meaning_of(const Declaration& definition) {
   if (definition.kind == Kind::function) {
     normalise(copy[0]);
   }
-  const Nodes whole = flatten(copy, [](const Declaration&) { return true; });
+  const Nodes whole = flatten(copy);
   return canonical_text(lower_tokens(
       copy_of(NodeSpan(whole).subspan(head_length(copy[0]))), Target::cpu));
 }
@@ -124,7 +124,7 @@ bool Collisions::repeats(const Declaration& written, const Nodes& lowered,
   std::erase_if(head, [](const Node& node) {
     return node.is_any({"inline", "constexpr", "static"});
   });
-  const Nodes whole = flatten(scanned, [](const Declaration&) { return true; });
+  const Nodes whole = flatten(scanned);
   const Seen now{canonical_text(written.head()),
                  canonical_text(NodeSpan(whole).subspan(length)),
                  written.location()};

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "msl/integer_constants.h"
-#include "msl/lower/function_constants.h"
 #include "msl/metal/entries.h"
 #include "msl/reach.h"
 #include "msl/syntax/writer.h"
@@ -64,11 +62,10 @@ class Selection {
       } else if (declaration.kind == Kind::scope) {
         append(nodes, with_body(declaration, text_of(declaration.members)));
       } else if (keeps(declaration)) {
-        append(nodes, declaration.members.empty()
-                          ? declaration.nodes
-                          : with_body(declaration,
-                                      flatten(declaration.members,
-                                              [](auto&) { return true; })));
+        append(nodes,
+               declaration.members.empty()
+                   ? declaration.nodes
+                   : with_body(declaration, flatten(declaration.members)));
       }
     }
     return nodes;
@@ -103,33 +100,6 @@ class Selection {
   NameSet kernel_names_;
 };
 
-/// Follows aliases, and leaves the type unknown if it is no scalar or vector.
-void read_type(NodeSpan nodes, const Program& program, int depth,
-               FunctionConstant& constant) {
-  const std::string prefix = has_word(nodes, "unsigned") ? "u" : "";
-  for (const Node& node : nodes) {
-    std::string word = node.is("size_t") ? "ulong" : node.text;
-    if (word.ends_with("_t")) {
-      word.resize(word.size() - 2);
-    }
-    if (const auto scalar = dtype_named(prefix + word)) {
-      constant.dtype = scalar;
-    } else if (word.size() > 1 && word.back() >= '2' && word.back() <= '4' &&
-               dtype_named(word.substr(0, word.size() - 1))) {
-      constant.dtype = dtype_named(word.substr(0, word.size() - 1));
-      constant.components = word.back() - '0';
-    }
-    for (const Item* item : program.named(node.text)) {
-      if (item->declaration->kind == Kind::alias && depth < 4) {
-        read_type(item->declaration->nodes, program, depth + 1, constant);
-      }
-    }
-  }
-  if (!constant.dtype && !prefix.empty()) {
-    constant.dtype = DType::uint32;
-  }
-}
-
 }  // namespace
 
 std::string metal_text(const Program& program, const KernelSite& site,
@@ -140,30 +110,12 @@ std::string metal_text(const Program& program, const KernelSite& site,
   } else if (request.form == Form::rewritten) {
     entry = rewritten_entry(program, site, request);
   }
-  const Nodes nodes =
-      request.form == Form::whole
-          ? flatten(program.declarations, [](auto&) { return true; })
-          : Selection(program, site, std::move(entry.nodes))
-                .text_of(program.declarations);
+  const Nodes nodes = request.form == Form::whole
+                          ? flatten(program.declarations)
+                          : Selection(program, site, std::move(entry.nodes))
+                                .text_of(program.declarations);
   return "#include <metal_stdlib>\n" + entry.preamble +
          with_apple_spellings(write_source(nodes, program.files));
-}
-
-std::vector<FunctionConstant> function_constants_of(const Program& program) {
-  std::vector<FunctionConstant> constants;
-  for (const Item& item : program.items) {
-    const Declaration& declaration = *item.declaration;
-    if (!is_function_constant(declaration)) {
-      continue;
-    }
-    const NodeSpan nodes = declaration.nodes;
-    FunctionConstant constant{
-        std::string(declaration.name()),
-        evaluate_index(*find_attribute(nodes, "function_constant"), program)};
-    read_type(nodes.first(declaration.name_at), program, 0, constant);
-    constants.push_back(std::move(constant));
-  }
-  return constants;
 }
 
 }  // namespace metalloid::msl

@@ -1,6 +1,9 @@
 #include "msl/syntax/angles.h"
 
+#include <algorithm>
 #include <optional>
+#include <unordered_set>
+#include <utility>
 
 namespace metalloid::msl {
 namespace {
@@ -15,16 +18,39 @@ bool always_takes_angles(NodeSpan nodes, size_t index) {
          (at(nodes, index - 1).is("template") && at(nodes, index).is_name());
 }
 
-bool may_take_angles(NodeSpan nodes, size_t index, const TemplateNames& names) {
+/// The names of templates, as they are at one place in the source.
+struct VisibleTemplates {
+  TemplateNames& all;
+  std::unordered_set<std::string> members;
+
+  /// Those that a variable has taken, as in `uint step`. Inner ones are last.
+  std::vector<std::string> hidden;
+
+  bool hides(const std::string& name) const {
+    return std::ranges::find(hidden, name) != hidden.end();
+  }
+
+  bool has(NodeSpan nodes, size_t index) const {
+    const std::string& name = at(nodes, index).text;
+    const Node& before = at(nodes, index - 1);
+    if (before.is_any({".", "->"})) {
+      return members.contains(name);
+    }
+    return all.contains(name) && (before.is("::") || !hides(name));
+  }
+};
+
+bool may_take_angles(NodeSpan nodes, size_t index,
+                     const VisibleTemplates& names) {
   const Node& node = at(nodes, index);
   return always_takes_angles(nodes, index) ||
-         (node.is_identifier() && names.contains(node.text)) ||
+         (node.is_identifier() && names.has(nodes, index)) ||
          (node.is(Group::parens) && at(nodes, index - 1).is("operator"));
 }
 
 /// The index of the `>` or `>>` that closes the `<` at `open`.
 std::optional<size_t> closing_angle(NodeSpan nodes, size_t open,
-                                    const TemplateNames& names, int outer) {
+                                    const VisibleTemplates& names, int outer) {
   int depth = 0;
   const size_t end = std::min(nodes.size(), open + max_argument_nodes);
   for (size_t i = open; i < end && !nodes[i].is(";"); ++i) {
@@ -40,7 +66,7 @@ std::optional<size_t> closing_angle(NodeSpan nodes, size_t open,
   return std::nullopt;
 }
 
-bool opens_angles(NodeSpan nodes, size_t open, const TemplateNames& names,
+bool opens_angles(NodeSpan nodes, size_t open, const VisibleTemplates& names,
                   int outer) {
   if (!nodes[open].is("<") || !may_take_angles(nodes, open - 1, names)) {
     return false;
@@ -50,8 +76,8 @@ bool opens_angles(NodeSpan nodes, size_t open, const TemplateNames& names,
     return close.has_value();
   }
   const Node& next = at(nodes, *close + 1);
-  const auto known = names.find(nodes[open - 1].text);
-  const bool is_type = known != names.end() && known->second;
+  const auto known = names.all.find(nodes[open - 1].text);
+  const bool is_type = known != names.all.end() && known->second;
   if (next.kind == TokenKind::number) {
     return false;
   }
@@ -61,57 +87,119 @@ bool opens_angles(NodeSpan nodes, size_t open, const TemplateNames& names,
   return is_type || !next.is_name() || at(nodes, open - 2).is("requires");
 }
 
-/// Records what the template header that ends before `start` declares.
-void record_template(NodeSpan nodes, size_t start, TemplateNames& names) {
+/// What the template header that ends before `start` declares, if it has a
+/// name, and whether that is a type.
+std::pair<std::string, bool> template_declared(NodeSpan nodes, size_t start,
+                                               const VisibleTemplates& names) {
   for (size_t i = start; i < nodes.size(); ++i) {
     const Node& node = nodes[i];
     const Node& next = at(nodes, i + 1);
     if (node.is_any({";", "operator", "template"}) || node.is(Group::braces)) {
-      return;
+      break;
     }
     if (node.is_any({"struct", "class", "union", "using", "concept"})) {
       while (i + 1 < nodes.size() && !nodes[i + 1].is_name()) {
         ++i;
       }
-      names[at(nodes, i + 1).text] = true;
-      return;
+      return {at(nodes, i + 1).text, true};
     }
     if (node.is("<") && may_take_angles(nodes, i - 1, names)) {
       i = closing_angle(nodes, i, names, 0).value_or(i);
     } else if (node.is_name() && !node.is("requires") &&
                (next.is(Group::parens) || next.is_any({"=", ";"}))) {
-      names.try_emplace(node.text, false);
-      return;
+      return {node.text, false};
     }
   }
+  return {};
 }
 
-void record_templates(NodeSpan all, TemplateNames& names) {
-  for_each_node(all, [&](NodeSpan nodes, size_t i) {
-    if (nodes[i].is("template") && at(nodes, i + 1).is("<")) {
-      if (const auto close = closing_angle(nodes, i + 1, names, 1)) {
-        record_template(nodes, *close + 1, names);
-      }
-    }
-  });
+bool is_namespace_body(NodeSpan nodes, size_t index) {
+  size_t before = index - 1;
+  while (at(nodes, before).is_name() || at(nodes, before).is("::")) {
+    --before;
+  }
+  return at(nodes, before).is("namespace");
 }
 
-void group_list(Nodes& nodes, const TemplateNames& names, size_t outer) {
-  std::vector<bool> opens(nodes.size());
-  int depth = 0;
-  bool has_angles = false;
+void record_templates(NodeSpan nodes, bool are_members,
+                      VisibleTemplates& names) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (!nodes[i].children.empty()) {
-      check_bracket_depth(outer + depth + 1, nodes[i].location);
-      group_list(nodes[i].children, names, outer + depth + 1);
-    } else if (opens_angles(nodes, i, names, depth)) {
-      opens[i] = has_angles = true;
-      check_bracket_depth(outer + ++depth, nodes[i].location);
-    } else if (nodes[i].is_any({">", ">>"})) {
-      depth = std::max(0, depth - static_cast<int>(nodes[i].text.size()));
+      record_templates(nodes[i].children, !is_namespace_body(nodes, i), names);
+    }
+    const std::optional<size_t> close =
+        nodes[i].is("template") && at(nodes, i + 1).is("<")
+            ? closing_angle(nodes, i + 1, names, 1)
+            : std::nullopt;
+    if (!close) {
+      continue;
+    }
+    const auto [name, is_type] = template_declared(nodes, *close + 1, names);
+    if (!name.empty()) {
+      names.all[name] |= is_type;
+      if (are_members) {
+        names.members.insert(name);
+      }
     }
   }
-  if (!has_angles) {
+}
+
+/// Whether the name at `index` is that of a variable which is being declared.
+bool declares_value(NodeSpan nodes, size_t index) {
+  const Node& before = at(nodes, index - 1);
+  const Node& after = at(nodes, index + 1);
+  const bool follows_type =
+      before.is_any({"*", "&", ">", ">>"}) ||
+      (before.is_identifier() &&
+       !before.is_any({"struct", "class", "union", "const", "return"}) &&
+       !before.is_address_space());
+  const bool is_initialised =
+      after.is("=") || after.is(Group::brackets) || after.is(Group::attribute);
+  return is_initialised ? follows_type || before.is_any({",", "const"})
+                        : follows_type && (index + 1 == nodes.size() ||
+                                           after.is_any({";", ",", ">"}));
+}
+
+void group_list(Nodes& nodes, VisibleTemplates& names, size_t outer);
+
+/// Groups the inner lists, and says where in this one arguments open.
+std::vector<bool> find_openings(Nodes& nodes, VisibleTemplates& names,
+                                size_t outer) {
+  std::vector<bool> opens(nodes.size());
+  int depth = 0;
+  // A name in parentheses or angles is hidden to the end of its declaration or
+  // statement. Any other is hidden to the end of the list.
+  size_t lasting = names.hidden.size();
+  bool is_in_template = false;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    Node& node = nodes[i];
+    if (!node.children.empty()) {
+      check_bracket_depth(outer + depth + 1, node.location);
+      group_list(node.children, names, outer + depth + 1);
+    } else if (opens_angles(nodes, i, names, depth)) {
+      opens[i] = true;
+      check_bracket_depth(outer + ++depth, node.location);
+    } else if (node.is_any({">", ">>"})) {
+      depth = std::max(0, depth - static_cast<int>(node.text.size()));
+    } else if (node.is_identifier() && (depth > 0 || !is_in_template) &&
+               names.all.contains(node.text) && !names.hides(node.text) &&
+               declares_value(nodes, i)) {
+      names.hidden.push_back(node.text);
+      lasting = depth > 0 ? lasting : names.hidden.size();
+    }
+    is_in_template =
+        is_in_template || (node.is("template") && at(nodes, i + 1).is("<"));
+    if (node.is(";") || node.is(Group::braces)) {
+      names.hidden.resize(lasting);
+      is_in_template = false;
+    }
+  }
+  return opens;
+}
+
+void group_list(Nodes& nodes, VisibleTemplates& names, size_t outer) {
+  const std::vector<bool> opens = find_openings(nodes, names, outer);
+  if (std::ranges::find(opens, true) == opens.end()) {
     return;
   }
   Nodes open(1);
@@ -145,8 +233,9 @@ void group_list(Nodes& nodes, const TemplateNames& names, size_t outer) {
 }  // namespace
 
 void group_angles(Nodes& nodes, TemplateNames& names) {
-  record_templates(nodes, names);
-  group_list(nodes, names, 0);
+  VisibleTemplates visible{names};
+  record_templates(nodes, false, visible);
+  group_list(nodes, visible, 0);
 }
 
 }  // namespace metalloid::msl

@@ -11,8 +11,8 @@ namespace metalloid::msl {
 using TemplateNames = std::unordered_map<std::string, bool>;
 
 /// Adds the templates that the nodes declare to `names`, then turns template
-/// argument lists into groups. Names have no scope here, so what surrounds a
-/// `<` has a say too. A wrong guess does not change the text that is written.
+/// argument lists into groups. A variable hides a template of its name, but
+/// namespaces are not told apart, so what surrounds a `<` has a say too.
 void group_angles(Nodes& nodes, TemplateNames& names);
 
 }  // namespace metalloid::msl

@@ -262,12 +262,16 @@ Nodes flatten(const Declarations& declarations,
     const size_t start = nodes.size();
     append(nodes, declaration.nodes);
     if (!declaration.members.empty()) {
-      nodes[start + declaration.body_at].children = flatten(
-          declaration.members,
-          is_scope ? keep : [](const Declaration&) { return true; });
+      nodes[start + declaration.body_at].children =
+          is_scope ? flatten(declaration.members, keep)
+                   : flatten(declaration.members);
     }
   }
   return nodes;
+}
+
+Nodes flatten(const Declarations& declarations) {
+  return flatten(declarations, [](const Declaration&) { return true; });
 }
 
 size_t declared_name_at(NodeSpan declarator) {

@@ -77,6 +77,9 @@ Nodes with_body(const Declaration& declaration, Nodes body);
 Nodes flatten(const Declarations& declarations,
               const std::function<bool(const Declaration&)>& keep);
 
+/// The text of them all.
+Nodes flatten(const Declarations& declarations);
+
 /// The index of the name in `const T* name[4] = x`, or Declaration::none.
 size_t declared_name_at(NodeSpan declarator);
 

@@ -237,6 +237,14 @@ size_t find_word(NodeSpan nodes, std::string_view word, size_t from) {
   return std::min(from, nodes.size());
 }
 
+size_t find_any(NodeSpan nodes, std::initializer_list<std::string_view> words,
+                size_t from) {
+  while (from < nodes.size() && !nodes[from].is_any(words)) {
+    ++from;
+  }
+  return std::min(from, nodes.size());
+}
+
 std::vector<NodeSpan> split_at_commas(NodeSpan nodes) {
   std::vector<NodeSpan> parts;
   for (size_t start = 0; start < nodes.size();) {

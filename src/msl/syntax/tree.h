@@ -81,6 +81,8 @@ const Node& at(NodeSpan nodes, size_t index);
 
 /// The first index from `from` on that holds the word, or the list's size.
 size_t find_word(NodeSpan nodes, std::string_view word, size_t from = 0);
+size_t find_any(NodeSpan nodes, std::initializer_list<std::string_view> words,
+                size_t from = 0);
 inline bool has_word(NodeSpan nodes, std::string_view word) {
   return find_word(nodes, word) < nodes.size();
 }
