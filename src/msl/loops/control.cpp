@@ -99,7 +99,9 @@ class ControlWriter {
       append(nodes, for_group(step));
     }
     append(nodes, region(pending, &block == &body_.root));
-    return code("{ $ }", {nodes});
+    Nodes braces;
+    braces.push_back(group_of(Group::braces, std::move(nodes)));
+    return braces;
   }
 
   Nodes for_group(const Step& step) {

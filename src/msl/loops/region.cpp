@@ -270,14 +270,14 @@ Nodes RegionWriter::region(std::span<const Step* const> steps,
       append(arrays, array_for(*declared));
       text = declared->is_movable() ? text : construction(*declared, text);
     }
-    append(statements, code("$ $", {text, shape_check(*step)}));
+    append(statements, std::move(text));
+    append(statements, shape_check(*step));
   }
-  append(statements, stores_after(steps));
+  Nodes turn = bindings(needed, steps[0]->order, false);
+  append(turn, std::move(statements));
+  append(turn, stores_after(steps));
   return code(formatted("$ ::__rt::each(__crew, {}, $ $);", threads),
-              {arrays, tests,
-               lambda(", bool __inside",
-                      code("$ $", {bindings(needed, steps[0]->order, false),
-                                   statements}))});
+              {arrays, tests, lambda(", bool __inside", turn)});
 }
 
 }  // namespace metalloid::msl::loops

@@ -71,8 +71,8 @@ Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
   if (has_word(nodes, "constexpr") && !scope.context().has_narrow_floats) {
     return lower_constant_expressions(nodes, scope);
   }
-  return lower_expressions(
-      lower_range_initialiser(nodes).value_or(copy_of(nodes)), scope);
+  const std::optional<Nodes> loop = lower_range_initialiser(nodes);
+  return lower_expressions(loop ? *loop : nodes, scope);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "msl/lower/declarations.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "base/format.h"
 #include "msl/lower/bodies.h"
@@ -73,7 +72,7 @@ class DeclarationLowering {
       }
       Nodes lowered = lower(declaration, scope, path, record);
       if (!collisions_.repeats(declaration, lowered, path)) {
-        std::ranges::move(lowered, std::back_inserter(result));
+        append(result, std::move(lowered));
         append(result, finish(forward_half(declaration, record)));
       }
     }

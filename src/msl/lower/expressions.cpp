@@ -1,7 +1,6 @@
 #include "msl/lower/expressions.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "base/format.h"
 #include "base/numerals.h"
@@ -45,10 +44,6 @@ size_t last_word(NodeSpan nodes,
     }
   }
   return nodes.size();
-}
-
-void move_into(Nodes& nodes, Nodes more) {
-  std::ranges::move(more, std::back_inserter(nodes));
 }
 
 /// Lowered code, and for a `?:` its type, spelt without repeating the code.
@@ -99,7 +94,7 @@ class ExpressionLowering {
           part =
               converted(integer_result_type(scope_), std::move(part), scope_);
         }
-        move_into(result, std::move(part));
+        append(result, std::move(part));
         form = node.is(",") ? form : Form::expression;
         append(result, nodes.subspan(i, i < nodes.size() ? 1 : 0));
         start = i + 1;
@@ -216,7 +211,7 @@ class ExpressionLowering {
                     found->is("=") ? Conversion::plain : Conversion::compound);
     }
     result.push_back(*found);
-    move_into(result, std::move(value));
+    append(result, std::move(value));
     return {std::move(result)};
   }
 
@@ -294,10 +289,10 @@ class ExpressionLowering {
       });
       const NodeSpan part = nodes.first(found - nodes.begin());
       const auto sequenced = sequence_operands(part, scope_);
-      move_into(result, sequenced
-                            ? after_steps(*sequenced,
-                                          binary(sequenced->rest, false), true)
-                            : binary(part, false));
+      append(result,
+             sequenced
+                 ? after_steps(*sequenced, binary(sequenced->rest, false), true)
+                 : binary(part, false));
       const size_t taken = std::min(part.size() + 1, nodes.size());
       append(result, nodes.subspan(part.size(), taken - part.size()));
       nodes = nodes.subspan(taken);
@@ -331,7 +326,7 @@ class ExpressionLowering {
     for (size_t i = 0; i < nodes.size();) {
       const Node& node = nodes[i];
       if (!follows_operand || node.kind != TokenKind::punctuator) {
-        move_into(result, unary(nodes, i, is_assigned, follows_operand));
+        append(result, unary(nodes, i, is_assigned, follows_operand));
         follows_operand = true;
         continue;
       }
@@ -345,14 +340,14 @@ class ExpressionLowering {
         while (is_shift && at(nodes, i).is_any({"+", "-", "*", "/", "%"})) {
           const Node& tighter = nodes[i++];
           operand.push_back(tighter);
-          move_into(operand,
-                    right_operand(tighter, unary(nodes, i, false, false)));
+          append(operand,
+                 right_operand(tighter, unary(nodes, i, false, false)));
         }
         // After an unknown template, `>>` may be closing its arguments.
         const bool is_operand = nodes[start].kind != TokenKind::punctuator ||
                                 is_prefix_operator(nodes[start]);
-        move_into(result, is_operand ? right_operand(node, std::move(operand))
-                                     : std::move(operand));
+        append(result, is_operand ? right_operand(node, std::move(operand))
+                                  : std::move(operand));
         follows_operand = true;
       }
     }
@@ -380,16 +375,16 @@ class ExpressionLowering {
       return result;
     }
     if (!scope_.starts_cast(nodes, i)) {
-      move_into(result, postfix(nodes, i, is_assigned, follows_operand));
+      append(result, postfix(nodes, i, is_assigned, follows_operand));
       return result;
     }
     const Node& type = nodes[i++];
     Nodes operand = unary(nodes, i, false, false);
     if (may_saturate(type.children, operand)) {
-      move_into(result, code("__ml::cast<$>($)", {type.children, operand}));
+      append(result, code("__ml::cast<$>($)", {type.children, operand}));
     } else {
       result.push_back(type);
-      move_into(result, std::move(operand));
+      append(result, std::move(operand));
     }
     return result;
   }
@@ -500,9 +495,9 @@ class ExpressionLowering {
     size_t position = 0;
     for (const NodeSpan argument : split_at_commas(arguments)) {
       append(result, code(position == 0 ? "" : ","));
-      move_into(result,
-                converted(integer_parameter_type(callee, position++, scope_),
-                          list(argument), scope_));
+      append(result,
+             converted(integer_parameter_type(callee, position++, scope_),
+                       list(argument), scope_));
     }
     return result;
   }
@@ -518,9 +513,10 @@ class ExpressionLowering {
          .location = arguments.location,
          .group = Group::parens,
          .follows_space = arguments.follows_space});
-    return sequenced ? after_steps(*sequenced, callee,
-                                   may_return_argument(name, context_))
-                     : callee;
+    if (!sequenced) {
+      return callee;
+    }
+    return after_steps(*sequenced, callee, may_return_argument(name, context_));
   }
 
   const Scope& scope_;

@@ -124,7 +124,8 @@ bool Collisions::repeats(const Declaration& written, const Nodes& lowered,
   std::erase_if(head, [](const Node& node) {
     return node.is_any({"inline", "constexpr", "static"});
   });
-  const Nodes whole = flatten(scanned);
+  const Nodes whole = declaration.members.empty() ? std::move(declaration.nodes)
+                                                  : flatten(scanned);
   const Seen now{canonical_text(written.head()),
                  canonical_text(NodeSpan(whole).subspan(length)),
                  written.location()};

@@ -1,7 +1,6 @@
 #include "msl/syntax/statements.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "msl/syntax/nesting.h"
 
@@ -104,7 +103,7 @@ Nodes flatten(Statement statement) {
     if (statement.kind == Kind::branch && &child != statement.children.data()) {
       append(nodes, code("else"));
     }
-    std::ranges::move(flatten(std::move(child)), std::back_inserter(nodes));
+    append(nodes, flatten(std::move(child)));
   }
   append(nodes, statement.tail);
   if (statement.kind != Kind::block) {

@@ -1,6 +1,7 @@
 #include "msl/syntax/tree.h"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_set>
 
 #include "base/format.h"
@@ -60,12 +61,25 @@ class Extent {
 };
 
 void substitute(Nodes& nodes, const NodeSpan*& next_part) {
-  Nodes result;
+  std::vector<NodeSpan> parts;
+  size_t size = nodes.size();
   for (Node& node : nodes) {
     if (node.is("$")) {
-      append(result, *next_part++);
+      size += parts.emplace_back(*next_part++).size();
     } else {
       substitute(node.children, next_part);
+    }
+  }
+  if (parts.empty()) {
+    return;
+  }
+  Nodes result;
+  result.reserve(size);
+  auto part = parts.begin();
+  for (Node& node : nodes) {
+    if (node.is("$")) {
+      append(result, *part++);
+    } else {
       result.push_back(std::move(node));
     }
   }
@@ -223,6 +237,15 @@ Node group_of(Group group, Nodes children) {
 
 void append(Nodes& nodes, NodeSpan more) {
   nodes.insert(nodes.end(), more.begin(), more.end());
+}
+
+void append(Nodes& nodes, Nodes&& more) {
+  if (nodes.capacity() == 0) {
+    nodes = std::move(more);
+  } else {
+    nodes.insert(nodes.end(), std::make_move_iterator(more.begin()),
+                 std::make_move_iterator(more.end()));
+  }
 }
 
 const Node& at(NodeSpan nodes, size_t index) {

@@ -72,6 +72,7 @@ Nodes code(std::string_view pattern,
 
 Node group_of(Group group, Nodes children);
 void append(Nodes& nodes, NodeSpan more);
+void append(Nodes& nodes, Nodes&& more);
 inline Nodes copy_of(NodeSpan nodes) { return {nodes.begin(), nodes.end()}; }
 inline NodeSpan only(const Node& node) { return {&node, 1}; }
 
