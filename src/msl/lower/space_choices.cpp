@@ -196,7 +196,22 @@ bool could_steal(const Candidate& other, const Candidate& meant,
   return false;
 }
 
+/// Whether any two with as many slots have different spaces in one.
+bool differ_in_spaces(const Candidates& all) {
+  std::map<size_t, const Candidate*> first_with;
+  return std::ranges::any_of(all, [&](const Candidate& each) {
+    const Candidate* first =
+        first_with.try_emplace(each.slots.size(), &each).first->second;
+    return !std::ranges::equal(each.slots, first->slots, {}, &Slot::space,
+                               &Slot::space);
+  });
+}
+
 void check_set(const Candidates& all) {
+  // Most sets are spared the comparison of every pair.
+  if (!differ_in_spaces(all)) {
+    return;
+  }
   for (const Candidate& later : all) {
     for (const Candidate& earlier : std::span(all.data(), &later)) {
       if (could_steal(later, earlier, all) ||
