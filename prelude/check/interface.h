@@ -22,6 +22,11 @@ enum class Event : u32 {
   fence,
   // The accesses that follow, within a SIMD operation, are lane a's.
   act_for_lane,
+  // A private array of b bytes is at a, until the matching `array_ends`.
+  array_begins,
+  array_ends,
+  // A subscript of the pointer a gives the address b.
+  element,
 };
 
 struct Variable {

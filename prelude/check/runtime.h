@@ -69,8 +69,12 @@ ML_HOOK void declare_private(const volatile void* address, const char* name) {
 template <class T>
 ML_FORCED constexpr void declared(T& variable, const char* name) {
   using E = typename ElementOf<T>::type;
-  if constexpr (__is_trivial(E) && (!__is_class(E) || sizeof(E) == 2 ||
-                                    requires { E::__width; })) {
+  // Clang 14 holds that a vector's constructor from parts makes it non-trivial.
+  constexpr bool is_trivial =
+      __is_trivial(E) ||
+      (__is_trivially_constructible(E) && __is_trivially_copyable(E));
+  if constexpr (is_trivial && (!__is_class(E) || sizeof(E) == 2 ||
+                               requires { E::__width; })) {
     if (!__builtin_is_constant_evaluated()) {
       declare_private<T>(__builtin_addressof(variable), name);
     }

@@ -152,11 +152,23 @@ ML_HOOK void __ubsan_handle_float_cast_overflow(void*, void* bits) {
 }
 
 #ifdef __clang__
+// The last two objects whose types promise alignment to their size
+// (accesses.h): enough for both sides of an assignment.
+static __rt::u64 __metalloid_aligned[2];
+#define ML_OBJECT(address, size) (__rt::u64(address) ^ __rt::u64(size) << 56)
+#define ML_COPY(kind, address, size)                        \
+  if (ML_OBJECT(address, size) == __metalloid_aligned[0] || \
+      ML_OBJECT(address, size) == __metalloid_aligned[1]) { \
+    ML_ACCESS(kind, address, size)                          \
+  } else {                                                  \
+    ML_ACCESS(unaligned_##kind, address, size)              \
+  }
+
 // Clang copies structs through these. The loops are volatile so that they are
 // not turned back into calls.
 ML_HOOK void* memmove(void* to, const void* from, __SIZE_TYPE__ size) {
-  ML_ACCESS(unaligned_read, from, size)
-  ML_ACCESS(unaligned_write, to, size)
+  ML_COPY(read, from, size)
+  ML_COPY(write, to, size)
   for (__SIZE_TYPE__ i = 0; i < size; ++i) {
     const __SIZE_TYPE__ at = to < from ? i : size - 1 - i;
     ((volatile char*)to)[at] = ((const char*)from)[at];

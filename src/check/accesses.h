@@ -41,6 +41,7 @@ class Accesses {
   void touch(const void* pointer, uint64_t size, const void* pc) {
     const auto address = reinterpret_cast<uintptr_t>(pointer);
     const Region* region = regions_.find(address);
+    last_pc_anywhere_ = pc;
     if (region == nullptr) {
       touch_other(access, pointer, size, pc);
       return;
@@ -78,6 +79,9 @@ class Accesses {
   uint64_t count() const { return count_; }
   const void* last_pc() const { return last_pc_; }
 
+  /// The latest access, counting those to the thread's own memory.
+  const void* last_pc_anywhere() const { return last_pc_anywhere_; }
+
  private:
   Fault fault_of(Cause cause, Access access, const void* pc) const;
   void touch_other(Access access, const void* pointer, uint64_t size,
@@ -98,6 +102,7 @@ class Accesses {
   Own* own_ = nullptr;
   const void* operation_ = nullptr;
   const void* last_pc_ = nullptr;
+  const void* last_pc_anywhere_ = nullptr;
   uint64_t count_ = 0;
   std::vector<std::pair<uintptr_t, uint64_t>> allowed_;
   std::set<uint64_t> stray_pages_;

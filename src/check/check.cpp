@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "check/child.h"
 #include "check/findings.h"
 
@@ -62,10 +63,21 @@ std::vector<std::string> notes_of(const Program& program, const Launch& launch,
   if (has_outputs && !notes.empty()) {
     notes.emplace_back("so unwritten outputs were not looked for");
   }
-  if (program.rewriting() != Rewriting::arithmetic) {
+  if (program.rewriting() < Rewriting::arithmetic) {
     notes.emplace_back(
         "this source's arithmetic could not be instrumented, so unsigned "
         "products and sums that wrap were not looked for");
+  }
+  if (program.is_by_clang()) {
+    notes.push_back(formatted(
+        "the compiler is clang++, so {}; set METALLOID_CXX to GNU's g++ to "
+        "check those",
+        program.rewriting() == Rewriting::accesses
+            ? "some overruns and uninitialised reads of private arrays and "
+              "vectors, and some misaligned vectors, were not looked for"
+            : "in this source findings may lack their lines and callers, and "
+              "misaligned vectors, uninitialised reads of private arrays and "
+              "vectors, and most of their overruns were not looked for"));
   }
   return notes;
 }

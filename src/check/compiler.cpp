@@ -21,8 +21,8 @@ bool is_clang() {
 }
 
 /// An optimiser drops accesses whose results are unused, and copies barriers.
-std::vector<std::string> checking_flags() {
-  if (is_clang()) {
+std::vector<std::string> checking_flags(bool is_by_clang) {
+  if (is_by_clang) {
     return {"-O0",
             "-gline-tables-only",
             "-gdwarf-4",
@@ -51,16 +51,27 @@ std::vector<std::string> checking_flags() {
           "-fno-optimize-sibling-calls"};
 }
 
-std::string translate(const backend::KernelSource& source) {
+std::string translate(const backend::KernelSource& source,
+                      Rewriting rewriting) {
   const msl::Entry& entry = source.entry;
   std::string text = "namespace __rt { constexpr bool uses_fibers = true; }";
   text += backend::prelude_text(
       {"entry/geometry.h", "entry/place.h", "cpu/work.h", "check/interface.h",
-       "check/sanitizers.h", "check/runtime.h", "check/arithmetic.h",
-       "cpu/flow.h", "cpu/initializer_list.h", "check/end.h"});
+       "check/sanitizers.h", "check/runtime.h", "check/arithmetic.h"});
+  // A site has callers only where it is inlined, and Clang's `flatten` goes
+  // one call deep.
+  const bool is_for_clang = rewriting == Rewriting::accesses;
+  if (is_for_clang) {
+    text += backend::prelude_text({"check/accesses.h"}) +
+            "\n#pragma clang attribute push(__attribute__((always_inline)), "
+            "apply_to = function)\n";
+  }
+  text += backend::prelude_text(
+      {"cpu/flow.h", "cpu/initializer_list.h", "check/end.h"});
   text += formatted(
       "namespace {{\n{}\n}}",
       source.module->lower(entry.name, source.constants, Target::cpu));
+  text += is_for_clang ? "\n#pragma clang attribute pop\n" : "";
   text += cpu::signature_table();
   text +=
       "extern \"C\" __attribute__((visibility(\"default\"), flatten)) void\n"
@@ -80,14 +91,19 @@ backend::Variant Compiler::likeliest_variant(const msl::Entry&) const {
 
 backend::Binary Compiler::compile(const backend::KernelSource& source,
                                   const backend::Variant& /*variant*/) const {
-  const std::string text = translate(source);
-  const std::vector<std::string> flags = checking_flags();
+  const bool is_by_clang = is_clang();
+  const std::vector<std::string> flags = checking_flags(is_by_clang);
   const auto compile_with = [&](Rewriting rewriting) {
-    return cpu::compile_text(source, instrument(text, rewriting), flags) +
-           static_cast<char>(rewriting);
+    const std::string text =
+        instrument(translate(source, rewriting), rewriting);
+    return cpu::compile_text(source, text, flags) +
+           static_cast<char>(is_by_clang) + static_cast<char>(rewriting);
   };
   for (const Rewriting fuller :
-       {Rewriting::arithmetic, Rewriting::statements}) {
+       {Rewriting::accesses, Rewriting::arithmetic, Rewriting::statements}) {
+    if (fuller == Rewriting::accesses && !is_by_clang) {
+      continue;
+    }
     try {
       return compile_with(fuller);
     } catch (const CompileError& error) {

@@ -114,7 +114,6 @@ class Rewriter {
       : tokens_(tokens), rewriting_(rewriting) {}
 
   void rewrite() {
-    std::vector<bool> is_code = {false};
     size_t start = 0;
     int depth = 0;
     for (size_t at = 0; at < tokens_.size(); ++at) {
@@ -123,19 +122,27 @@ class Rewriter {
       if (!is_among(word, " ; { } ")) {
         continue;
       }
-      if (is_code.back() && tokens_[at].is_users && at > start) {
+      if (blocks_.back().is_code && tokens_[at].is_users && at > start) {
         rewrite_statement(start, at, depth == 0);
       }
       if (word == "{") {
-        is_code.push_back(opens_code(start, at, is_code.back()));
-      } else if (word == "}" && is_code.size() > 1) {
-        is_code.pop_back();
+        const Block outer = blocks_.back();
+        blocks_.push_back({opens_code(start, at, outer.is_code),
+                           outer.returns_declared_type ||
+                               has_decltype_of("auto", start, at)});
+      } else if (word == "}" && blocks_.size() > 1) {
+        blocks_.pop_back();
       }
       start = at + 1;
     }
   }
 
  private:
+  struct Block {
+    bool is_code = false;
+    bool returns_declared_type = false;
+  };
+
   std::string_view text(size_t at) const {
     return at < tokens_.size() ? tokens_[at].text : "";
   }
@@ -191,11 +198,17 @@ class Rewriter {
     if (text(end) == ";" && is_whole) {
       mark_declaration(start, end);
     }
-    if (rewriting_ == Rewriting::arithmetic &&
+    if (text(end) == "{" && is_whole && rewriting_ == Rewriting::accesses) {
+      mark_initialised_array(start, end);
+    }
+    if (rewriting_ >= Rewriting::arithmetic &&
         !is_among(text(start),
                   " using typedef static_assert template "
                   "constexpr static ")) {
       follow_arithmetic(start, end);
+      if (rewriting_ == Rewriting::accesses) {
+        follow_accesses(start, end);
+      }
     }
   }
 
@@ -223,19 +236,89 @@ class Rewriter {
 
   /// `T a, b[4];`, where no variable has an initialiser.
   void mark_declaration(size_t start, size_t end) {
-    std::string calls;
+    std::vector<size_t> names;
     for (size_t at = skip_type(start, end); at != start && is_name(at); ++at) {
-      calls += formatted(" ::__rt::declared({0}, \"{0}\");", text(at));
+      names.push_back(at);
       while (text(++at) == "[") {
         at = partner_of(at);
       }
       if (at == end) {
-        tokens_[end].after += calls;
+        for (const size_t name : names) {
+          mark_variable(name, end);
+        }
       }
       if (text(at) != ",") {
         return;
       }
     }
+  }
+
+  /// Clang has no hook for an access to a part of a local variable, unless it
+  /// goes through a reference.
+  void mark_variable(size_t name, size_t end) {
+    std::string& calls = tokens_[end].after;
+    if (rewriting_ == Rewriting::accesses && can_initialise_after(end)) {
+      if (!blocks_.back().returns_declared_type &&
+          !has_decltype_of(text(name), end, end_of_block(end))) {
+        tokens_[name].before += " __own_";
+        calls += formatted(" auto& {0} = __own_{0};", text(name));
+      }
+      if (text(name + 1) == "[") {
+        calls += extent_of(name);
+      }
+    }
+    calls += formatted(" ::__rt::declared({0}, \"{0}\");", text(name));
+  }
+
+  /// `T a[4] = {...};`, with or without its `=`.
+  void mark_initialised_array(size_t start, size_t brace) {
+    size_t name = brace - (text(brace - 1) == "=" ? 2 : 1);
+    while (text(name) == "]") {
+      name = partner_of(name) - 1;
+    }
+    const size_t end = end_of_block(brace) + 1;
+    if (name > start && is_name(name) && text(name + 1) == "[" &&
+        ends_type(name - 1) && !is_among(text(start), statement_words) &&
+        text(end) == ";" && can_initialise_after(end)) {
+      tokens_[end].after += extent_of(name);
+    }
+  }
+
+  std::string extent_of(size_t name) const {
+    return formatted(" const ::__rt::Extent __extent_{0}({0});", text(name));
+  }
+
+  bool ends_type(size_t at) const {
+    return is_name(at) || is_among(text(at), type_words) || text(at) == ">";
+  }
+
+  /// The `}` of the block that the tokens after `at` are in.
+  size_t end_of_block(size_t at) const {
+    for (int depth = 1; depth != 0 && ++at < tokens_.size();) {
+      depth += text(at) == "{" ? 1 : text(at) == "}" ? -1 : 0;
+    }
+    return at;
+  }
+
+  /// A switch may not jump past an initialiser.
+  bool can_initialise_after(size_t at) const {
+    while (++at < tokens_.size() && text(at) != "}") {
+      if (text(at) == "case" || text(at) == "default") {
+        return false;
+      }
+      at = text(at) == "{" ? end_of_block(at) : at;
+    }
+    return true;
+  }
+
+  bool has_decltype_of(std::string_view word, size_t start, size_t end) const {
+    for (size_t at = start; at < end; ++at) {
+      if (text(at) == "decltype" && text(at + 2) == word &&
+          text(at + 3) == ")") {
+        return true;
+      }
+    }
+    return false;
   }
 
   /// Whether an operand ends here. A lone name in brackets may be a cast.
@@ -317,8 +400,117 @@ class Rewriter {
     tokens_[end].before += ')';
   }
 
+  /// `p[i]`, `*p` and `((T*)p)[i]`, but for those that only give an address.
+  void follow_accesses(size_t start, size_t end) {
+    // What ends at a `}` is a list, whose commas part no declarators.
+    int depth = text(end) == "}" ? 1 : 0;
+    bool is_expression = false;
+    for (size_t at = start; at < end; ++at) {
+      const std::string_view word = text(at);
+      if (is_among(word, " decltype sizeof __attribute__ alignas constexpr ") &&
+          text(at + 1) == "(") {
+        at = partner_of(at + 1);
+        continue;
+      }
+      if (word == "*") {
+        follow_dereference(at);
+      } else if (is_name(at) && text(at + 1) == "[") {
+        // After these a name may be the one that is declared.
+        const bool may_declare = text(at - 1) == "," ? depth <= 0
+                                 : is_among(text(at - 1), " * > ")
+                                     ? !is_expression
+                                     : ends_type(at - 1);
+        if (!may_declare) {
+          follow_element(at);
+        }
+      } else if (word == "reinterpret_cast" ||
+                 (word == "(" && is_cast(at + 1))) {
+        follow_element_of_cast(at);
+      }
+      depth += is_among(word, " ( [ ") ? 1 : is_among(word, " ) ] ") ? -1 : 0;
+      is_expression = is_among(word, " = += -= *= return ") ||
+                      (is_expression && (word != "," || depth > 0));
+    }
+  }
+
+  bool is_cast(size_t at) const {
+    return text(at) == "(" && text(partner_of(at) - 1) == "*";
+  }
+
+  bool has_address_taken(size_t at) const {
+    while (text(--at) == "(") {
+    }
+    return text(at) == "&";
+  }
+
+  bool selects_part(size_t at) const { return is_among(text(at), " . -> [ "); }
+
+  /// Past a name, brackets or a reinterpret_cast, or `at` if none is there.
+  size_t skip_primary(size_t at) const {
+    if (text(at) == "reinterpret_cast") {
+      at = skip_type(at, tokens_.size());
+    }
+    return text(at) == "(" ? partner_of(at) + 1 : at + (is_name(at) ? 1 : 0);
+  }
+
+  void follow_element(size_t name) {
+    const size_t close = partner_of(name + 1);
+    const bool may_be_type =
+        text(name - 1) == "<" && is_among(text(close + 1), " , > [ ");
+    if (!may_be_type && close > name + 2 && text(name + 2) != "[" &&
+        !is_among(text(name - 1), " . -> :: ") && !has_address_taken(name)) {
+      tokens_[name + 1].after.insert(
+          0, formatted("::__rt::index_into<{}>({}, ", !selects_part(close + 1),
+                       text(name)));
+      tokens_[close].before += ')';
+    }
+  }
+
+  void follow_element_of_cast(size_t first) {
+    const size_t open = skip_primary(first);
+    if (text(open) == "[" && !selects_part(partner_of(open) + 1) &&
+        !ends_type(first - 1) && !is_among(text(first - 1), " ) ] ") &&
+        !has_address_taken(first)) {
+      mark_whole(first, partner_of(open));
+    }
+  }
+
+  void follow_dereference(size_t star) {
+    const std::string_view before = text(star - 1);
+    if (!is_among(before, " ; { } ( , = += -= *= + - ? : return ")) {
+      return;
+    }
+    size_t primary = star + 1;
+    while (is_cast(primary) || text(primary) == "&") {
+      primary = 1 + (is_cast(primary) ? partner_of(primary) : primary);
+    }
+    size_t end = skip_primary(primary);
+    const bool has_operand = end != primary;
+    while (is_among(text(end), " ( [ . -> :: ++ -- ")) {
+      end = is_among(text(end), " ( [ ")     ? partner_of(end) + 1
+            : is_among(text(end), " ++ -- ") ? end + 1
+                                             : end + 2;
+    }
+    // As in `T (*p)[4]` and `T *p, *q`.
+    const bool may_declare =
+        is_name(star + 1) && text(star + 1) != "reinterpret_cast" &&
+        (before == "(" || (before == "," && text(end) != ")"));
+    const bool is_at_end =
+        is_among(text(end), " ; , ) ] } : = += -= *= ") ||
+        (is_among(text(end), " + - * / ") && ends_operand(end - 1));
+    if (has_operand && is_at_end && !may_declare) {
+      mark_whole(star, end - 1);
+    }
+  }
+
+  void mark_whole(size_t first, size_t last) {
+    tokens_[first].before += " ::__rt::whole(";
+    tokens_[last].after += ')';
+  }
+
   std::vector<Token>& tokens_;
   Rewriting rewriting_;
+  std::vector<Block> blocks_ = std::vector<Block>(1);
 };
 
 }  // namespace

@@ -14,7 +14,8 @@ bool is_library_file(std::string_view name);
 
 /// How much of the user's code is rewritten. Tokens cannot always tell an
 /// expression from a declaration, so the fuller forms may fail to compile.
-enum class Rewriting : char { file_names, statements, arithmetic };
+/// `accesses` makes up for what the sanitizers of clang++ do not report.
+enum class Rewriting : char { file_names, statements, arithmetic, accesses };
 
 /// Adds calls to prelude/check/ to a translation. No line changes its number.
 std::string instrument(std::string_view text, Rewriting rewriting);

@@ -314,6 +314,15 @@ class Monitor {
         return recorder_.add(fault(Cause::bad_index));
       case Event::outside_object:
         return recorder_.add(fault(Cause::outside_private));
+      case Event::array_begins:
+        return threads_[index].own.privates.begin_array(a, b);
+      case Event::array_ends:
+        return threads_[index].own.privates.end_array();
+      case Event::element:
+        if (threads_[index].own.privates.overruns(a, b)) {
+          recorder_.add(fault(Cause::outside_private));
+        }
+        return;
       case Event::wrap:
         wraps_.wrapped(fault(Cause::wrap));
         hooks_.has_wrapped = wraps_.has_any(index) ? 1 : 0;
@@ -334,7 +343,10 @@ class Monitor {
     Monitor& self = *instance;
     Fault fault =
         self.fault_at(signal == 0 ? Cause::timeout : Cause::crash, pc);
-    fault.other_site = self.recorder_.site_of(self.accesses_.last_pc());
+    // Clang's unoptimised code spends most of its time in hooks for its locals.
+    fault.other_site = self.recorder_.site_of(
+        self.program_.is_by_clang() ? self.accesses_.last_pc_anywhere()
+                                    : self.accesses_.last_pc());
     fault.a = static_cast<uint64_t>(signal);
     self.recorder_.stop_at(fault);
   }

@@ -69,4 +69,11 @@ const Privates::Variable* Privates::find_unwritten(const void* address,
   return nullptr;
 }
 
+bool Privates::overruns(uintptr_t pointer, uintptr_t element) const {
+  return std::ranges::any_of(arrays_, [&](const auto& array) {
+    const auto& [start, size] = array;
+    return pointer - start < size && element >= start + size;
+  });
+}
+
 }  // namespace metalloid::check

@@ -42,6 +42,7 @@ class Program {
   Thread* thread() const { return thread_; }
   uint64_t stack_bytes() const;
   Rewriting rewriting() const { return Rewriting{binary_.back()}; }
+  bool is_by_clang() const { return binary_[binary_.size() - 2] != 0; }
 
   /// Its code and data lie within these addresses.
   uintptr_t start() const { return start_; }

@@ -197,6 +197,53 @@ kernel void values(device const float* x, device float* y, PLACE) {
   }
 }
 
+struct Rows { device const float4* first; };
+struct Box { float values[4]; };
+
+float member_of(thread const float* values, long index) {
+  return values[index];                                  // @in-struct
+}
+
+kernel void locals(device const float* x, device float* y, constant int& at, PLACE) {
+  float own[4] = {x[0], x[1], x[2], x[3]};
+  float4 pair[2], v;
+  uchar bytes[2];
+  device const float4* row = reinterpret_cast<device const float4*>(x + at);
+  switch (mode) {
+    case 0: v = ((device const float4*)(x + at))[1]; y[0] = v.x + v.w; break;  // @copy-in
+    case 1: *reinterpret_cast<device float4*>(y + at) = *(device const float4*)x; break;  // @copy-out
+    case 2: *(device float4*)y = row[1]; break;          // @copy-named
+    case 3: pair[at] = *(device const float4*)x; break;  // @one-past
+    case 4:
+      if (at == 0) v.x = 1;
+      y[0] = v.x;                                        // @component
+      break;
+    case 5:
+      bytes[0] = as_type<uint>(x[0]);
+      y[0] = bytes[at];                                  // @byte
+      break;
+    case 6: { Rows rows = {row}; *(device float4*)y = rows.first[1]; } break;  // @copy-member
+    case 7: { Box box = {{x[0], x[1], x[2], x[3]}}; y[0] = member_of(box.values, at); } break;
+    case 8:
+      y[1] = 0;
+      float late[2];
+      late[0] = 1;
+      y[0] = late[at];                                   // @in-switch
+      break;
+    case 9: {
+      float grid[2][2] = {{1, 2}, {3, 4}}, sum = 0, spare[2];
+      thread float (*rows)[2] = grid, *first = own, *end = &own[4];
+      while (first != end) sum += *first++;
+      float same;
+      decltype(same) copy = sum;
+      same = spare[at] = end[-at] + rows[at][at];
+      copy += 1;
+      *(device packed_float4*)y = *(device const packed_float4*)(x + at);
+      y[4] = row[0].x + same + copy + spare[1];
+    } break;
+  }
+}
+
 kernel void control(device const float* x, device float* y, PLACE) {
   float v = x[i];
   switch (mode) {

@@ -4,7 +4,15 @@ import metalloid as ml
 import numpy as np
 import pytest
 
-from .harness import Kernels, assert_clean, floats, fresh, only, summary
+from .harness import (
+    Kernels,
+    assert_clean,
+    floats,
+    fresh,
+    missed_by_clang,
+    only,
+    summary,
+)
 
 kernels = Kernels("faults.metal")
 line = kernels.line
@@ -121,6 +129,48 @@ def test_reads_of_what_nothing_wrote(mode, mark, name):
 def test_alignment_counts_from_the_start_of_a_buffer():
     grid = {"threads": 1, "group_size": 1, "threadgroup_memory": {0: 32}}
     assert_clean(kernels["bounds"].check(floats(10)[2:], fresh(8), 4, 5, **grid))
+
+
+def check_locals(mode, at):
+    x = np.full(16, 0xFBFBFBFB, np.uint32).view(np.float32)
+    return kernels["locals"].check(x, fresh(16), at, mode, threads=1, group_size=1)
+
+
+@pytest.mark.parametrize(
+    ("mode", "mark", "kind", "bad", "good"),
+    [
+        (0, "copy-in", "out-of-bounds", 1, 4),
+        (1, "copy-out", "out-of-bounds", 2, 4),
+        (2, "copy-named", "out-of-bounds", 3, 0),
+        (3, "one-past", "out-of-bounds", 2, 1),
+        (4, "component", "uninitialized", 1, 0),
+        (5, "byte", "uninitialized", 1, 0),
+        missed_by_clang(6, "copy-member", "out-of-bounds", 1, 4),
+        missed_by_clang(7, "in-struct", "out-of-bounds", 4, 3),
+        missed_by_clang(8, "in-switch", "uninitialized", 1, 0),
+    ],
+)
+def test_locals_and_whole_vectors(mode, mark, kind, bad, good):
+    assert_clean(check_locals(mode, good))
+    finding = check_locals(mode, bad).findings[0]
+    assert (finding.kind, finding.line) == (kind, line(mark))
+
+
+def test_end_pointers_and_packed_copies_are_correct():
+    assert_clean(check_locals(9, 1))
+
+
+def test_a_function_with_an_array_still_gives_a_constant():
+    source = """
+    constexpr float second(float first) {
+      float pair[2] = {};
+      pair[1] = first + 1;
+      return pair[1];
+    }
+    constant float two = second(1);
+    kernel void k(device float* y) { y[0] = two; }"""
+    kernel = ml.compile(source, device="cpu")["k"]
+    assert_clean(kernel.check(fresh(1), threads=1, group_size=1))
 
 
 def test_unwritten_outputs():

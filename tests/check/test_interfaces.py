@@ -13,7 +13,7 @@ import metalloid as ml
 import numpy as np
 import pytest
 
-from .harness import Kernels, assert_clean, floats, fresh, only
+from .harness import CLANG_NOTE, USUAL_NOTES, Kernels, assert_clean, floats, fresh, only
 
 kernels = Kernels("faults.metal")
 ONE_GROUP = {"groups": 1, "group_size": 64}
@@ -105,7 +105,7 @@ def test_a_report_without_lines_says_what_to_install(tmp_path, monkeypatch):
         return kernels["shipped_races"].check(floats(64), fresh(64), 0, **ONE_GROUP)
 
     usual = check()
-    assert only(usual).line and not usual.notes
+    assert only(usual).line and usual.notes == USUAL_NOTES
     llvms = shutil.which("llvm-addr2line")
     monkeypatch.setenv("PATH", str(tmp_path))
     bare = check()
@@ -198,7 +198,7 @@ def test_the_manual_shows_a_real_report():
         kernel = ml.compile(f'#line 1 "softmax.metal"\n{text}', device="cpu")["softmax"]
         return kernel.check(x, y, groups=4, group_size=64, outputs=["y"])
 
-    assert str(check(source)) in page
+    assert str(check(source)).replace(f"note: {CLANG_NOTE}\n", "") in page
     fix = "threadgroup_barrier(mem_flags::mem_threadgroup);"
     assert_clean(check(source.replace("simd_sum(e);", f"simd_sum(e); {fix}")))
 
