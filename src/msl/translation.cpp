@@ -7,6 +7,7 @@
 #include "msl/address_spaces.h"
 #include "msl/addresses.h"
 #include "msl/foreign_names.h"
+#include "msl/library_index.h"
 #include "msl/loops/pass.h"
 #include "msl/lower/declarations.h"
 #include "msl/lower/function_constants.h"
@@ -108,6 +109,41 @@ NameSet fields_of(const Reach& reach) {
     });
   }
   return fields;
+}
+
+NameSet bit_fields_of(const Reach& reach) {
+  NameSet names;
+  const auto note = [&](NodeSpan nodes, size_t i) {
+    const Node& before = at(nodes, i - 1);
+    if (nodes[i].is_name() && at(nodes, i + 1).is(":") &&
+        (before.is_name() || is_integer_name(before) || before.is(",")) &&
+        has_word(nodes, ";")) {
+      names.insert(nodes[i].text);
+    }
+  };
+  for (const Declaration* declaration : reach.all()) {
+    for_each_node(declaration->nodes, note);
+    for (const Declaration& member : declaration->members) {
+      for_each_node(member.head(), note);
+    }
+  }
+  return names;
+}
+
+NameSet member_aliases_of(const Reach& reach, const Program& source) {
+  NameSet aliases;
+  NameSet others;
+  for (const Declaration* declaration : reach.all()) {
+    for (const Declaration& member : declaration->members) {
+      (member.kind == Kind::alias ? aliases : others)
+          .insert(member.names.begin(), member.names.end());
+    }
+  }
+  std::erase_if(aliases, [&](std::string_view name) {
+    return others.contains(name) || !source.named(name).empty() ||
+           library_index().functions.contains(name);
+  });
+  return aliases;
 }
 
 FunctionsByName functions_of(const Reach& reach) {
@@ -248,7 +284,9 @@ Context Translation::context_for(const Constants& constants, Target target,
                   target,
                   has_narrow_floats(reach_, site_),
                   fields_of(reach_),
-                  functions_of(reach_)};
+                  functions_of(reach_),
+                  bit_fields_of(reach_),
+                  member_aliases_of(reach_, source_)};
   refuse_choices_by_space(reach_, source_);
   check_function_constants(context);
   return context;
@@ -265,7 +303,8 @@ std::string Translation::text(const Constants& constants, Target target,
                             EffectTable::Matrices::left_out);
   return text_in({source_, context.library, reach_, effects, constants, target,
                   context.has_narrow_floats, std::move(context.fields),
-                  std::move(context.functions)});
+                  std::move(context.functions), std::move(context.bit_fields),
+                  std::move(context.member_aliases)});
 }
 
 LoopForm Translation::loop_form(const Constants& constants, Math math) const {

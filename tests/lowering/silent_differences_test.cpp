@@ -77,8 +77,8 @@ TEST(Refused, ThreadgroupStorageThatWouldBeEachThreadsOwn) {
         "kernel void k() {\nusing Tile = threadgroup float[2 * 2]; }",
         "\nthreadgroup float s[2]; kernel void k() { s[0] = 1; }",
         "template <class T> T f();\nkernel void k() { f<threadgroup int>(); }",
-        "template <class T> kernel void f() { T s[4]; }\n"
-        "template [[host_name(\"k\")]] kernel void f<threadgroup int>();",
+        ("template <class T> kernel void f() { T s[4]; }\n"
+         "template [[host_name(\"k\")]] kernel void f<threadgroup int>();"),
         "kernel void k() {\nfor (threadgroup int i; i < 2;) {} }"}) {
     EXPECT_TRUE(is_refused(source, "threadgroup storage"));
   }
@@ -149,6 +149,163 @@ TEST_P(SameMeaning, AVariableHidesATemplateOfItsName) {
     int first = 1, vec = in[2]; say(i / (vec) * vec);
   )",
         {1, 1, 1, 1, 1, 3, 10, 6});
+}
+
+TEST_P(SameMeaning, AVariableHidesATemplateHoweverItIsDeclared) {
+  // Each is true, and gives 7 or 0 if the comparisons join the divisor.
+  check(R"(
+    template <class T, int N> T scale(T x) { return x * N; }
+    template <class T, int N> T shrink(T x) { return x / N; }
+    bool first(bool a, bool) { return a; }
+    struct Late {
+      bool test(int i) { return first(i / shrink < 2, i > (1)); }
+      bool outside(int i);
+      int shrink, length;
+    };
+    bool Late::outside(int i) { return i / length < 2 && i > (1); }
+    struct Heir : Late { bool test(int i) { return first(i / length < 2, i > (1)); } };
+    struct Sizes { static constexpr constant int step = 4; enum { min = 4 }; };
+  )",
+        R"(
+    const int i = in[7], four = in[4];
+    #define TEST(name) say(i / name < 2 && i > (1))
+    { int other, scale; scale = four; TEST(scale); }
+    { int scale(four); TEST(scale); }
+    { int scale{four}; TEST(scale); }
+    { int other(1), scale(four); TEST(scale); }
+    { int const scale = four; TEST(scale); }
+    { const int list[] = {four}; for (int scale : list) TEST(scale); }
+    for (int scale = four; scale < 5; ++scale) if (in[0]) {} else TEST(scale);
+    TEST(Sizes::step); TEST(Sizes::min);
+    Heir heir; heir.shrink = heir.length = four;
+    say(heir.Late::test(i)); say(heir.outside(i)); say(heir.test(i));
+    say(14 / scale<int, 2>(i));
+  )",
+        std::vector<double>(13, 1));
+}
+
+TEST(Refused, ANameThatMayBeATemplateOrAVariable) {
+  const std::string start =
+      "template <bool B> int scale(int); struct S { enum { scale = 2 }; };"
+      "kernel void k(device int* p) {\n*p = ";
+  for (const std::string use : {"*p / S::scale < 2 && *p > (1)",
+                                "metal::min(*p / S::scale < 2, *p > (1))"}) {
+    EXPECT_TRUE(is_refused(start + use + "; }", "Rename one of them"));
+  }
+  EXPECT_EQ(fault_of(start + "*p / scale<(1 && 2)>(1); }"), "no error");
+}
+
+TEST_P(SameMeaning, AnOperandEndsWhereItDoesInCpp) {
+  check(R"(
+    struct Traits { using Index = int; };
+    template <class T> int less_one(int i) { return 12 / (typename T::Index(i)) - 1; }
+    template <class T> int divided(int i) { return 12 / typename T::Index(i); }
+    template <class... T> int counted(int i) { return i / sizeof...(T) + (sizeof...(T) - 1); }
+    template <class T> struct Two { static T get() { return 2; } };
+    template <template <class> typename Op> int by_parameter(int i) { return i / Op<int>::get(); }
+    int by_name(thread vec<int, 2>& array) { return (12 / (array) - 1).x; }
+    constant int count = 33;
+  )",
+        R"(
+    const int i = in[4];
+    say(less_one<Traits>(i)); say(divided<Traits>(i)); say(counted<int, int>(i));
+    say(by_parameter<Two>(i)); say(12 / sizeof i + 1); say(i << ::count);
+    int2 v = i; say(by_name(v)); say(12 / (Traits::Index)-i + 1);
+    { decltype(v.x + 1) uniform = i; say(12 / (uniform) - 1); }
+    switch (i) { case true ? 4 : 5: if (in[0]) { say(0); } say(5); }
+    if (in[0]) __attribute__((opencl_unroll_hint(2))) for (int j = 0; j < 2; ++j) { say(0); }
+    say(6);
+  )",
+        {2, 3, 3, 2, 4, 8, 2, -2, 2, 5, 6});
+}
+
+TEST_P(SameMeaning, ACastSaturatesHoweverItsTypeIsSpelt) {
+  check(R"(
+    namespace sizes { using Count = int; }
+    struct Base { using Index = int; };
+    struct Heir : Base { int get(float x) { return Index(x); } };
+    template <class T> int dependent(float x) { return typename T::Index(x); }
+    template <class T> struct Tools { static int second(int, int x) { return x; } };
+    int third(bool, bool, int x) { return x; }
+  )",
+        R"(
+    const float big = 1e10f * in[1];
+    int i = in[1];
+    typedef decltype(i) Local;
+    #define TEST(...) say((__VA_ARGS__) == INT_MAX)
+    TEST((int const)big); TEST((decltype(i))big); TEST(decltype(i)(big)); TEST(Local(big));
+    TEST(static_cast<decltype(i)>(big)); TEST((make_signed_t<uint>)big); TEST(sizes::Count(big));
+    TEST((Base::Index)big); TEST((Base::Index)(big)); TEST(Base::Index(big));
+    TEST(Heir().get(big)); TEST(dependent<Base>(big));
+    TEST(Tools<int>::second(i, big)); TEST(third(i < 2, i > 0, big));
+  )",
+        std::vector<double>(14, 1));
+}
+
+TEST_P(SameMeaning, ComparisonsAndAssignmentsInArgumentsRunFromTheLeft) {
+  check(R"(
+    int next(thread int& s) { return ++s; }
+    int digits(int a, int b) { return a * 10 + b; }
+    template <class T> struct Tools { static T digits(T a, T b) { return a * 10 + b; } };
+  )",
+        R"(
+    int s = in[0]; say(digits(next(s) < 2, next(s) > 1));
+    s = in[0]; say(digits(s += 1, s *= 3));
+    s = in[0]; say(digits(s, s = 4));
+    s = in[0]; say(Tools<int>::digits(next(s), next(s)));
+  )",
+        {11, 13, 4, 12});
+}
+
+TEST_P(SameMeaning, CodeInsideADeclarationIsMslToo) {
+  check(R"(
+    struct Cell { int x; };
+    int doubled(float x) {
+      struct { float half_of(float y) { return y / 2; } } tool = {};
+      return tool.half_of(x) * 4;
+    }
+  )",
+        R"(
+    const float big = 1e10f * in[1];
+    #define TEST(...) say((__VA_ARGS__) == INT_MAX)
+    say(doubled(in[3]));
+    struct Cell a{int(big)}; TEST(a.x);
+    struct { int x; } b{int(big)}; TEST(b.x);
+    typedef struct { int get(float x) { return x; } } Named; TEST(Named().get(big));
+    struct Outer { struct Inner { int get(float x) { return x; } } inner; } c; TEST(c.inner.get(big));
+    TEST([=, x = int(big)] { return x; }());
+    threadgroup int tile[2], *last = tile + (int(big) == INT_MAX); say(last - tile);
+  )",
+        {6, 1, 1, 1, 1, 1, 1});
+}
+
+TEST_P(SameMeaning, ABitFieldIsDividedAndShiftedInPlace) {
+  check(R"(
+    struct Packed { uint low : 12, high : 12; int sign : 8; void halve(int n) { high /= n; } };
+  )",
+        R"(
+    Packed p = {100, 100, -100};
+    p.low /= in[3] + 1; say(p.low); p.low <<= in[1] + 32; say(p.low); p.low %= in[7]; say(p.low);
+    (&p)->sign >>= in[2]; say(p.sign); p.halve(in[2]); say(p.high);
+  )",
+        {25, 50, 1, -25, 50});
+}
+
+TEST_P(SameMeaning, AVariableWhoseAddressHidesInParenthesesIsEachThreadsOwn) {
+  const Kernel kernel = compile(R"(
+    template <class T> struct Types { typedef thread T* Pointer; };
+    template <class T> void set(thread T& x, T value) { x = value; }
+    kernel void k(device uint* out, uint i [[thread_index_in_threadgroup]]) {
+      uint a = 0, b = 0;
+      *(Types<uint>::Pointer)&a = i;
+      (set<uint>)(b, 10 * i);
+      metal::threadgroup_barrier(metal::mem_flags::mem_none);
+      out[i] = a + b;
+    })")
+                            .kernel("k");
+  const Array out = poisoned<uint32_t>(4);
+  kernel.launch(kernel.plan(Groups{1}, GroupSize{4}), {out});
+  EXPECT_TRUE(all_equal(out, std::vector<uint32_t>{0, 11, 22, 33}));
 }
 
 TEST_P(SameMeaning, AFunctionThatIsATemplateArgumentSeesItsActiveLanes) {

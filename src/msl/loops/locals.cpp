@@ -122,7 +122,12 @@ bool is_cast(const Node& node, const Scope& scope) {
 bool is_unary(NodeSpan nodes, size_t index, const Scope& scope) {
   const Node& before = at(nodes, index - 1);
   if (before.is(Group::parens)) {
-    return is_cast(before, scope) && !at(nodes, index - 2).is("sizeof");
+    // `S::name` may be a type.
+    const bool is_member =
+        at(before.children, before.children.size() - 2).is("::") &&
+        !at(nodes, index - 2).is_name();
+    return (is_cast(before, scope) || is_member) &&
+           !at(nodes, index - 2).is("sizeof");
   }
   return !before.is_name() && before.kind != TokenKind::number &&
          !before.is(Group::brackets);

@@ -35,7 +35,11 @@ std::optional<Use> use_as_argument(const Path& path,
         references.are_taken_by(callee.text).value_or(!scope.is_type(callee));
     return takes ? Use::escapes : Use::read;
   }
-  if (!callee.is(Group::none) && !is_cast(callee, scope)) {
+  // `(f<T>)(x)` is a call.
+  const bool may_be_function =
+      at(callee.children, callee.children.size() - 1).is(Group::angles) &&
+      !scope.is_type_id(callee.children);
+  if (!callee.is(Group::none) && (may_be_function || !is_cast(callee, scope))) {
     return Use::escapes;
   }
   return std::nullopt;

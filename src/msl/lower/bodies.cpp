@@ -1,5 +1,7 @@
 #include "msl/lower/bodies.h"
 
+#include <algorithm>
+
 #include "msl/lower/expressions.h"
 #include "msl/lower/flow.h"
 #include "msl/lower/threadgroup.h"
@@ -32,15 +34,33 @@ std::optional<Nodes> lower_range_initialiser(NodeSpan nodes) {
                values.subspan(2)});
 }
 
-/// A class inside a function: only its methods hold code to lower.
-Nodes lower_local_record(NodeSpan nodes, const Scope& outer) {
-  const Declarations scanned = scan_declarations(copy_of(nodes));
-  if (scanned.size() != 1 || scanned[0].members.empty()) {
-    return copy_of(nodes);
+/// How many nodes at the front define a class or an enum; 0 if none do.
+size_t definition_length(NodeSpan nodes) {
+  size_t tag = 0;
+  while (at(nodes, tag)
+             .is_any({"typedef", "static", "const", "constexpr", "thread"})) {
+    ++tag;
   }
-  const Scope scope = outer.inside(scanned[0]);
+  if (!at(nodes, tag).is_any({"struct", "class", "union", "enum"})) {
+    return 0;
+  }
+  const size_t body =
+      std::ranges::find(nodes, Group::braces, &Node::group) - nodes.begin();
+  // `struct S s{...}` defines a variable.
+  const bool follows_variable = at(nodes, body - 2).is_name() &&
+                                !nodes[body - 1].is("final") &&
+                                find_word(nodes, ":") > body;
+  return body < find_word(nodes, "=") && !follows_variable ? body + 1 : 0;
+}
+
+/// A class inside a function: only its methods hold code to lower.
+Nodes lower_local_record(const Declaration& record, const Scope& outer) {
+  if (record.members.empty()) {
+    return record.nodes;
+  }
+  const Scope scope = outer.inside(record);
   Nodes body;
-  for (const Declaration& member : scanned[0].members) {
+  for (const Declaration& member : record.members) {
     if (member.kind == Declaration::Kind::function && member.has_body()) {
       append(body, code(must_inline(scope.context())
                             ? "__attribute__((always_inline)) $"
@@ -49,24 +69,30 @@ Nodes lower_local_record(NodeSpan nodes, const Scope& outer) {
       body.push_back(
           lower_body(member.nodes[member.body_at], scope.inside(member)));
     } else {
-      append(body, flatten(Declarations{member}));
+      append(body, lower_local_record(member, scope));
     }
   }
-  return with_body(scanned[0], std::move(body));
+  return with_body(record, std::move(body));
 }
 
 Nodes lower_simple(NodeSpan nodes, const Scope& scope, bool is_outermost) {
   const Node& first = at(nodes, 0);
+  if (const size_t length = definition_length(nodes)) {
+    Nodes result;
+    for (const Declaration& record :
+         scan_declarations(copy_of(nodes.first(length)))) {
+      append(result, lower_local_record(record, scope));
+    }
+    append(result, lower_expressions(nodes.subspan(length), scope));
+    return result;
+  }
   if (first.is_any({"using", "typedef", "static_assert"})) {
     return copy_of(nodes);
   }
-  if (first.is_any({"struct", "class", "union", "enum"}) &&
-      !has_word(nodes, "=")) {
-    return lower_local_record(nodes, scope);
-  }
   if (declares_threadgroup_storage(nodes)) {
     return lower_threadgroup_storage(
-        nodes, is_outermost ? GroupStorage::outermost : GroupStorage::in_block);
+        has_word(nodes, "=") ? lower_expressions(nodes, scope) : copy_of(nodes),
+        is_outermost ? GroupStorage::outermost : GroupStorage::in_block);
   }
   if (has_word(nodes, "constexpr") && !scope.context().has_narrow_floats) {
     return lower_constant_expressions(nodes, scope);

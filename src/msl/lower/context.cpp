@@ -83,14 +83,22 @@ void Scope::add_locals(NodeSpan nodes) {
       continue;
     }
     size_t before = i - 1;
-    while (at(nodes, before).is_any({"*", "&", "const"})) {
+    while (at(nodes, before).is_any({"*", "&", "&&", "const"})) {
       --before;
     }
     const Node& type = at(nodes, before);
+    const Node& next = at(nodes, i + 1);
+    // A type's name is not followed so, even in a product.
+    const bool ends_declarator = i + 1 == nodes.size() ||
+                                 next.is_any({"=", ";", ","}) ||
+                                 next.is(Group::attribute);
+    const bool follows_compound_type =
+        type.is(Group::angles) || at(nodes, before - 1).is("decltype");
     if (type.is("using")) {
       locals_->is_type[node.text] = true;
     } else if (is_type(type) || type.is("auto") ||
-               (type.is(",") && at(nodes, i + 1).is("=")) ||
+               (type.is(",") && next.is_any({"=", ";"})) ||
+               (follows_compound_type && ends_declarator) ||
                (before == i - 1 &&
                 (type.is_name() || type.is(Group::angles)))) {
       locals_->is_type[node.text] = in_typedef;
@@ -108,27 +116,37 @@ bool Scope::is_type(const Node& name) const {
   return is_integer_name(name) ||
          name.is_any({"bool", "float", "double", "void"}) ||
          context_->source.has_type(name.text) ||
+         context_->member_aliases.contains(name.text) ||
          context_->library.has_type(name.text);
 }
 
 bool Scope::is_type_id(NodeSpan nodes) const {
   bool has_type = false;
+  bool is_declared_type = false;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const Node& node = nodes[i];
+    if (node.is("typename") || (node.is("template") && is_declared_type)) {
+      is_declared_type = true;
+      continue;
+    }
+    if (node.is("decltype")) {
+      ++i;
+      has_type = true;
+      continue;
+    }
     if (at(nodes, i + 1).is("::") || node.is_address_space() ||
         node.is(Group::angles) || node.is_any({"const", "volatile", "::"}) ||
         (has_type && (node.is_any({"*", "&"}) || node.is(Group::brackets)))) {
       continue;
     }
-    if (node.is_any({"typename", "decltype"})) {
-      return node.is("typename") || nodes.size() == 2;
-    }
-    if (!is_type(node)) {
+    if (!is_type(node) &&
+        !(is_declared_type && node.is_name() &&
+          at(nodes, i - 1).is_any({"::", "template", "typename"}))) {
       return false;
     }
     has_type = true;
   }
-  return has_type;
+  return has_type && !nodes.back().is("::");
 }
 
 bool Scope::starts_cast(NodeSpan nodes, size_t index) const {
@@ -138,16 +156,30 @@ bool Scope::starts_cast(NodeSpan nodes, size_t index) const {
     return false;
   }
   return next.is_identifier() || next.kind == TokenKind::number ||
-         next.kind == TokenKind::character ||
+         next.kind == TokenKind::character || next.is_any({"!", "~"}) ||
          ((next.is(Group::parens) || is_prefix_operator(next)) &&
           is_type_id(nodes[index].children));
+}
+
+bool Scope::may_hold_angles(NodeSpan nodes) const {
+  const size_t close = find_any(nodes, {">", ">>"}, find_word(nodes, "<"));
+  for (size_t i = 0; close < nodes.size() && i + 1 < nodes.size(); ++i) {
+    const std::string& name = nodes[i].text;
+    const bool is_member = at(nodes, i - 1).is_any({".", "->", "::"});
+    if (nodes[i + 1].is("<") && (is_member || !is_local_value(name)) &&
+        (context_->source.templates.contains(name) || name.starts_with('_'))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool Scope::may_be_integer(const Node& name) const {
   if (const std::optional<bool> local = is_local_type(name.text)) {
     return *local;
   }
-  return is_integer_name(name) || context_->source.has_alias(name.text);
+  return is_integer_name(name) || context_->source.has_alias(name.text) ||
+         context_->member_aliases.contains(name.text);
 }
 
 bool Scope::is_local_value(std::string_view name) const {

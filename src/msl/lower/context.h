@@ -32,6 +32,13 @@ struct Context {
   /// The reached functions, methods and constructors.
   FunctionsByName functions;
 
+  /// The names that may be those of bit-fields.
+  NameSet bit_fields;
+
+  /// The names that reached classes give to aliases, and nothing gives to a
+  /// value.
+  NameSet member_aliases;
+
   /// A function whose body is lowered already, and that body.
   const Declaration* rewritten = nullptr;
   Node rewritten_body;
@@ -65,6 +72,10 @@ class Scope {
 
   /// Whether the group at `index` is the `(T)` of a cast.
   bool starts_cast(NodeSpan nodes, size_t index) const;
+
+  /// Whether a `<` among the nodes may open template arguments that were not
+  /// recognised.
+  bool may_hold_angles(NodeSpan nodes) const;
 
   /// Whether the name is a type that is, or might turn out to be, an integer.
   bool may_be_integer(const Node& name) const;

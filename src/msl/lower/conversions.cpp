@@ -92,6 +92,10 @@ bool is_object(NodeSpan nodes, const Scope& scope) {
   return starts_one;
 }
 
+bool may_spell_integer(NodeSpan type, const Scope& scope) {
+  return !if_integer(type_among(type), scope).empty();
+}
+
 Nodes integer_type_declared(NodeSpan declarator, const Scope& scope) {
   const size_t name = declarator.size() - 1;
   return declarator.size() > 1 && declarator[name].is_name()

@@ -11,6 +11,9 @@ namespace metalloid::msl {
 /// Whether the nodes name an object, as `a.b[i]` and `*p` do. `int a` does not.
 bool is_object(NodeSpan nodes, const Scope& scope);
 
+/// Whether a cast to this type may be one to an integer.
+bool may_spell_integer(NodeSpan type, const Scope& scope);
+
 /// The type of `const T name`, if it is or might turn out to be an integer.
 Nodes integer_type_declared(NodeSpan declarator, const Scope& scope);
 

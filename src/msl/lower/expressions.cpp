@@ -184,6 +184,20 @@ class ExpressionLowering {
                                                            : Nodes();
   }
 
+  bool may_be_bit_field(NodeSpan target) const {
+    const NodeSpan object = without_parentheses(target);
+    return context_.bit_fields.contains(at(object, object.size() - 1).text) &&
+           is_object(object, scope_) && !object[0].is("*");
+  }
+
+  bool is_overloaded(const Node& operation) const {
+    const auto operators = context_.functions.find("operator");
+    return operators != context_.functions.end() &&
+           std::ranges::any_of(operators->second, [&](const Declaration* each) {
+             return at(each->nodes, each->name_at + 1).is(operation.text);
+           });
+  }
+
   Lowered assignment(NodeSpan nodes, Form form = Form::expression) {
     const NestingLevel level(at(nodes, 0).location);
     if (nodes.size() == 1 && nodes[0].is(Group::parens) &&
@@ -202,6 +216,16 @@ class ExpressionLowering {
       return conditional(nodes, split);
     }
     const NodeSpan target = nodes.first(split);
+    if (found->is_any({"/=", "%=", "<<=", ">>="}) && may_be_bit_field(target) &&
+        !may_change_state(target, context_) &&
+        !may_change_state(nodes.subspan(split + 1), context_) &&
+        !is_overloaded(*found)) {
+      // The operator that takes a wrapped operand cannot bind a bit-field.
+      Node operation = *found;
+      operation.text.pop_back();
+      return assignment(code("$ = $ $ ($)", {target, target, only(operation),
+                                             nodes.subspan(split + 1)}));
+    }
     Nodes result = binary(without_swizzle_parentheses(target), true);
     Nodes value =
         right_operand(*found, assignment(nodes.subspan(split + 1)).nodes);
@@ -323,6 +347,7 @@ class ExpressionLowering {
   Nodes binary(NodeSpan nodes, bool is_assigned) {
     Nodes result;
     bool follows_operand = false;
+    bool follows_less = false;
     for (size_t i = 0; i < nodes.size();) {
       const Node& node = nodes[i];
       if (!follows_operand || node.kind != TokenKind::punctuator) {
@@ -332,6 +357,7 @@ class ExpressionLowering {
       }
       result.push_back(nodes[i++]);
       follows_operand = false;
+      follows_less = follows_less || node.is("<");
       const bool is_shift = node.is_any({"<<", ">>"});
       if ((is_shift || node.is_any({"/", "%"})) && i < nodes.size() &&
           !nodes[i].is("...")) {
@@ -344,8 +370,10 @@ class ExpressionLowering {
                  right_operand(tighter, unary(nodes, i, false, false)));
         }
         // After an unknown template, `>>` may be closing its arguments.
-        const bool is_operand = nodes[start].kind != TokenKind::punctuator ||
-                                is_prefix_operator(nodes[start]);
+        const bool is_operand =
+            nodes[start].kind != TokenKind::punctuator ||
+            is_prefix_operator(nodes[start]) ||
+            (nodes[start].is("::") && !(node.is(">>") && follows_less));
         append(result, is_operand ? right_operand(node, std::move(operand))
                                   : std::move(operand));
         follows_operand = true;
@@ -355,11 +383,10 @@ class ExpressionLowering {
   }
 
   bool may_saturate(NodeSpan type, NodeSpan operand) const {
-    const Node& last = at(type, type.size() - 1);
     return !operand.empty() && !integer_literal(operand) &&
            !operand.back().is("...") && !operand[0].is(Group::braces) &&
-           (scope_.may_be_integer(last) ||
-            (last.is_name() && has_word(type, "typename")));
+           (scope_.may_be_integer(at(type, type.size() - 1)) ||
+            (type.size() > 1 && may_spell_integer(type, scope_)));
   }
 
   /// One operand, with its prefixes, casts and suffixes. Moves `i` past it.
@@ -372,6 +399,13 @@ class ExpressionLowering {
       result.push_back(nodes[i++]);
     }
     if (i == nodes.size()) {
+      return result;
+    }
+    if (nodes[i].is("sizeof") && !at(nodes, i + 1).is(Group::parens)) {
+      const bool counts_pack = i + 2 < nodes.size() && nodes[i + 1].is("...");
+      append(result, nodes.subspan(i, counts_pack ? 3 : 1));
+      i += counts_pack ? 3 : 1;
+      append(result, counts_pack ? Nodes() : unary(nodes, i, false, false));
       return result;
     }
     if (!scope_.starts_cast(nodes, i)) {
@@ -396,7 +430,61 @@ class ExpressionLowering {
             .follows_space = group.follows_space};
   }
 
+  /// A lambda's, of which `name = value` holds code.
+  Nodes captures(NodeSpan nodes) {
+    Nodes result;
+    for (size_t i = 0; i < nodes.size();) {
+      result.push_back(nodes[i++]);
+      if (i > 1 && nodes[i - 1].is("=")) {
+        const size_t end = find_word(nodes, ",", i);
+        append(result, list(nodes.subspan(i, end - i)));
+        i = end;
+      }
+    }
+    return result;
+  }
+
+  /// How many nodes at the front are the type in `typename T::U(x)`,
+  /// `decltype(y)(x)`, or `S::U(x)` where U is known to be an alias. Else 0.
+  size_t spelt_type_length(NodeSpan nodes) const {
+    size_t end = nodes[0].is("decltype") ? 2 : 1;
+    while (at(nodes, end).is_any({"::", "template"}) ||
+           at(nodes, end).is(Group::angles) ||
+           (at(nodes, end).is_name() &&
+            nodes[end - 1].is_any({"typename", "::", "template"}))) {
+      ++end;
+    }
+    const Node& last = at(nodes, end - 1);
+    const bool is_type =
+        nodes[0].is("typename") || (nodes[0].is("decltype") && end == 2) ||
+        (end > 2 && nodes[0].is_name() && scope_.may_be_integer(last) &&
+         !context_.functions.contains(last.text) &&
+         !context_.library.has_function(last.text));
+    return is_type && at(nodes, end).is(Group::parens) &&
+                   !at(nodes, end + 1).is(Group::brackets)
+               ? end
+               : 0;
+  }
+
+  /// Takes the type of such a cast, and its operand if that may saturate.
+  Nodes spelt_cast(NodeSpan nodes, size_t& i, size_t length) {
+    const NodeSpan type = nodes.subspan(i, length);
+    Nodes lowered = type[0].is("decltype")
+                        ? code("decltype($)", {unevaluated(type[1].children)})
+                        : copy_of(type);
+    i += length;
+    const NodeSpan operand = nodes[i].children;
+    if (has_word(operand, ",") || !may_saturate(type, operand)) {
+      return lowered;
+    }
+    return code("__ml::cast<$>$", {lowered, only(inner(nodes[i++]))});
+  }
+
   Nodes primary(NodeSpan nodes, size_t& i, bool follows_operand) {
+    if (const size_t length = spelt_type_length(nodes.subspan(i));
+        length > 0 && !follows_operand) {
+      return spelt_cast(nodes, i, length);
+    }
     const Node& first = nodes[i++];
     const Node& next = at(nodes, i);
     if (first.is(Group::parens) && next.is(Group::braces) &&
@@ -408,6 +496,7 @@ class ExpressionLowering {
       for (size_t body = i; body < nodes.size(); ++body) {
         if (nodes[body].is(Group::braces)) {
           Nodes lambda = copy_of(nodes.subspan(i - 1, body - i + 1));
+          lambda[0].children = captures(first.children);
           if (must_inline(context_) && lambda.back().is(Group::parens)) {
             append(lambda, code("__attribute__((always_inline))"));
           }
@@ -487,8 +576,7 @@ class ExpressionLowering {
 
   Nodes arguments_for(const Node& callee, NodeSpan arguments) {
     if (!runs() || !context_.functions.contains(callee.text) ||
-        has_word(arguments, "...") ||
-        (has_word(arguments, "<") && has_word(arguments, ">"))) {
+        has_word(arguments, "...") || scope_.may_hold_angles(arguments)) {
       return list(arguments);
     }
     Nodes result;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/format.h"
+#include "msl/lower/expressions.h"
 
 namespace metalloid::msl {
 namespace {
@@ -45,6 +46,15 @@ bool changes_variable(NodeSpan parameter) {
 
 bool is_step(const Node& node) { return node.is_any({"++", "--"}); }
 
+/// An `=` in braces is a designator's or a lambda's, and one that leads square
+/// brackets is a capture.
+bool has_assignment(NodeSpan nodes) {
+  return std::ranges::any_of(nodes, [&](const Node& node) {
+    return (is_assignment(node) && &node != nodes.data()) ||
+           (!node.is(Group::braces) && has_assignment(node.children));
+  });
+}
+
 /// The variables that the code names and may change.
 NameSet names_changed_by(NodeSpan all, const Context& context) {
   NameSet names;
@@ -53,7 +63,7 @@ NameSet names_changed_by(NodeSpan all, const Context& context) {
     if (!nodes[i].is_name()) {
       return;
     }
-    if (is_step(at(nodes, i - 1)) || is_step(next) ||
+    if (is_step(at(nodes, i - 1)) || is_step(next) || is_assignment(next) ||
         (next.is(".") && at(nodes, i + 3).is(Group::parens) &&
          context.effects.of(nodes.subspan(i + 2, 2)).mutation)) {
       names.insert(nodes[i].text);
@@ -88,9 +98,7 @@ std::vector<size_t> dependent_parts(const std::vector<NodeSpan>& parts,
   std::vector<bool> changes_state;
   NameSet changed;
   for (const NodeSpan part : parts) {
-    changes_state.push_back(is_value(part) &&
-                            (mentions(part, "++") || mentions(part, "--") ||
-                             context.effects.of(part).mutation));
+    changes_state.push_back(is_value(part) && may_change_state(part, context));
     if (changes_state.back()) {
       changed.merge(names_changed_by(part, context));
     }
@@ -110,13 +118,11 @@ std::vector<size_t> dependent_parts(const std::vector<NodeSpan>& parts,
 std::optional<Sequenced> sequence(NodeSpan whole,
                                   const std::vector<NodeSpan>& parts,
                                   const std::function<bool(size_t)>& is_copied,
-                                  const Context& context) {
-  // These may be the angles of template arguments that were not recognised.
-  if ((has_word(whole, "<") && has_word(whole, ">")) ||
-      has_word(whole, "...")) {
+                                  const Scope& scope) {
+  if (scope.may_hold_angles(whole) || has_word(whole, "...")) {
     return std::nullopt;
   }
-  const std::vector<size_t> positions = dependent_parts(parts, context);
+  const std::vector<size_t> positions = dependent_parts(parts, scope.context());
   if (positions.empty()) {
     return std::nullopt;
   }
@@ -160,14 +166,18 @@ std::vector<NodeSpan> operands_of(NodeSpan nodes, const Scope& scope) {
 
 }  // namespace
 
+bool may_change_state(NodeSpan nodes, const Context& context) {
+  return mentions(nodes, "++") || mentions(nodes, "--") ||
+         has_assignment(nodes) || context.effects.of(nodes).mutation;
+}
+
 std::optional<Sequenced> sequence_operands(NodeSpan nodes, const Scope& scope) {
   // The head of a range loop is no expression.
   if (nodes.size() < 3 || has_word(nodes, ":")) {
     return std::nullopt;
   }
   return sequence(
-      nodes, operands_of(nodes, scope), [](size_t) { return true; },
-      scope.context());
+      nodes, operands_of(nodes, scope), [](size_t) { return true; }, scope);
 }
 
 std::optional<Sequenced> sequence_arguments(const Node& callee,
@@ -181,7 +191,7 @@ std::optional<Sequenced> sequence_arguments(const Node& callee,
         (!overloads.empty() || context.library.has_type(callee.text));
     return is_known && !any_parameter(overloads, position, is_reference);
   };
-  return sequence(arguments, split_at_commas(arguments), is_copied, context);
+  return sequence(arguments, split_at_commas(arguments), is_copied, scope);
 }
 
 bool may_return_argument(const Node& callee, const Context& context) {

@@ -18,6 +18,9 @@ struct Sequenced {
   Nodes rest;
 };
 
+/// Whether evaluating the nodes may change a variable or memory.
+bool may_change_state(NodeSpan nodes, const Context& context);
+
 /// For operands with arithmetic or comparisons between them. Nothing where
 /// their order cannot matter.
 std::optional<Sequenced> sequence_operands(NodeSpan nodes, const Scope& scope);

@@ -34,6 +34,22 @@ class StatementParser {
     return take(find_word(nodes_, word, next_) + 1 - next_);
   }
 
+  bool is_at_loop_attribute() const {
+    return peek().is("__attribute__") &&
+           (peek(2).is_any({"for", "while", "do"}) ||
+            mentions(peek(1).children, "opencl_unroll_hint"));
+  }
+
+  /// Through the `:` that belongs to no `?`.
+  Nodes take_label() {
+    size_t length = 0;
+    for (int open = 1; open > 0 && next_ + length < nodes_.size(); ++length) {
+      open += static_cast<int>(peek(length).is("?")) -
+              static_cast<int>(peek(length).is(":"));
+    }
+    return take(length);
+  }
+
   Statement body() {
     const NestingLevel level(peek().location);
     Statement block{Kind::block};
@@ -59,8 +75,9 @@ class StatementParser {
   Statement statement() {
     const NestingLevel level(peek().location);
     Nodes pragmas;
-    for (; peek().kind == TokenKind::pragma || peek().is(Group::attribute);
-         ++next_) {
+    for (; peek().kind == TokenKind::pragma || peek().is(Group::attribute) ||
+           is_at_loop_attribute();
+         next_ += peek().is("__attribute__") ? 2 : 1) {
       if (peek().kind == TokenKind::pragma) {
         pragmas.push_back(peek());
       }
@@ -72,7 +89,7 @@ class StatementParser {
       return loop(std::move(pragmas));
     }
     if (peek().is_any({"case", "default"})) {
-      return {Kind::label, take_through(":")};
+      return {Kind::label, take_label()};
     }
     if (!peek().is_any({"if", "switch"})) {
       return {Kind::simple, take_through(";")};
