@@ -5,6 +5,7 @@
 
 #include "cli/exit_status.h"
 #include "cli/option_values.h"
+#include "metalloid/detail/writes.h"
 
 namespace metalloid::cli {
 namespace {
@@ -48,9 +49,10 @@ std::string list_parameters(const Kernel& kernel) {
   return kernel.parameters().empty() ? text + " no buffers." : text;
 }
 
-const Binding& binding_for(const Parameter& parameter,
+const Binding& binding_for(size_t position,
                            const std::vector<Binding>& bindings,
                            const Kernel& kernel) {
+  const Parameter& parameter = kernel.parameters()[position];
   const auto matches = [&](const Binding& b) { return names(b, parameter); };
   const auto found = std::ranges::find_if(bindings, matches);
   if (found == bindings.end()) {
@@ -63,7 +65,7 @@ const Binding& binding_for(const Parameter& parameter,
     throw ArgumentError(found->label() + "'" + parameter.declaration +
                         "' is given more than once.");
   }
-  if (found->is_saved() && !parameter.is_writable) {
+  if (found->is_saved() && !detail::may_write(kernel, position)) {
     throw ArgumentError(found->label() + "The kernel cannot write '" +
                         parameter.declaration + "'. Use --in or --set.");
   }
@@ -109,8 +111,8 @@ std::vector<Binding> in_parameter_order(const std::vector<Binding>& bindings,
     }
   }
   std::vector<Binding> ordered;
-  for (const Parameter& parameter : kernel.parameters()) {
-    ordered.push_back(binding_for(parameter, bindings, kernel));
+  for (size_t position = 0; position < kernel.parameters().size(); ++position) {
+    ordered.push_back(binding_for(position, bindings, kernel));
   }
   return ordered;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cli/staged_file.h"
+#include "metalloid/detail/writes.h"
 #include "metalloid/device.h"
 #include "metalloid/error.h"
 
@@ -95,7 +96,8 @@ Buffers load_buffers(const Kernel& kernel,
                      const std::vector<Binding>& bindings) {
   Buffers buffers;
   for (const Binding& binding : in_parameter_order(bindings, kernel)) {
-    const Parameter& parameter = kernel.parameters()[buffers.arguments.size()];
+    const size_t position = buffers.arguments.size();
+    const Parameter& parameter = kernel.parameters()[position];
     if (binding.role == Binding::Role::set) {
       buffers.arguments.push_back(binding.numbers.size() == 1
                                       ? Argument(binding.numbers[0])
@@ -108,7 +110,7 @@ Buffers load_buffers(const Kernel& kernel,
     buffers.arguments.emplace_back(result.array);
     if (binding.is_saved()) {
       buffers.results.push_back(std::move(result));
-    } else if (parameter.is_writable) {
+    } else if (detail::may_write(kernel, position)) {
       buffers.writable_inputs.push_back(
           {binding, result.array, hash_of(result.array)});
     }

@@ -7,8 +7,7 @@
 
 namespace metalloid {
 
-/// The element type of an array. MSL has no float64, so only a parameter that
-/// takes any dtype accepts it.
+/// The element type of an array. float64 is for `double`, which Metal lacks.
 enum class DType : uint8_t {
   boolean,
   int8,

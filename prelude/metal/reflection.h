@@ -13,7 +13,7 @@ constexpr int dtype_code() {
   } else if constexpr (Narrow<T>) {
     return T::__format::dtype;
   } else {
-    return same<T, float> ? 11 : -1;
+    return same<T, float> ? 11 : same<T, double> ? 12 : -1;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "metalloid/detail/writes.h"
+
 namespace metalloid::python {
 namespace {
 
@@ -260,7 +262,8 @@ void LaunchRequest::pass_host_arrays_by_value() {
 
 Argument LaunchRequest::bind(size_t index) {
   const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
-  Array array = placement_->bind(index, parameter.is_writable);
+  Array array = placement_->bind(
+      index, detail::may_write(owner_.first(), slots_[index].parameter));
   if (slots_[index].is_strided) {
     return strided(std::move(array));
   }

@@ -91,6 +91,9 @@ std::optional<uint64_t> encode_float(double value, FloatFormat format) {
 
 std::optional<uint64_t> encode(const Number& number, DType dtype) {
   switch (dtype) {
+    case DType::float64:
+      return std::bit_cast<uint64_t>(std::visit(
+          [](auto value) { return static_cast<double>(value); }, number.value));
     case DType::float32:
       return encode_float(as_double(number), {23, 8});
     case DType::float16:

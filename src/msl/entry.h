@@ -66,6 +66,9 @@ struct EntryParameter {
   /// Its elements are pointers, or structs with one, so the kernel can reach
   /// memory that is no argument.
   bool holds_addresses = false;
+
+  /// If it is const, a cast could still let the kernel write through it.
+  bool may_lose_const = false;
 };
 
 /// What the code that an entry reaches may do. Functions are followed by name,

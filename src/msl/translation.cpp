@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "msl/address_spaces.h"
 #include "msl/addresses.h"
+#include "msl/const_casts.h"
 #include "msl/foreign_names.h"
 #include "msl/library_index.h"
 #include "msl/loops/pass.h"
@@ -188,6 +189,7 @@ Entry Translation::entry() const {
   traits.volatile_accesses =
       reach_.names("volatile") || reach_.names("coherent");
   traits.uses_double = reach_.names("double");
+  note_const_casts(reach_, definition_, entry.parameters);
   const bool casts_addresses = casts_integer_to_address(reach_, source_);
   const std::vector<NodeSpan> written = definition_.parameters();
   for (size_t i = 0; i < written.size(); ++i) {

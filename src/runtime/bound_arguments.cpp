@@ -116,7 +116,7 @@ Binding BoundArguments::bind_bytes(size_t index,
 bool BoundArguments::has_overlap() {
   const size_t count = kernel_.parameters.size();
   for (size_t written = 0; written < count; ++written) {
-    if (!kernel_.parameters[written].is_writable) {
+    if (!kernel_.may_write(written)) {
       continue;
     }
     for (size_t other = 0; other < count; ++other) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/format.h"
+#include "metalloid/detail/writes.h"
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 #include "runtime/kernel_check.h"
@@ -96,6 +97,10 @@ void Kernel::launch(const Plan& plan, std::span<const Argument> arguments,
                     const Stream& stream) const {
   launch_on(*state_, plan, arguments,
             detail::queue_of(stream, *state_->device, "launch", "the kernel"));
+}
+
+bool detail::may_write(const Kernel& kernel, size_t parameter) {
+  return Access::state(kernel)->may_write(parameter);
 }
 
 }  // namespace metalloid

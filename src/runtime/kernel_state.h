@@ -19,6 +19,12 @@ struct KernelState {
 
   planner::Planner planner() const { return {facts, device->limits}; }
 
+  /// See detail::may_write().
+  bool may_write(size_t parameter) const {
+    return parameters[parameter].is_writable ||
+           source.entry.parameters[positions[parameter]].may_lose_const;
+  }
+
   /// Compiles another variant if this launch needs one.
   const backend::Function& function_for(const backend::Launch& launch);
 

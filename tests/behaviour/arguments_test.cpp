@@ -184,6 +184,39 @@ TEST_P(Arguments, NumbersBytesAndArraysFillTheSameParameters) {
                  table[777]);
 }
 
+TEST_P(Arguments, DoublesAreTypedLikeOtherScalars) {
+  if (GetParam() == "metal") {
+    skip("Metal has no double.");
+  }
+  const Kernel kernel =
+      compile(
+          "kernel void k(device double* y, constant double& a) { *y += a; }")
+          .kernel("k");
+  const Plan plan = kernel.plan(Threads{1});
+  const Array y = upload<double>({1e-9});
+  kernel.launch(plan, {y, 0.1});
+  EXPECT_EQ(y.to_vector<double>(), std::vector{1e-9 + 0.1});
+  EXPECT_TRUE(throws<ArgumentError>(
+      [&] { kernel.launch(plan, {upload<float>({1, 1}), 0.1}); },
+      {{"float32", "float64"}}));
+}
+
+TEST_P(Arguments, AConstBufferMayBeWrittenThroughACast) {
+  const Kernel kernel = compile(R"(
+kernel void k(device const uint* x, device uint* y, uint i [[thread_position_in_grid]]) {
+  const uint before = x[63 - i];
+  metal::threadgroup_barrier(metal::mem_flags::mem_device);
+  ((device uint*)x)[i] = i;
+  metal::threadgroup_barrier(metal::mem_flags::mem_device);
+  y[i] = x[63 - i] + before + i;
+})")
+                            .kernel("k");
+  const Array y = poisoned<uint32_t>(64);
+  kernel.launch(kernel.plan(Threads{64}, GroupSize{64}),
+                {upload(std::vector<uint32_t>(64, 100)), y});
+  EXPECT_TRUE(all_equal(y, std::vector<uint32_t>(64, 163)));
+}
+
 TEST_P(Arguments, BuffersMayAlias) {
   const Kernel kernel = compile(source).kernel("aliasing");
   auto expected = Random(3).integers<int>(1000, 10000);

@@ -184,6 +184,31 @@ TEST(Module, KnowsMatricesThatTheKernelsBodyNeverSpells) {
   EXPECT_TRUE(module.entry("deduced").traits.simdgroup_matrices);
 }
 
+TEST(Module, KnowsWhichParametersACastCouldWrite) {
+  const auto flagged = [](const std::string& body) {
+    const msl::Module module(
+        "void put(device const float* p) { *(device float*)p = 1; }"
+        "kernel void k(device const float* a, const device float* b, "
+        "constant int& c) {" +
+            body + "}",
+        named());
+    std::string names;
+    for (const msl::EntryParameter& parameter : module.entry("k").parameters) {
+      names += parameter.may_lose_const ? parameter.name : "";
+    }
+    return names;
+  };
+  EXPECT_EQ(flagged("*(device int*)((device char*)a + c) = b[0];"), "a");
+  EXPECT_EQ(flagged("*const_cast<device float*>(&b[c]) = a[0];"), "b");
+  EXPECT_EQ(flagged("(device float&)*b = 1;"), "b");
+  EXPECT_EQ(flagged("*(device float* const)a = 1;"), "a");
+  EXPECT_EQ(flagged("*(device float*)(a[0] ? a : b) = 1;"), "ab");
+  EXPECT_EQ(flagged("*(device float*)(c + a) = 1;"), "ab");
+  EXPECT_EQ(flagged("auto p = a; *(device float*)p = 1;"), "ab");
+  EXPECT_EQ(flagged("put(b);"), "ab");
+  EXPECT_EQ(flagged("*(device const int*)a + *(const device int*)b;"), "");
+}
+
 TEST(Module, KnowsAnIntegerThatIsCastToAnAddress) {
   const auto parameters_for = [](const std::string& body) {
     return msl::Module(

@@ -19,7 +19,10 @@ kernel void copy(device float* to, device const float* from,
                  uint i [[thread_position_in_grid]]) { to[i] = from[i]; }
 kernel void wave(device float* x, uint i [[thread_position_in_grid]]) {
   x[i] = float(i * i % 7);
-}''')
+}
+kernel void forced(device const float* x, uint i [[thread_position_in_grid]]) {
+  ((device float*)x)[i] = i;
+}''', "metal")
 
 
 def main():
@@ -45,6 +48,10 @@ def main():
     sequence.add(copy["copy"], y, ml.strided(x), threads=15)
     sequence.replay()
     np.testing.assert_allclose(read_back(y), 2 * expected, rtol=1e-5)
+
+    on_the_host = np.full(15, np.nan, np.float32)
+    copy["forced"](on_the_host, threads=15)
+    np.testing.assert_array_equal(on_the_host, np.arange(15))
 
     try:
         copy["copy"](np.zeros(15, np.float32), y, threads=15)

@@ -54,6 +54,18 @@ TEST_P(Bench, ReportsAVerifiedLaunchAndWritesNothing) {
             std::string::npos);
 }
 
+TEST_P(Bench, LeavesAloneAConstArrayThatACastWrites) {
+  const Kernel forced = compile(R"(
+kernel void k(device float* y, device const float* x, uint i [[thread_position_in_grid]]) {
+  y[i] = ((device float*)x)[i] = 1;
+})")
+                            .kernel("k");
+  const Array x = upload(values);
+  forced.bench(forced.plan(Threads(count)), {poisoned<float>(count), x},
+               {.outputs = {"y"}, .seconds = 0});
+  EXPECT_TRUE(all_equal(x, values));
+}
+
 TEST_P(Bench, RefusesASliverOfTheWorkEvenIfTheOutputLooksRight) {
   const Array x = upload(values);
   const Array y = poisoned<float>(count);

@@ -32,7 +32,8 @@ std::string buffer_type(const msl::Entry& entry, const Variant& variant,
     return formatted("const __grid_constant__ __rt::Bucket<{}, {}>", index,
                      uint64_t{1} << passing);
   }
-  if (!variant.is_distinct) {
+  if (!variant.is_distinct ||
+      (shares_stores(entry.traits) && entry.parameters[index].may_lose_const)) {
     return formatted("__rt::Element<{}>*", index);
   }
   return shares_stores(entry.traits)

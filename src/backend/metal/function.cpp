@@ -133,8 +133,9 @@ class MetalFunction final : public Function {
     const ParameterType& type = info_.signature.parameters[index];
     if (request_.parameters[index].is_indirect) {
       const Region region = region_of(binding);
+      const bool may_write = !type.is_const || parameter.may_lose_const;
       send(commands.encoder, use_resource, commands.keep(region),
-           ResourceUsageRead | (type.is_const ? 0 : ResourceUsageWrite));
+           ResourceUsageRead | (may_write ? ResourceUsageWrite : 0));
       table.push_back(send(region.buffer.get(), gpu_address) +
                       region.offset_bytes);
     } else if (type.is_enabled && is_buffer(parameter)) {

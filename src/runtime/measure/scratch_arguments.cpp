@@ -38,7 +38,7 @@ ScratchArguments::ScratchArguments(const KernelState& kernel,
   }
   std::erase_if(regions_, [&](const Region& region) {
     return std::ranges::none_of(region.arguments, [&](size_t index) {
-      return kernel.parameters[index].is_writable;
+      return kernel.may_write(index);
     });
   });
   for (Region& region : regions_) {

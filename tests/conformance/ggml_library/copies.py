@@ -136,10 +136,9 @@ def repeat_and_roll(run):
 
 
 def triangles(run):
-    # It declares its result const, so a GPU's copy would not be read back.
-    if run.device == "cpu":
-        x = random(run, (2, 37, 37), "bf16")
-        rearrange(run, "tri_bf16_1", x, np.triu(x.values, 1))
+    # It declares its result const, and writes it through a cast.
+    x = random(run, (2, 37, 37), "bf16")
+    rearrange(run, "tri_bf16_1", x, np.triu(x.values, 1))
     x, result = random(run, (2, 1, 37)), poisoned(run, (2, 37, 37))
     launch(run, "diag_f32", [x, result], result.rows, 32)
     run.check(result.values, x.values * np.eye(37))
