@@ -32,7 +32,7 @@ foreach(suite behaviour ops)
   add_test(NAME ${suite}_metal
     COMMAND test_${suite} --gtest_filter=*/metal:-*Slow*
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${suite}_metal PROPERTIES
+  set_tests_properties(${suite}_metal PROPERTIES LABELS slow
     ENVIRONMENT LD_LIBRARY_PATH=${double_folder}
     FAIL_REGULAR_EXPRESSION "has no metal device;Running 0 tests")
 endforeach()

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/shared_library.h"
 #include "layouts.h"
 #include "metalloid/linalg.h"
