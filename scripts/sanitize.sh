@@ -15,8 +15,8 @@ case "${1:-}" in
     exit 2
     ;;
 esac
-# Building takes far longer than the tests do, so nothing is optimised.
-flags+=" -O0 -g1"
+# Unoptimised, the instrumented front end would take most of the tests' time.
+flags+=" -O1 -g1 -fno-omit-frame-pointer"
 folder=$PWD/build-$1
 reports=$folder/reports
 cores=$(getconf _NPROCESSORS_ONLN)
