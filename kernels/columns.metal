@@ -1,8 +1,9 @@
 // One level of a reduction over the middle axis of (slabs, length, inner).
 //
 // A slab is read as steps of `width` elements, a whole number of its rows. A
-// thread reduces one pack of columns over one band of steps, so it needs no
-// other thread. The bands' partial results are the next level's rows.
+// team of threads, along y, reduces one pack of columns over one band
+// of steps, which they take in turn. The bands' partial results are the next
+// level's rows.
 
 #include "column_job.h"
 
@@ -43,9 +44,35 @@ inline void add_steps(thread float4* sums, device const Input* from,
   }
 }
 
+/// Leaves the team's sums with its first thread. `held` is that thread's place,
+/// and the others' are `teams` apart.
+inline void merge_team(thread float4* sums, threadgroup float2* held,
+                       uint teams, uint sharers, uint sharer) {
+  UNROLLED for (int i = 0; i < PACK; ++i) {
+    held[sharer * teams] = sums[i].xy;
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    if (sharer == 0) {
+      for (uint other = 1; other < sharers; ++other) {
+        sums[i] = Op::merge(sums[i], float4(held[other * teams], 0.0f, 0.0f));
+      }
+    }
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+  }
+}
+
 [[max_total_threads_per_threadgroup(1024)]] kernel void reduce_columns(
     device const Input* x, device float* partials, device RESULT* out,
-    constant ColumnJob& job, ulong position [[thread_position_in_grid]]) {
+    constant ColumnJob& job, ulong2 place [[thread_position_in_grid]],
+    uint2 local [[thread_position_in_threadgroup]],
+    uint2 group_size [[threads_per_threadgroup]]) {
+  const ulong position = place.x;
+#if IS_SHARED
+  const uint sharer = local.y;
+  const uint sharers = group_size.y;
+#else
+  constexpr uint sharer = 0;
+  constexpr uint sharers = 1;
+#endif
   const ulong packs = job.width / PACK;
   const ulong column = position % packs * PACK;
   const ulong band = position / packs % job.bands;
@@ -58,8 +85,9 @@ inline void add_steps(thread float4* sums, device const Input* from,
 
   float4 sums[PACK];
   UNROLLED for (int i = 0; i < PACK; ++i) { sums[i] = Op::identity(); }
-  add_steps(sums, from, job.step_stride, count);
-  if (band == job.bands - 1) {
+  add_steps(sums, from + sharer * job.step_stride, sharers * job.step_stride,
+            (count + sharers - 1 - sharer) / sharers);
+  if (band == job.bands - 1 && sharer == 0) {
     UNROLLED for (int i = 0; i < PACK; ++i) {
       if (column + i < job.tail) {
         sums[i] =
@@ -67,6 +95,14 @@ inline void add_steps(thread float4* sums, device const Input* from,
       }
     }
   }
+
+#if IS_SHARED
+  threadgroup float2 held[1024];
+  merge_team(sums, held + local.x, group_size.x, sharers, sharer);
+  if (sharer != 0) {
+    return;
+  }
+#endif
 
   float values[2 * PACK];
   if (job.is_last_level != 0) {

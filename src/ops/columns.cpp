@@ -1,6 +1,7 @@
 #include "ops/columns.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "ops/kernels.h"
@@ -14,6 +15,9 @@ constexpr uint64_t min_steps_per_band = 32;
 
 /// Narrow rows are folded until this many threads read neighbouring packs.
 constexpr uint64_t min_packs_per_step = 128;
+
+/// The fewest teams in a group, so that a SIMD group reads neighbouring packs.
+constexpr uint64_t min_teams = 32;
 
 /// The columns that a team of one takes: a page of each row.
 constexpr uint64_t strip_columns = 1024;
@@ -122,6 +126,10 @@ uint64_t fold_for(const Slabs& slabs, uint64_t pack) {
 struct Level {
   ColumnJob job;
   uint64_t pack;
+
+  /// The threads of a team. They leave one partial result for their band, so
+  /// fewer levels follow.
+  uint64_t sharers;
 };
 
 Level plan_level(const Call& call, const Slabs& slabs, bool is_first,
@@ -130,12 +138,22 @@ Level plan_level(const Call& call, const Slabs& slabs, bool is_first,
   const uint64_t inner = slabs.inner.length;
   const uint64_t best_pack = is_first ? widest_pack(slabs, 0, 0) : 1;
   const uint64_t packs = out.size() * rows / best_pack;
-  const uint64_t steps_per_band =
+  const uint64_t steps_each =
       std::max(std::min<uint64_t>(packs / call.busy_threads() / 8 * 8,
                                   call.tuning().rows_per_sum),
                min_steps_per_band);
-  const bool is_last = rows <= std::max(steps_per_band, 2 * min_steps_per_band);
-  const uint64_t fold = is_last ? 1 : fold_for(slabs, best_pack);
+  const bool is_short = rows <= std::max(steps_each, 2 * min_steps_per_band);
+  const uint64_t max_sharers =
+      is_short ? 1 : std::max<uint64_t>(call.tuning().max_lanes / min_teams, 1);
+  // Folded rows need another level, which a small array does not repay.
+  const bool may_end = rows <= steps_each * max_sharers;
+  const uint64_t fold = is_short || (may_end && packs <= call.busy_threads())
+                            ? 1
+                            : fold_for(slabs, best_pack);
+  const bool is_last = is_short || (may_end && fold == 1);
+  const uint64_t sharers = std::min(
+      max_sharers, std::bit_ceil(divide_rounding_up(rows / fold, steps_each)));
+  const uint64_t steps_per_band = steps_each * sharers;
   const int64_t step_stride = slabs.rows.stride * static_cast<int64_t>(fold);
   const uint64_t pack = std::min(
       best_pack,
@@ -151,7 +169,8 @@ Level plan_level(const Call& call, const Slabs& slabs, bool is_first,
        .whole_steps = rows / fold,
        .tail = rows % fold * inner,
        .is_last_level = is_last ? 1U : 0U},
-      is_last ? aligned_elements(out, pack) : pack};
+      is_last ? aligned_elements(out, pack) : pack,
+      sharers};
 }
 
 }  // namespace
@@ -160,7 +179,7 @@ void reduce_columns(const Call& call, std::string_view operation,
                     const Array& x, size_t axis, const Array& out) {
   Slabs slabs = slabs_of(call, x, axis);
   for (bool is_first = true;; is_first = false) {
-    const auto [job, pack] = plan_level(call, slabs, is_first, out);
+    const auto [job, pack, sharers] = plan_level(call, slabs, is_first, out);
     const bool is_last = job.is_last_level != 0;
     const uint64_t results = slabs.outer.length * job.bands * job.width;
     const Array partials = is_last ? call.nothing(DType::float32)
@@ -169,6 +188,9 @@ void reduce_columns(const Call& call, std::string_view operation,
                            job.column_stride == 1 &&
                            job.width >= min_strip_columns;
     const uint64_t columns_each = in_strips ? strip_columns : pack;
+    const uint64_t teams =
+        sharers == 1 ? call.tuning().group_size
+                     : std::max(call.tuning().group_size / sharers, min_teams);
     const Kernel kernel =
         kernel_for(call.device(), in_strips ? "strips.metal" : "columns.metal",
                    in_strips ? "reduce_strips" : "reduce_columns",
@@ -178,13 +200,14 @@ void reduce_columns(const Call& call, std::string_view operation,
                        .set("RESULT", out.dtype())
                        .set("IS_FIRST_LEVEL", is_first ? 1U : 0U)
                        .set("PACK", columns_each)
+                       .set("IS_SHARED", sharers > 1 ? 1U : 0U)
                        .set("STEPS_AT_ONCE", columns_each == 1 ? 16U : 8U));
-    const GroupSize group{in_strips
-                              ? 1
-                              : std::min<uint64_t>(call.tuning().group_size,
-                                                   kernel.max_group_size())};
+    const GroupSize group{
+        in_strips ? 1 : std::min(teams, kernel.max_group_size() / sharers),
+        sharers};
     const Threads threads{slabs.outer.length * job.bands *
-                          divide_rounding_up(job.width, columns_each)};
+                              divide_rounding_up(job.width, columns_each),
+                          sharers};
     kernel.launch(kernel.plan(threads, group),
                   {slabs.span.memory, partials,
                    is_last ? out : call.nothing(out.dtype()), bytes_of(job)},
