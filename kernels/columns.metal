@@ -22,7 +22,7 @@ inline float4 sums_in(float2 x, int = 0) { return float4(x, 0.0f, 0.0f); }
 
 inline void add_steps(thread float4* sums, device const Input* from,
                       long stride, uint count) {
-  for (; count >= STEPS_AT_ONCE; count -= STEPS_AT_ONCE) {
+  NOT_UNROLLED for (; count >= STEPS_AT_ONCE; count -= STEPS_AT_ONCE) {
     Inputs loaded[STEPS_AT_ONCE];
     UNROLLED for (int step = 0; step < STEPS_AT_ONCE; ++step) {
       loaded[step] = *reinterpret_cast<device const Inputs*>(from);

@@ -123,6 +123,11 @@ uint64_t fold_for(const Slabs& slabs, uint64_t pack) {
   return fold;
 }
 
+/// Eight packs of eight leave a GPU too few registers to load them all at once.
+uint64_t steps_at_once(uint64_t columns) {
+  return columns == 1 ? 16 : columns == 8 ? 4 : 8;
+}
+
 struct Level {
   ColumnJob job;
   uint64_t pack;
@@ -201,7 +206,7 @@ void reduce_columns(const Call& call, std::string_view operation,
                        .set("IS_FIRST_LEVEL", is_first ? 1U : 0U)
                        .set("PACK", columns_each)
                        .set("IS_SHARED", sharers > 1 ? 1U : 0U)
-                       .set("STEPS_AT_ONCE", columns_each == 1 ? 16U : 8U));
+                       .set("STEPS_AT_ONCE", steps_at_once(columns_each)));
     const GroupSize group{
         in_strips ? 1 : std::min(teams, kernel.max_group_size() / sharers),
         sharers};
