@@ -82,8 +82,12 @@ EntryParameter read_parameter(NodeSpan written, size_t position,
                 [](const Node& node) { return node.is(Group::attribute); });
   const Nodes type = with_aliases(nodes, program);
   const Node& name = at(nodes, declared_name_at(nodes));
-  const Location location =
-      nodes.empty() ? definition.location() : nodes[0].location;
+  if (nodes.empty()) {
+    throw Fault{written.empty() ? definition.location() : written[0].location,
+                "a parameter has no type. Write one, as in 'uint i "
+                "[[thread_position_in_grid]]'"};
+  }
+  const Location location = nodes[0].location;
   EntryParameter parameter{
       .name = name.is_name() ? name.text : formatted("argument{}", position),
       .declaration = to_text(nodes),
@@ -97,7 +101,7 @@ EntryParameter read_parameter(NodeSpan written, size_t position,
   parameter.holds_addresses =
       parameter.is_used && holds_addresses(nodes, program);
   const bool is_indirect = parameter.is_reference || has_word(type, "*") ||
-                           (!nodes.empty() && nodes.back().is(Group::brackets));
+                           nodes.back().is(Group::brackets);
   if (!parameter.built_in &&
       (parameter.space == AddressSpace::thread || !is_indirect)) {
     throw Fault{

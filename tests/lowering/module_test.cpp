@@ -54,6 +54,7 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
        "cannot work out the index"},
       {"kernel void k(\nvolatile coherent(system) device uint* p) {}",
        "coherent(system)"},
+      {"kernel void k(\n[[thread_position_in_grid]]) {}", "has no type"},
       {"\nkernel void k() { if (true) {}", "never closed"},
       {"kernel void k() {\n]}", "has no '['"},
       {"kernel void k() {\n" + repeated("(", 100000), "nested more than 256"},

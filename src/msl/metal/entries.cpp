@@ -51,7 +51,7 @@ std::string as_local(NodeSpan parameter, std::string_view name) {
            node.is_any({"__restrict", "__restrict__"});
   });
   const size_t place = std::min(declared_name_at(nodes), nodes.size());
-  const bool is_array = nodes.back().is(Group::brackets);
+  const bool is_array = at(nodes, nodes.size() - 1).is(Group::brackets);
   return formatted("{}{} {}", to_text(NodeSpan(nodes).first(place)),
                    is_array ? "*" : "", name);
 }
