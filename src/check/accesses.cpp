@@ -18,13 +18,6 @@ Fault Accesses::fault_of(Cause cause, Access access, const void* pc) const {
 void Accesses::touch_other(Access access, const void* pointer, uint64_t size,
                            const void* pc) {
   const auto address = reinterpret_cast<uintptr_t>(pointer);
-  if (address < own_->stack_top &&
-      address > reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) {
-    if (!own_->privates.is_empty()) {
-      touch_private(access, pointer, size, pc);
-    }
-    return;
-  }
   if (operation_ != nullptr) {
     return;
   }

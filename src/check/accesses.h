@@ -40,8 +40,16 @@ class Accesses {
   template <Access access, bool is_aligned, bool also_reads = false>
   void touch(const void* pointer, uint64_t size, const void* pc) {
     const auto address = reinterpret_cast<uintptr_t>(pointer);
-    const Region* region = regions_.find(address);
     last_pc_anywhere_ = pc;
+    // Unoptimised code makes most of its accesses to its own stack.
+    if (address < own_->stack_top &&
+        address > reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) {
+      if (!own_->privates.is_empty()) {
+        touch_private(access, pointer, size, pc);
+      }
+      return;
+    }
+    const Region* region = regions_.find(address);
     if (region == nullptr) {
       touch_other(access, pointer, size, pc);
       return;
