@@ -15,9 +15,7 @@ Fault Accesses::fault_of(Cause cause, Access access, const void* pc) const {
           .thread = order_.running()};
 }
 
-void Accesses::touch_other(Access access, const void* pointer, uint64_t size,
-                           const void* pc) {
-  const auto address = reinterpret_cast<uintptr_t>(pointer);
+void Accesses::touch_other(Access access, uintptr_t address, const void* pc) {
   if (operation_ != nullptr) {
     return;
   }

@@ -51,7 +51,7 @@ class Accesses {
     }
     const Region* region = regions_.find(address);
     if (region == nullptr) {
-      touch_other(access, pointer, size, pc);
+      touch_other(access, address, pc);
       return;
     }
     ++count_;
@@ -92,8 +92,7 @@ class Accesses {
 
  private:
   Fault fault_of(Cause cause, Access access, const void* pc) const;
-  void touch_other(Access access, const void* pointer, uint64_t size,
-                   const void* pc);
+  void touch_other(Access access, uintptr_t address, const void* pc);
   void touch_private(Access access, const void* pointer, uint64_t size,
                      const void* pc);
   void stray(const Region& region, Access access, uint64_t offset,
