@@ -16,8 +16,7 @@ class AccessEditor : public TokenEditor {
     bool is_expression = false;
     for (size_t at = start; at < end; ++at) {
       const std::string_view word = text(at);
-      if (is_among(word, " decltype sizeof __attribute__ alignas constexpr ") &&
-          text(at + 1) == "(") {
+      if (starts_unevaluated(at)) {
         at = partner_of(at + 1);
         continue;
       }

@@ -146,6 +146,12 @@ bool TokenEditor::ends_type(size_t at) const {
   return is_name(at) || is_among(text(at), type_words) || text(at) == ">";
 }
 
+bool TokenEditor::starts_unevaluated(size_t at) const {
+  return is_among(text(at),
+                  " decltype sizeof __attribute__ alignas constexpr ") &&
+         text(at + 1) == "(";
+}
+
 bool TokenEditor::ends_operand(size_t at) const {
   if (text(at) != ")") {
     return is_name(at) || is_integer(at) || text(at) == "]";

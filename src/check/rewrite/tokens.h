@@ -45,6 +45,9 @@ class TokenEditor {
   size_t skip_type(size_t start, size_t end) const;
   bool ends_type(size_t at) const;
 
+  /// Whether this is a word such as `sizeof`, before brackets that never run.
+  bool starts_unevaluated(size_t at) const;
+
   /// Whether an operand ends here. A lone name in brackets may be a cast.
   bool ends_operand(size_t at) const;
 
