@@ -27,7 +27,7 @@ add_compile_options($<$<CONFIG:Release>:-O2>)
 include(cmake/build_identity.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
-include(cmake/library_index.cmake)
+include(cmake/llvm.cmake)
 include(cmake/unity.cmake)
 
 add_subdirectory(src)

@@ -9,6 +9,8 @@ target_link_libraries(metalloid PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # metalloid_<folder> from the folder's sources, and adds it to the library.
 function(metalloid_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  # What sees LLVM is a program of its own.
+  list(FILTER sources EXCLUDE REGEX "/src/compiler/[a-z]+/")
   if(NOT sources)
     add_library(metalloid_${folder} INTERFACE)
     return()
@@ -22,21 +24,19 @@ function(metalloid_layer folder)
 endfunction()
 
 metalloid_layer(base fmt xxhash)
-metalloid_embed(metalloid_base prelude_files ${PROJECT_SOURCE_DIR}/prelude)
 target_compile_definitions(metalloid_base
   PRIVATE METALLOID_VERSION="${PROJECT_VERSION}")
 # It changes what fmt's headers mean.
 set_source_files_properties(base/format.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-metalloid_layer(msl base)
-metalloid_library_index(metalloid)
+metalloid_layer(compiler base json)
 metalloid_layer(plan base json)
 metalloid_embed(metalloid_plan profile_files ${PROJECT_SOURCE_DIR}/profiles)
 metalloid_layer(cache base json)
-metalloid_layer(backend msl plan cache)
+metalloid_layer(backend compiler plan cache)
 metalloid_build_identity(metalloid_backend
-  prelude src/base src/msl src/backend src/check)
+  prelude src/base src/backend src/check)
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
 metalloid_layer(check backend)
@@ -65,5 +65,7 @@ else()
   target_link_options(metalloid_c PRIVATE LINKER:-z,nodelete
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
 endif()
+
+add_subdirectory(compiler)
 
 metalloid_unite_sources()

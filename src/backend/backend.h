@@ -9,16 +9,15 @@
 #include <span>
 #include <string>
 
-#include "backend/signature.h"
-#include "backend/variant.h"
+#include "compiler/module.h"
 #include "metalloid/device.h"
-#include "msl/entry.h"
-#include "msl/module.h"
 
 /// A back end executes: it never clamps, rounds or falls back. What it is given
 /// has been validated, so it throws only what a caller could not foresee. Any
 /// thread may call any method.
 namespace metalloid::backend {
+
+using msl::Variant;
 
 /// A source as the user gave it, for quoting in messages.
 struct SourceText {
@@ -30,10 +29,18 @@ struct SourceText {
 struct KernelSource {
   std::shared_ptr<const msl::Module> module;
   msl::Entry entry;
+
+  /// Its neutral module, from which each variant is compiled.
+  std::shared_ptr<const std::string> bitcode;
   Constants constants;
   Math math = Math::safe;
   std::shared_ptr<const SourceText> text;
   bool may_be_cached = true;
+
+  /// Has the compiler do a job for this kernel.
+  std::string generate(const msl::Job& job) const {
+    return module->generate(entry, *bitcode, constants, job);
+  }
 };
 
 /// Compiled code. It names no file, so it can be stored and loaded elsewhere.
@@ -126,8 +133,6 @@ class Queue {
 };
 
 struct FunctionInfo {
-  Signature signature;
-
   /// A larger block needs a variant with a launch bound.
   uint64_t max_block_size = 1024;
   uint64_t preferred_block_size = 256;
@@ -182,7 +187,6 @@ class Backend {
 
   /// Called for every launch, so it allocates nothing.
   virtual Variant variant_for(const msl::Entry& entry,
-                              const Signature& signature,
                               const Launch& launch) const = 0;
 
   /// A binary that the system rejects is a DeviceError.

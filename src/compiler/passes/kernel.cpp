@@ -1,0 +1,30 @@
+#include "compiler/passes/kernel.h"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+
+#include "metalloid/error.h"
+
+namespace metalloid::compiler {
+
+std::string bitcode_of(const Kernel& kernel) {
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(*kernel.module, stream);
+  return bitcode;
+}
+
+Kernel read_kernel(msl::Entry entry, const std::string& bitcode) {
+  Kernel kernel = {.context = std::make_unique<llvm::LLVMContext>(),
+                   .entry = std::move(entry)};
+  auto module = llvm::parseBitcodeFile({bitcode, "kernel"}, *kernel.context);
+  if (!module) {
+    throw DeviceError("[compile] The module of '" + kernel.entry.name +
+                      "' is damaged: " + toString(module.takeError()) +
+                      ". Run `metalloid cache clear`.");
+  }
+  kernel.module = std::move(*module);
+  return kernel;
+}
+
+}  // namespace metalloid::compiler

@@ -1,0 +1,30 @@
+#include "compiler/variant.h"
+
+#include "base/format.h"
+
+namespace metalloid::msl {
+
+std::string to_string(const Variant& variant) {
+  std::string text = formatted("edges={}", variant.edge_axes);
+  text += variant.is_sliced ? " sliced" : "";
+  text += variant.computes_numbering ? " computed" : "";
+  text += variant.is_distinct ? " distinct" : "";
+  text += variant.is_wide ? " wide" : "";
+  text += variant.is_large ? " large" : "";
+  text += variant.is_plain ? " plain" : "";
+  text += variant.copies_references ? " copies" : "";
+  if (variant.launch_bound != 0) {
+    text += formatted(" bound={}", variant.launch_bound);
+  }
+  if (variant.export_tag != 0) {
+    text += formatted(" export={:x}", variant.export_tag);
+  }
+  for (size_t index = 0; index < variant.inline_values.size(); ++index) {
+    if (variant.inline_values[index] != Variant::by_address) {
+      text += formatted(" inline[{}]={}", index, variant.inline_values[index]);
+    }
+  }
+  return text;
+}
+
+}  // namespace metalloid::msl
