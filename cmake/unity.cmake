@@ -64,11 +64,11 @@ endfunction()
 # A target that nothing builds. It puts a command for each of the files in
 # compile_commands.json, for clang-tidy and editors.
 function(metalloid_list_commands target)
-  add_library(${target}_files OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  add_library(${target}_commands OBJECT EXCLUDE_FROM_ALL ${ARGN})
   foreach(property
       INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS LINK_LIBRARIES)
     get_property(value TARGET ${target} PROPERTY ${property})
-    set_property(TARGET ${target}_files PROPERTY ${property} ${value})
+    set_property(TARGET ${target}_commands PROPERTY ${property} ${value})
   endforeach()
 endfunction()
 
