@@ -58,7 +58,6 @@ class MetalBackend final : public Backend {
   const Compiler& compiler() const override { return compiler_; }
 
   Variant variant_for(const msl::Entry& /*entry*/,
-                      const Signature& /*signature*/,
                       const Launch& launch) const override {
     return {.is_sliced = launch.plan.slice_count() > 1};
   }
@@ -77,13 +76,7 @@ class MetalBackend final : public Backend {
                     "Use float, or another device.",
                     source.entry.name));
     }
-    // For its checks, so that a fault is worded as it is on other devices.
-    source.module->lower(source.entry.name, source.constants, Target::cpu);
-    // A queue of its own keeps the probe from waiting for the user's work.
-    CommandQueue queue(device_, buffers_);
-    return make_function(source, variant,
-                         probe_signature(source, pipelines_, buffers_, queue),
-                         pipelines_, buffers_);
+    return make_function(source, variant, pipelines_, buffers_);
   }
 
   Memory allocate(uint64_t size_bytes) override {

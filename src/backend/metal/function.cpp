@@ -3,7 +3,6 @@
 #include <cstring>
 #include <set>
 
-#include "backend/entry_text.h"
 #include "backend/metal/queue.h"
 #include "base/format.h"
 #include "metalloid/error.h"
@@ -22,23 +21,21 @@ Size size_of(const Size3& size) { return {size.x, size.y, size.z}; }
 
 /// Whether Metal would refuse the parameter as it is written, or, for the two
 /// built-ins that describe a stage-in region there, give it another value.
-bool needs_rewrite(const msl::EntryParameter& parameter,
-                   const ParameterType& type) {
+bool needs_rewrite(const msl::EntryParameter& parameter) {
   if (!parameter.built_in) {
     return is_buffer(parameter) && parameter.index > last_slot;
   }
-  return (type.dtype != DType::uint32 && type.dtype != DType::uint16) ||
+  const std::optional<DType> dtype = parameter.type.dtype;
+  return (dtype != DType::uint32 && dtype != DType::uint16) ||
          parameter.built_in == msl::BuiltIn::grid_size ||
          parameter.built_in == msl::BuiltIn::grid_origin;
 }
 
-msl::MetalRequest request_for(const msl::Entry& entry,
-                              const Signature& signature, bool is_sliced) {
+msl::MetalRequest request_for(const msl::Entry& entry, bool is_sliced) {
   bool is_rewritten = is_sliced;
   std::set<uint32_t> taken;
-  for (size_t i = 0; i < entry.parameters.size(); ++i) {
-    const msl::EntryParameter& parameter = entry.parameters[i];
-    is_rewritten |= needs_rewrite(parameter, signature.parameters[i]);
+  for (const msl::EntryParameter& parameter : entry.parameters) {
+    is_rewritten |= needs_rewrite(parameter);
     if (is_buffer(parameter)) {
       taken.insert(parameter.index);
     }
@@ -48,9 +45,8 @@ msl::MetalRequest request_for(const msl::Entry& entry,
   for (uint32_t slot = 0; slot <= last_slot; ++slot) {
     request.table_slot = taken.contains(slot) ? request.table_slot : slot;
   }
-  for (size_t i = 0; i < entry.parameters.size(); ++i) {
-    const msl::EntryParameter& parameter = entry.parameters[i];
-    const ParameterType& type = signature.parameters[i];
+  for (const msl::EntryParameter& parameter : entry.parameters) {
+    const msl::ParameterType& type = parameter.type;
     request.parameters.push_back({is_rewritten && is_buffer(parameter) &&
                                       (parameter.index > last_slot ||
                                        parameter.index == request.table_slot),
@@ -63,15 +59,14 @@ msl::MetalRequest request_for(const msl::Entry& entry,
 class MetalFunction final : public Function {
  public:
   MetalFunction(const KernelSource& source, const Variant& variant,
-                Signature signature, Pipelines& pipelines, Buffers& buffers)
+                Pipelines& pipelines, Buffers& buffers)
       : entry_(source.entry),
         buffers_(buffers),
-        request_(request_for(entry_, signature, variant.is_sliced)),
+        request_(request_for(entry_, variant.is_sliced)),
         pipeline_(pipelines.make(source, request_, variant.launch_bound)) {
     const AutoreleasePool pool;
     const uint64_t limit = send(pipeline_.get(), max_total_threads);
-    signature.max_group_size = limit;
-    info_ = {std::move(signature), limit, std::min<uint64_t>(limit, 256),
+    info_ = {limit, std::min<uint64_t>(limit, 256),
              send(pipeline_.get(), static_memory_length)};
     const uint64_t width = send(pipeline_.get(), execution_width);
     if (width != simd_width && entry_.traits.simd_operations) {
@@ -130,7 +125,7 @@ class MetalFunction final : public Function {
   void bind(size_t index, const Binding& binding, Commands& commands,
             std::vector<uint64_t>& table) const {
     const msl::EntryParameter& parameter = entry_.parameters[index];
-    const ParameterType& type = info_.signature.parameters[index];
+    const msl::ParameterType& type = parameter.type;
     if (request_.parameters[index].is_indirect) {
       const Region region = region_of(binding);
       const bool may_write = !type.is_const || parameter.may_lose_const;
@@ -205,49 +200,13 @@ class OneCommandBuffer final : public Recording {
   std::string names_;
 };
 
-ParameterType type_of(const msl::ProbeRow& row, const msl::Entry& entry) {
-  const std::optional<ParameterType> type = type_from(row);
-  if (!type || type->dtype > DType::float32) {
-    throw DeviceError(formatted(
-        "[compile] Metal did not describe the parameters of '{}'. Run "
-        "`metalloid doctor`, and report this.",
-        entry.name));
-  }
-  return *type;
-}
-
 }  // namespace
-
-Signature probe_signature(const KernelSource& source, Pipelines& pipelines,
-                          Buffers& buffers, Queue& queue) {
-  const AutoreleasePool pool;
-  const size_t count = source.entry.parameters.size();
-  const Object pipeline = pipelines.make(source, {Form::probe});
-  const Object buffer = buffers.temporary(count * sizeof(msl::ProbeRow));
-  auto* rows = static_cast<msl::ProbeRow*>(send(buffer.get(), buffer_contents));
-  std::fill_n(rows, count, msl::ProbeRow{});
-  static_cast<CommandQueue&>(queue).submit(
-      formatted("the probe of '{}'", source.entry.name), compute_encoder,
-      [&](Commands& commands) {
-        send(commands.encoder, set_pipeline, pipeline.get());
-        send(commands.encoder, set_buffer, buffer.get(), 0, 0);
-        send(commands.encoder, dispatch_threads, {1, 1, 1}, {1, 1, 1});
-      });
-  queue.wait();
-  Signature signature;
-  for (size_t i = 0; i < count; ++i) {
-    signature.parameters.push_back(type_of(rows[i], source.entry));
-  }
-  return signature;
-}
 
 std::unique_ptr<Function> make_function(const KernelSource& source,
                                         const Variant& variant,
-                                        Signature signature,
                                         Pipelines& pipelines,
                                         Buffers& buffers) {
-  return std::make_unique<MetalFunction>(source, variant, std::move(signature),
-                                         pipelines, buffers);
+  return std::make_unique<MetalFunction>(source, variant, pipelines, buffers);
 }
 
 std::unique_ptr<Recording> make_recording() {

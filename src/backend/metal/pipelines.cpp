@@ -44,31 +44,29 @@ Object compile_options(Math math) {
 void set_value(Id values, const msl::FunctionConstant& constant,
                const Numbers& numbers) {
   alignas(32) std::array<std::byte, 32> bytes{};
-  bool fits = constant.index && constant.dtype &&
-              *constant.dtype <= DType::float32 &&
-              numbers.size() == constant.components;
+  bool fits =
+      constant.dtype <= DType::float32 && numbers.size() == constant.components;
   for (size_t i = 0; fits && i < numbers.size(); ++i) {
-    fits = detail::store_number(numbers[i], *constant.dtype,
-                                &bytes.at(i * size_bytes(*constant.dtype)));
+    fits = detail::store_number(numbers[i], constant.dtype,
+                                &bytes.at(i * size_bytes(constant.dtype)));
   }
   if (!fits) {
     throw ArgumentError(formatted(
         "[compile] Function constant '{}' cannot be given this value on Metal. "
-        "Declare it with a plain index and a scalar or vector type that holds "
-        "the value.",
+        "Declare it with a scalar or vector type that holds the value.",
         constant.name));
   }
   send(values, set_constant, bytes.data(),
-       data_types.at(static_cast<size_t>(*constant.dtype)) + numbers.size() - 1,
-       *constant.index);
+       data_types.at(static_cast<size_t>(constant.dtype)) + numbers.size() - 1,
+       constant.index);
 }
 
 Object constant_values(const KernelSource& source) {
   Object values = new_instance("MTLFunctionConstantValues");
   for (const auto& constant : source.module->function_constants()) {
     auto given = source.constants.find(constant.name);
-    if (given == source.constants.end() && constant.index) {
-      given = source.constants.find(std::to_string(*constant.index));
+    if (given == source.constants.end()) {
+      given = source.constants.find(std::to_string(constant.index));
     }
     if (given != source.constants.end()) {
       set_value(values.get(), constant, given->second);
@@ -131,7 +129,8 @@ Object Pipelines::compile(const KernelSource& source,
 Object Pipelines::library_of(const KernelSource& source,
                              const msl::MetalRequest& request) {
   const msl::Module& module = *source.module;
-  const std::string text = module.for_metal(source.entry.name, request);
+  const std::string text =
+      module.for_metal(source.entry.name, source.constants, request);
   if (request.form != Form::whole) {
     return compile(source, text);
   }
