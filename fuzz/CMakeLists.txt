@@ -7,7 +7,6 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 include(${root}/cmake/dependencies.cmake)
-include(${root}/cmake/embed.cmake)
 
 include_directories(${root} ${root}/include ${root}/src)
 link_libraries(metalloid_fmt metalloid_json metalloid_xxhash)
@@ -15,35 +14,16 @@ add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/src/msl/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(preprocess/[^/]*|preprocessor.cpp|lexer.cpp)$")
-add_library(front_end STATIC ${sources})
-metalloid_embed(front_end whole_prelude ${root}/prelude)
-
-file(GLOB sources CONFIGURE_DEPENDS ${root}/src/msl/preprocess/*.cpp)
-add_library(preprocess STATIC ${sources}
-  ${root}/src/msl/preprocessor.cpp ${root}/src/msl/lexer.cpp)
-
 set(sources dtype files format hash log numbers numerals text_encoding)
 list(TRANSFORM sources REPLACE ".+" "${root}/src/base/\\0.cpp")
 add_library(base STATIC ${sources})
 
 add_library(harness OBJECT harness.cpp)
 
-# Keeps the preprocessor to one folder.
-add_library(sandbox OBJECT sandbox.cpp)
-target_link_options(sandbox INTERFACE LINKER:--wrap=stat)
-
-add_executable(fuzz_preprocessor preprocessor.cpp)
-target_link_libraries(fuzz_preprocessor harness sandbox preprocess base)
-
-add_executable(fuzz_scanner scanner.cpp)
-target_link_libraries(fuzz_scanner harness sandbox front_end preprocess base)
-
 file(GLOB sources CONFIGURE_DEPENDS ${root}/cli/npy*.cpp)
 add_executable(fuzz_npy npy.cpp ${sources})
 target_link_libraries(fuzz_npy harness base)
 
 file(GLOB sources CONFIGURE_DEPENDS ${root}/src/cache/*.cpp)
-add_executable(fuzz_cache cache.cpp ${sources} ${root}/src/backend/signature.cpp)
+add_executable(fuzz_cache cache.cpp ${sources})
 target_link_libraries(fuzz_cache harness base)

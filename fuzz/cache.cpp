@@ -3,12 +3,10 @@
 
 #include <filesystem>
 
-#include "backend/signature.h"
 #include "base/files.h"
 #include "cache/binary_store.h"
 #include "cache/tuning_store.h"
 #include "fuzz/harness.h"
-#include "metalloid/error.h"
 
 namespace metalloid::fuzz {
 namespace {
@@ -29,23 +27,10 @@ void try_file(std::string_view bytes) {
   }
 }
 
-/// The store gives it a right checksum, so it reaches what reads a binary.
 void try_binary(std::string_view bytes) {
   binaries.put(key, bytes);
   const auto binary = binaries.find(key);
   require(binary == bytes, "a binary comes back as it went in");
-  for (size_t count = 0; count < 4; ++count) {
-    try {
-      for (const backend::ParameterType& type :
-           backend::read_signature(*binary, count).parameters) {
-        require(type.size_bytes > 0 && type.alignment_bytes > 0 &&
-                    (!type.dtype || size_bytes(*type.dtype) > 0),
-                "a parameter's sizes can be divided by");
-      }
-    } catch (const DeviceError&) {
-      continue;
-    }
-  }
 }
 
 void try_tuning(std::string_view bytes) {

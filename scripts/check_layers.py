@@ -12,21 +12,36 @@ PUBLIC = "include/metalloid/"
 ROWS = [
     [PUBLIC, "prelude/"],
     ["src/base/"],
-    ["src/msl/", "src/plan/", "src/cache/"],
+    ["src/compiler/", "src/plan/", "src/cache/"],
     ["src/backend/"],
     ["src/backend/cpu/", "src/backend/cuda/", "src/backend/metal/"],
     ["src/check/"],
     ["src/runtime/"],
 ]
+# The compiler program stands on the rows down to src/compiler/, whose own files
+# are shared with the library. Nothing else sees it, or LLVM.
+COMPILER_ROWS = [
+    *ROWS[:2],
+    ["src/compiler/"],
+    ["src/compiler/passes/"],
+    ["src/compiler/frontend/"],
+    [f"src/compiler/{target}/" for target in ("cpu", "cuda", "metal")],
+    ["src/compiler/check/"],
+    ["src/compiler/program/"],
+]
+LLVM = ("clang/", "clang-c/", "lld/", "llvm/", "llvm-c/")
 PUBLIC_HEADERS_ONLY = ["src/ops/", "src/c/", "cli/", "python/", "examples/"]
 THIRD_PARTY = ("fmt/", "CLI/", "nlohmann/", "xxhash", "nanobind/", "cuda", "nvrtc")
 
-ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
+ROW_OF, COMPILER_ROW_OF = (
+    {folder: number for number, row in enumerate(rows) for folder in row}
+    for rows in (ROWS, COMPILER_ROWS)
+)
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^">]+)')
 
 
 def layer_of(path: Path) -> str | None:
-    folders = [*ROW_OF, *PUBLIC_HEADERS_ONLY]
+    folders = [*ROW_OF, *COMPILER_ROW_OF, *PUBLIC_HEADERS_ONLY]
     matches = [folder for folder in folders if path.as_posix().startswith(folder)]
     return max(matches, key=len, default=None)
 
@@ -39,6 +54,9 @@ def resolve(header: str, source: Path) -> Path | None:
 
 
 def may_include(layer: str, header: str, source: Path) -> bool:
+    is_in_program = layer in COMPILER_ROW_OF and layer not in ROW_OF
+    if header.startswith(LLVM):
+        return is_in_program
     path = resolve(header, source)
     if path is None:
         return layer != PUBLIC or not header.startswith(THIRD_PARTY)
@@ -47,7 +65,8 @@ def may_include(layer: str, header: str, source: Path) -> bool:
         return True
     if layer == "python/" and path == Path("cli/command_line.h"):
         return True
-    return layer in ROW_OF and other in ROW_OF and ROW_OF[other] < ROW_OF[layer]
+    row_of = COMPILER_ROW_OF if is_in_program else ROW_OF
+    return layer in row_of and other in row_of and row_of[other] < row_of[layer]
 
 
 def faults_in(source: Path) -> Iterator[str]:

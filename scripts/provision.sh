@@ -34,6 +34,18 @@ has_library() {
 sys.exit(not ctypes.util.find_library(sys.argv[1]))' "$1" 2>/dev/null
 }
 
+# has_llvm FILE says whether LLVM 22 has it, where cmake/llvm.cmake looks.
+has_llvm() {
+  local roots=("${METALLOID_LLVM_ROOT:-/usr/lib/llvm-22}") root
+  if [[ $(uname) == Darwin && -z ${METALLOID_LLVM_ROOT:-} ]] && has brew; then
+    roots=("$(brew --prefix)"/opt/{llvm,lld}@22)
+  fi
+  for root in "${roots[@]}"; do
+    if [[ -e $root/$1 ]]; then return; fi
+  done
+  false
+}
+
 missing_debian=""
 missing_brew=""
 
@@ -56,7 +68,9 @@ install_missing() {
     echo "Installing$missing_debian"
     # One stale source fails the update, yet the others may have all we need.
     "${apt[@]}" update || true
-    "${apt[@]}" install -y --no-install-recommends $missing_debian >/dev/null
+    "${apt[@]}" install -y --no-install-recommends $missing_debian >/dev/null ||
+      fail "apt failed. If it found no LLVM 22, add Debian's security updates" \
+        "or https://apt.llvm.org to its sources"
   elif has brew; then
     has "${CXX:-c++}" || fail "for a compiler, run: xcode-select --install"
     echo "Installing$missing_brew"
@@ -72,6 +86,10 @@ provide_build_tools() {
   need g++ "" has "${CXX:-c++}"
   need cmake cmake has cmake
   need ninja-build ninja has ninja
+  need clang-22 llvm@22 has_llvm bin/clang++
+  need libclang-22-dev "" has_llvm lib/libclangSema.a
+  need llvm-22-dev "" has_llvm lib/libLLVMCore.a
+  need liblld-22-dev lld@22 has_llvm include/lld
   need libfmt-dev fmt has_header fmt/core.h
   need libcli11-dev cli11 has_header CLI/CLI.hpp
   need nlohmann-json3-dev nlohmann-json has_header nlohmann/json.hpp

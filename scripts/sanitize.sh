@@ -2,8 +2,9 @@
 # Usage: scripts/sanitize.sh address|thread [CTEST_ARGUMENTS]
 #
 # Builds the C++ tests in build-address (AddressSanitizer and UBSan) or
-# build-thread (ThreadSanitizer), and runs them. Kernels are compiled as usual,
-# so the sanitizers watch the host's code only.
+# build-thread (ThreadSanitizer), and runs them. The sanitizers watch the host's
+# code only: kernels are compiled by the program in build/libexec, since LLVM's
+# archives are not instrumented, and its headers must be compiled as they were.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -15,7 +16,6 @@ case "${1:-}" in
     exit 2
     ;;
 esac
-# Unoptimised, the instrumented front end would take most of the tests' time.
 flags+=" -O1 -g1 -fno-omit-frame-pointer"
 folder=$PWD/build-$1
 reports=$folder/reports
@@ -50,8 +50,10 @@ if [[ ! -f $folder/CMakeCache.txt ]]; then
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING \
     -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_{C,CXX}_FLAGS="$flags" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || true)" \
-    -DMETALLOID_BUILD_TESTS=ON -DMETALLOID_BUILD_CLI=OFF -DMETALLOID_INSTALL=OFF
+    -DMETALLOID_BUILD_TESTS=ON -DMETALLOID_BUILD_CLI=OFF -DMETALLOID_INSTALL=OFF \
+    -DMETALLOID_BUILD_COMPILER=OFF
 fi
+ln -sfn ../build/libexec "$folder/libexec"
 mkdir -p -m 700 build/kernel-cache
 ln -sfn ../build/kernel-cache "$folder/kernel-cache"
 rm -rf "$reports"

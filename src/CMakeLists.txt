@@ -66,6 +66,8 @@ else()
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
 endif()
 
-add_subdirectory(compiler)
+if(METALLOID_BUILD_COMPILER)
+  add_subdirectory(compiler)
+endif()
 
 metalloid_unite_sources()

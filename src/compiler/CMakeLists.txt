@@ -1,5 +1,6 @@
 # The compiler program, and the files that it reads from its own folder.
 include(${PROJECT_SOURCE_DIR}/cmake/intercepts.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/llvm.cmake)
 set(folder ${PROJECT_BINARY_DIR}/libexec/metalloid)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
@@ -52,4 +53,7 @@ foreach(runtime IN LISTS runtimes)
 endforeach()
 
 add_custom_target(metalloid_compiler_files ALL DEPENDS ${resources})
-add_dependencies(metalloid metalloid_compiler_files)
+# The precompiled headers are made by running the program.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(metalloid metalloid_compiler_files)
+endif()
