@@ -2,10 +2,9 @@
 // A target fills every field, and its compiler drops those that go unread.
 #pragma once
 
-namespace __rt {
+#include "geometry.h"
 
-// How lanes may leave a branch, a loop or one of its turns. See ../README.md.
-enum class Exit { all_arrive, some_jump, none_wait };
+namespace __rt {
 
 struct Place {
   Triple position;

@@ -8,7 +8,6 @@
 #include "backend/cpu/compiler.h"
 #include "backend/cpu/function.h"
 #include "backend/cpu/machine.h"
-#include "backend/cpu/translation.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "metalloid/error.h"
@@ -68,9 +67,9 @@ class CpuBackend final : public Backend {
   const Limits& limits() const override { return limits_; }
   const Compiler& compiler() const override { return compiler_; }
 
-  Variant variant_for(const msl::Entry& entry, const Signature& signature,
+  Variant variant_for(const msl::Entry& entry,
                       const Launch& launch) const override {
-    return cpu::variant_for(entry, signature, launch, compiler_.is_plain());
+    return cpu::variant_for(entry, launch);
   }
 
   std::unique_ptr<Function> load(const Binary& binary, const msl::Entry& entry,
@@ -98,7 +97,7 @@ class CpuBackend final : public Backend {
   Limits limits_ = {.origin = info_.name,
                     .max_threadgroup_memory_bytes = threadgroup_memory_bytes,
                     .max_buffer_bytes = info_.memory_bytes};
-  SystemCompiler compiler_;
+  NativeCompiler compiler_;
   std::shared_ptr<Queue> queue_ = std::make_shared<ImmediateQueue>();
 };
 

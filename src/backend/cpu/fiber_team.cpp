@@ -3,106 +3,75 @@
 #include <algorithm>
 #include <bit>
 #include <memory>
-#include <tuple>
+
+#include "backend/cpu/collectives.h"
+#include "base/format.h"
+#include "metalloid/error.h"
 
 namespace metalloid::backend::cpu {
 namespace {
 
+using __rt::Collective;
 using __rt::Lane;
-using __rt::Link;
-using __rt::SimdGroup;
+using __rt::Request;
 
-uint32_t first_of(uint32_t mask) {
-  return static_cast<uint32_t>(std::countr_zero(mask));
-}
-
-int depth_of(const Link* link) {
-  int depth = 0;
-  for (; link != nullptr; link = link->parent) {
-    ++depth;
-  }
-  return depth;
-}
-
-/// Lexicographic from the root, except that a chain goes before its prefix.
-bool goes_before(const Link* a, const Link* b) {
-  int extra_depth = depth_of(a) - depth_of(b);
-  bool result = extra_depth > 0;
-  for (; extra_depth > 0; --extra_depth) {
-    a = a->parent;
-  }
-  for (; extra_depth < 0; ++extra_depth) {
-    b = b->parent;
-  }
-  for (; a != nullptr; a = a->parent, b = b->parent) {
-    if (a->index != b->index || a->step != b->step) {
-      result = std::tie(a->index, a->step) < std::tie(b->index, b->step);
+uint32_t lanes_waiting_with(const Lane* lanes, uint32_t among,
+                            Request request) {
+  if (among == all_lanes) {
+    uint64_t differences = 0;
+#pragma GCC unroll 32
+    for (uint32_t lane = 0; lane < 32; ++lane) {
+      differences |= lanes[lane].request.bits ^ request.bits;
+    }
+    if (differences == 0) {
+      return among;
     }
   }
-  return result;
+  uint32_t mask = 0;
+  for_each_lane(among, [&](uint32_t lane) {
+    mask |= uint32_t{lanes[lane].request.bits == request.bits} << lane;
+  });
+  return mask;
 }
 
-uint32_t lanes_waiting_with(const SimdGroup& simd, uint32_t lane) {
-  uint64_t differences = 0;
-  for (const uint64_t key : simd.keys) {
-    differences |= key ^ simd.keys[lane];
-  }
-  if (differences == 0) {
-    return simd.waiting;
-  }
-  uint32_t mask = 0;
-  for (uint32_t rest = simd.waiting; rest != 0; rest &= rest - 1) {
-    mask |= simd.keys[first_of(rest)] == simd.keys[lane] ? rest & -rest : 0;
-  }
-  return mask;
+[[noreturn]] void throw_deadlock(const __rt::Triple& group) {
+  throw DeviceError(formatted(
+      "[launch] Threads of group ({}, {}, {}) wait for each other at different "
+      "barriers or SIMD operations, so the launch is partly done. The device "
+      "is still usable. Run `metalloid check` to find the lines.",
+      group.x, group.y, group.z));
 }
 
 }  // namespace
 
-FiberTeam& FiberTeam::ready_for(const __rt::Work& work, uint64_t stack_bytes) {
+FiberTeam& FiberTeam::of_this_thread() {
   thread_local const std::unique_ptr<FiberTeam> team(new FiberTeam);
-  team->work_ = &work;
-  team->stacks_.reserve(stack_bytes, team->lane_count());
   return *team;
 }
 
 FiberTeam::FiberTeam() : Team{} {
-  first_batch = [](Team* team, void (*lane_main)()) {
-    return static_cast<FiberTeam*>(team)->begin(lane_main);
-  };
-  next_batch = [](Team* team) {
-    return static_cast<FiberTeam*>(team)->choose_batch();
-  };
   for (uint32_t index = 0; index < max_lanes; ++index) {
+    lanes_[index].team = this;
+    lanes_[index].unended = &unended_[index / simd_width];
     lanes_[index].index = index;
-    lanes_[index].simd = &simd_groups_[index / simd_width];
   }
 }
 
-uint32_t FiberTeam::lane_count() const {
-  const __rt::SmallTriple& size = work_->geometry.block_size;
-  return size.x * size.y * size.z;
-}
-
-Lane* FiberTeam::begin(void (*lane_main)()) {
-  const uint32_t count = lane_count();
-  for (uint32_t index = 0; index < count; ++index) {
-    Lane& lane = lanes_[index];
-    lane.stack = stacks_.top(index);
-    lane.frame = nullptr;
-    lane.resume = reinterpret_cast<void*>(lane_main);
+void FiberTeam::run(const __rt::Work& groups, __rt::FiberMain main,
+                    uint64_t stack_bytes, FiberObserver* observer) {
+  work = groups;
+  observer_ = observer;
+  const __rt::SmallTriple& size = work.geometry.block_size;
+  stacks_.reserve(stack_bytes, size.x * size.y * size.z);
+  __rt::Triple unit = __rt::unit_at(work, work.begin);
+  for (uint64_t left = work.end - work.begin; left != 0; --left) {
+    group = __rt::group_at(work.geometry, unit);
+    run_group(begin_group(main));
+    __rt::advance(work.units, unit, 1);
   }
-  unit_ = __rt::unit_at(*work_, work_->begin);
-  groups_left_ = work_->end - work_->begin;
-  begin_group();
-  return batch_of(simd_groups_[0].live);
 }
 
-void FiberTeam::begin_group() {
-  group = __rt::group_at(work_->geometry, unit_);
-  __rt::advance(work_->units, unit_, 1);
-  --groups_left_;
-
+uint32_t FiberTeam::begin_group(__rt::FiberMain main) {
   const __rt::SmallTriple size = group.size;
   const uint32_t count = size.x * size.y * size.z;
   if (size.x != numbered_size_.x || size.y != numbered_size_.y ||
@@ -113,70 +82,88 @@ void FiberTeam::begin_group() {
       lanes_[index].local = {index % size.x, row % size.y, row / size.y};
     }
   }
-  simd_count_ = (count + simd_width - 1) / simd_width;
-  for (uint32_t index = 0; index < simd_count_; ++index) {
-    const uint32_t lanes = std::min(simd_width, count - index * simd_width);
-    simd_groups_[index].live = ~0U >> (simd_width - lanes);
+  for (uint32_t index = 0; index < count; ++index) {
+    __rt::Context& context = lanes_[index].context;
+    context.stack = stacks_.top(index);
+    context.frame = nullptr;
+    context.resume = reinterpret_cast<void*>(main);
   }
-  current_ = 0;
+  const uint32_t simd_groups = (count + simd_width - 1) / simd_width;
+  for (uint32_t simd = 0; simd < simd_groups; ++simd) {
+    const uint32_t lanes = std::min(simd_width, count - simd * simd_width);
+    ready_[simd] = unended_[simd] = all_lanes >> (simd_width - lanes);
+  }
+  if (observer_ != nullptr) {
+    observer_->begin_group(group);
+  }
+  return simd_groups;
 }
 
-Lane* FiberTeam::choose_batch() {
-  if (simd_groups_[current_].waiting != 0) {
-    return release_active_lanes();
-  }
-  // Coming round to the first SIMD group again is what opens a barrier.
-  for (uint32_t tries = 0; tries < simd_count_; ++tries) {
-    current_ = current_ + 1 == simd_count_ ? 0 : current_ + 1;
-    if (simd_groups_[current_].live != 0) {
-      return batch_of(simd_groups_[current_].live);
+void FiberTeam::run_group(uint32_t simd_groups) {
+  for (;;) {
+    uint32_t unended = 0;
+    uint32_t arrived = 0;
+    for (uint32_t simd = 0; simd < simd_groups; ++simd) {
+      for (uint32_t batch = ready_[simd]; batch != 0;
+           batch = complete_collectives(simd)) {
+        switch_fiber(&home_[0].context, batch_of(simd, batch));
+      }
+      unended |= unended_[simd];
+      arrived |= ready_[simd];
+    }
+    if (unended == 0) {
+      return;
+    }
+    if (arrived == 0) {
+      throw_deadlock(group.position);
+    }
+    if (observer_ != nullptr) {
+      observer_->open_barrier(lanes_.data(), ready_.data(), simd_groups);
     }
   }
-  if (groups_left_ == 0) {
-    return &home;
-  }
-  begin_group();
-  return batch_of(simd_groups_[0].live);
 }
 
-Lane* FiberTeam::release_active_lanes() {
-  SimdGroup& simd = simd_groups_[current_];
-  uint32_t active = lanes_waiting_with(simd, first_of(simd.waiting));
-  if (active != simd.waiting) {
-    active = lanes_waiting_with(simd, earliest_waiting_lane());
-  }
-  simd.waiting &= ~active;
-  if (const __rt::Combine combine = simd.combines[first_of(active)]) {
-    combine(simd.operands, active);
-  }
-  return batch_of(active);
-}
-
-uint32_t FiberTeam::earliest_waiting_lane() const {
-  const SimdGroup& simd = simd_groups_[current_];
-  const Lane* lanes = &lanes_[size_t{current_} * simd_width];
-  uint32_t best = first_of(simd.waiting);
-  for (uint32_t rest = simd.waiting; rest != 0; rest &= rest - 1) {
-    const uint32_t lane = first_of(rest);
-    if (simd.keys[lane] != simd.keys[best] &&
-        goes_before(lanes[lane].link, lanes[best].link)) {
-      best = lane;
+/// Gives the lanes that can go on at once, and notes in `ready_` those that can
+/// when the barrier opens. Every lane that has not ended is waiting.
+uint32_t FiberTeam::complete_collectives(uint32_t simd) {
+  Lane* lanes = &lanes_[size_t{simd} * simd_width];
+  const uint32_t unended = unended_[simd];
+  uint32_t released = 0;
+  uint32_t arrived = 0;
+  for (uint32_t rest = unended; rest != 0;) {
+    const Request request = lanes[first_of(rest)].request;
+    const uint32_t wanted = (request.lanes() & unended) | (rest & -rest);
+    const uint32_t present = lanes_waiting_with(lanes, wanted & rest, request);
+    rest &= ~present;
+    if (present != wanted) {
+      continue;
     }
+    if (request.collective() == Collective::threadgroup_barrier) {
+      arrived |= present;
+      continue;
+    }
+    if (observer_ != nullptr) {
+      observer_->complete(lanes, present);
+    }
+    complete(request, lanes, present);
+    released |= present;
   }
-  return best;
+  ready_[simd] = arrived;
+  return released;
 }
 
-Lane* FiberTeam::batch_of(uint32_t mask) {
-  Lane* lanes = &lanes_[size_t{current_} * simd_width];
-  if (batches_[current_] != mask) {
-    batches_[current_] = mask;
+__rt::Context* FiberTeam::batch_of(uint32_t simd, uint32_t mask) {
+  Lane* lanes = &lanes_[size_t{simd} * simd_width];
+  if (batches_[simd] != mask) {
+    batches_[simd] = mask;
     for (uint32_t rest = mask; rest != 0;) {
       Lane& lane = lanes[first_of(rest)];
       rest &= rest - 1;
-      lane.next = rest != 0 ? &lanes[first_of(rest)] : nullptr;
+      lane.context.next =
+          &(rest != 0 ? lanes[first_of(rest)] : home_[0]).context;
     }
   }
-  return &lanes[first_of(mask)];
+  return &lanes[first_of(mask)].context;
 }
 
 }  // namespace metalloid::backend::cpu

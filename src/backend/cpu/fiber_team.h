@@ -4,45 +4,84 @@
 #include <cstdint>
 
 #include "backend/cpu/stacks.h"
-#include "backend/cpu/work.h"
+#include "backend/cpu/switch.h"
+#include "prelude/cpu/lane.h"
 
 namespace metalloid::backend::cpu {
 
-/// Decides which of a group's fibers run next; prelude/cpu/fibers.h does the
-/// switching. One SIMD group runs until all its lanes have ended or reached a
-/// threadgroup barrier, and then the next one does.
-class FiberTeam : public __rt::Team {
+/// Hears of the scheduler's steps, on the scheduler's own stack. It may throw.
+/// `lanes` is lane 0 of a SIMD group, and the others follow it.
+class FiberObserver {
  public:
-  /// This CPU thread's team, made ready for `work`, which must outlive the run.
-  static FiberTeam& ready_for(const __rt::Work& work, uint64_t stack_bytes);
+  virtual ~FiberObserver() = default;
+
+  virtual void begin_group(const __rt::GroupPlace& group) = 0;
+
+  /// The `active` lanes wait with equal requests, and their values are about to
+  /// be replaced by results. This is not called for a threadgroup barrier.
+  virtual void complete(__rt::Lane* lanes, uint32_t active) = 0;
+
+  /// No lane can run. `arrived` has, for each SIMD group, those that now pass
+  /// their threadgroup barrier. Any other has ended, or waits for these.
+  virtual void open_barrier(__rt::Lane* lanes, const uint32_t* arrived,
+                            uint32_t simd_groups) = 0;
+};
+
+/// Runs groups one after the other, with a fiber for each thread. The lanes of
+/// a SIMD group that can run do so in turn, each passing straight to the next.
+/// When none can, the next SIMD group runs, and after the last a barrier opens.
+class FiberTeam : private __rt::Team {
+ public:
+  static FiberTeam& of_this_thread();
+
+  /// Each fiber's frames may take `stack_bytes`. Lanes that wait for each other
+  /// with no way to go on are a DeviceError.
+  void run(const __rt::Work& groups, __rt::FiberMain main, uint64_t stack_bytes,
+           FiberObserver* observer = nullptr);
 
  private:
   static constexpr uint32_t max_lanes = 1024;
   static constexpr uint32_t simd_width = 32;
+  using Masks = std::array<uint32_t, max_lanes / simd_width>;
 
   FiberTeam();
-  uint32_t lane_count() const;
-  __rt::Lane* begin(void (*lane_main)());
-  void begin_group();
-  __rt::Lane* choose_batch();
-  __rt::Lane* release_active_lanes();
-  uint32_t earliest_waiting_lane() const;
-  __rt::Lane* batch_of(uint32_t mask);
+  uint32_t begin_group(__rt::FiberMain main);
+  void run_group(uint32_t simd_groups);
+  uint32_t complete_collectives(uint32_t simd);
+  __rt::Context* batch_of(uint32_t simd, uint32_t mask);
 
   std::array<__rt::Lane, max_lanes + __rt::lookahead> lanes_{};
-  std::array<__rt::SimdGroup, max_lanes / simd_width> simd_groups_{};
 
-  /// For each SIMD group, the lanes that `next` now strings together.
-  std::array<uint32_t, max_lanes / simd_width> batches_{};
+  /// The first is the scheduler's own.
+  std::array<__rt::Lane, 1 + __rt::lookahead> home_{};
+
+  Masks unended_{};
+
+  /// The lanes that will run when their SIMD group next has its turn.
+  Masks ready_{};
+
+  /// The lanes that `next` now strings together.
+  Masks batches_{};
 
   Stacks stacks_;
-
-  const __rt::Work* work_ = nullptr;
-  __rt::Triple unit_{};
-  uint64_t groups_left_ = 0;
   __rt::SmallTriple numbered_size_{};
-  uint32_t simd_count_ = 0;
-  uint32_t current_ = 0;
+  FiberObserver* observer_ = nullptr;
 };
+
+/// For a fiber that runs the host's code: waits, and gives the result.
+inline uint64_t wait_for(__rt::Lane& lane, __rt::Request request,
+                         uint64_t value) {
+  lane.request = request;
+  lane.value = value;
+  switch_fiber(&lane.context, lane.context.next);
+  return lane.value;
+}
+
+/// For the same: ends its thread.
+[[noreturn]] inline void end_fiber(__rt::Lane& lane) {
+  lane.end();
+  switch_fiber(&lane.context, lane.context.next);
+  __builtin_unreachable();
+}
 
 }  // namespace metalloid::backend::cpu

@@ -1,18 +1,20 @@
 #include "backend/cpu/function.h"
 
 #include <atomic>
+#include <cstring>
 #include <vector>
 
-#include "backend/cpu/compiler.h"
 #include "backend/cpu/fiber_team.h"
 #include "backend/cpu/machine.h"
 #include "backend/cpu/parallel_loop.h"
-#include "backend/cpu/translation.h"
-#include "backend/entry_text.h"
+#include "backend/geometry.h"
+#include "base/checked.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/format.h"
 #include "base/shared_library.h"
 #include "base/small_buffer.h"
+#include "compiler/cpu_binary.h"
 #include "metalloid/error.h"
 
 namespace metalloid::backend::cpu {
@@ -23,7 +25,7 @@ using Run = void(const __rt::Work&);
 // Until a launch has been timed.
 constexpr double guessed_thread_ns = 10;
 
-/// This CPU thread's host-sized threadgroup memory.
+/// A CPU thread runs one group at a time, so this is its own.
 std::byte* threadgroup_memory(uint64_t size_bytes) {
   struct alignas(64) Line {
     std::array<std::byte, 64> bytes;
@@ -33,29 +35,38 @@ std::byte* threadgroup_memory(uint64_t size_bytes) {
   return lines.front().bytes.data();
 }
 
+std::string method_of(const msl::EntryTraits& traits) {
+  if (!needs_fibers(traits)) {
+    return "as one loop";
+  }
+  if (environment_variable("METALLOID_CPU_PASS") == "0") {
+    return "on fibers, since METALLOID_CPU_PASS is 0";
+  }
+  return formatted("on fibers, since it has {}",
+                   traits.barriers ? "barriers" : "SIMD operations");
+}
+
 class CpuFunction final : public Function {
  public:
-  CpuFunction(const BinaryParts& parts, const msl::Entry& entry,
+  CpuFunction(std::string_view binary, const msl::Entry& entry,
               uint32_t threads)
-      : info_{read_signature(parts.shared_library, entry.parameters.size())},
-        library_(open_library(parts.shared_library)),
-        run_(library_.find<Run>("__metalloid_run")),
+      : info_{.static_memory_bytes = entry.static_memory_bytes,
+              .method = method_of(entry.traits)},
         traits_(entry.traits),
-        stack_bytes_(parts.stack_bytes),
         threads_(threads) {
-    const auto* bytes = library_.find<uint64_t>("__metalloid_static_bytes");
-    const auto* uses_fibers = library_.find<bool>("__metalloid_uses_fibers");
-    const auto* method = library_.find<char>("__metalloid_method");
-    if (run_ == nullptr || bytes == nullptr || uses_fibers == nullptr ||
-        method == nullptr) {
+    if (binary.size() > sizeof(header_)) {
+      std::memcpy(&header_, binary.data(), sizeof(header_));
+      library_ = open_library(binary.substr(sizeof(header_)));
+    }
+    entry_point_ = library_.find<void>(msl::cpu_entry_symbol);
+    if (entry_point_ == nullptr) {
       throw DeviceError(formatted(
           "[load] Cannot load kernel '{}': {}. Check that it defines each "
           "function that it calls, and that TMPDIR allows programs to run.",
-          entry.name, library_ ? "it has no entry point" : library_.failure()));
+          entry.name,
+          library_.failure().empty() ? "it has no entry point"
+                                     : library_.failure()));
     }
-    info_.static_memory_bytes = *bytes;
-    info_.method = method;
-    uses_fibers_ = *uses_fibers;
     for (size_t index = 0; index < entry.parameters.size(); ++index) {
       if (is_host_sized_memory(entry.parameters[index])) {
         host_sized_parameters_.push_back(index);
@@ -113,28 +124,30 @@ class CpuFunction final : public Function {
     for (size_t index = 0; index < launch.bindings.size(); ++index) {
       arguments[index] = launch.bindings[index].address;
     }
+    const uint64_t variable_bytes = round_up(header_.variable_bytes, 64);
+    std::byte* memory =
+        threadgroup_memory(variable_bytes + launch.host_sized_memory_bytes);
     for (const size_t index : host_sized_parameters_) {
-      arguments[index] = threadgroup_memory(launch.host_sized_memory_bytes) +
-                         launch.bindings[index].offset_bytes;
+      arguments[index] =
+          memory + variable_bytes + launch.bindings[index].offset_bytes;
     }
     work.arguments = arguments.data();
-    if (uses_fibers_) {
-      work.team = &FiberTeam::ready_for(work, stack_bytes_);
-    } else if (waits(traits_)) {
-      thread_local Stacks stacks;
-      stacks.reserve(stack_bytes_, 1);
-      work.stack = stacks.top(0);
-    }
+    work.variables = memory;
     const StandardArithmetic arithmetic;
-    run_(work);
+    if (needs_fibers(traits_)) {
+      FiberTeam::of_this_thread().run(
+          work, reinterpret_cast<__rt::FiberMain>(entry_point_),
+          header_.stack_bytes);
+    } else {
+      reinterpret_cast<Run*>(entry_point_)(work);
+    }
   }
 
   FunctionInfo info_;
+  msl::CpuHeader header_;
   SharedLibrary library_;
-  Run* run_;
+  void* entry_point_ = nullptr;
   msl::EntryTraits traits_;
-  bool uses_fibers_ = false;
-  uint64_t stack_bytes_;
   uint32_t threads_;
   std::vector<size_t> host_sized_parameters_;
   mutable std::atomic<double> thread_ns_ = guessed_thread_ns;
@@ -154,7 +167,7 @@ SharedLibrary open_library(std::string_view bytes) {
 std::unique_ptr<Function> load_function(const Binary& binary,
                                         const msl::Entry& entry,
                                         uint32_t threads) {
-  return std::make_unique<CpuFunction>(parts_of(binary), entry, threads);
+  return std::make_unique<CpuFunction>(binary, entry, threads);
 }
 
 }  // namespace metalloid::backend::cpu

@@ -8,7 +8,7 @@ namespace metalloid::backend::cpu {
 /// "AMD EPYC 7R13 Processor".
 std::string processor_name();
 
-/// Differs between processors for which -march=native differs.
+/// Differs between processors whose features differ.
 std::string processor_identity();
 
 uint64_t physical_memory_bytes();

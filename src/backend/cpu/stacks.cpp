@@ -14,18 +14,11 @@
 namespace metalloid::backend::cpu {
 namespace {
 
-// For the scheduler, the C library and signal handlers. Untouched, it is free.
+// For recursion, the C library and signal handlers. Untouched, it is free.
 constexpr size_t spare_stack_bytes = size_t{64} << 10;
 
 // An odd number of cache lines, so that the lanes' frames fall in all sets.
 constexpr size_t stagger_bytes = size_t{5} * 64;
-
-// A function expects its caller to have pushed a return address on x86.
-#ifdef __x86_64__
-constexpr size_t entry_offset_bytes = 8;
-#else
-constexpr size_t entry_offset_bytes = 16;
-#endif
 
 // Each guard adds two mappings, and Linux allows a process 65,530.
 constexpr uint32_t max_guards = 16384;
@@ -93,10 +86,6 @@ void Stacks::add_guards(size_t guard_bytes) {
     }
     ++memory_.get_deleter().guards;
   }
-}
-
-void* Stacks::top(uint32_t index) const {
-  return memory_.get() + (index + 1) * stride_ - entry_offset_bytes;
 }
 
 }  // namespace metalloid::backend::cpu

@@ -14,9 +14,18 @@ class Stacks {
   void reserve(uint64_t frame_bytes, uint32_t count);
 
   /// The stack pointer with which a function starts on one of them.
-  void* top(uint32_t index) const;
+  void* top(uint32_t index) const {
+    return memory_.get() + (index + 1) * stride_ - entry_offset_bytes;
+  }
 
  private:
+  // A function expects its caller to have pushed a return address on x86.
+#ifdef __x86_64__
+  static constexpr size_t entry_offset_bytes = 8;
+#else
+  static constexpr size_t entry_offset_bytes = 16;
+#endif
+
   struct Unmapper {
     size_t size_bytes;
     uint32_t guards;

@@ -1,12 +1,17 @@
-// Leaves one fiber for another. Every other register is declared lost, so the
-// compiler saves only those that are live.
 #pragma once
 
-namespace __rt {
+#include "prelude/cpu/lane.h"
+
+namespace metalloid::backend::cpu {
 
 #if defined(__x86_64__)
 
-__attribute__((always_inline)) inline void switch_fiber(Lane* from, Lane* to) {
+/// Leaves one fiber for another, which finds `to` as its first argument if it
+/// is only starting. Every other register is declared lost, so the compiler
+/// saves only those that are live. Kernels have their own copy of this, from
+/// src/compiler/cpu/define_switch.cpp.
+[[gnu::always_inline]] inline void switch_fiber(__rt::Context* from,
+                                                __rt::Context* to) {
   asm volatile(
       "leaq 1f(%%rip), %%rax\n"
       "movq %%rsp, 0(%0)\n"
@@ -16,7 +21,7 @@ __attribute__((always_inline)) inline void switch_fiber(Lane* from, Lane* to) {
       "movq 8(%1), %%rbp\n"
       "jmpq *16(%1)\n"
       "1:"
-      : "+D"(from), "+S"(to)
+      : "+S"(from), "+D"(to)
       :
       : "rax", "rbx", "rcx", "rdx", "r8", "r9", "r10", "r11", "r12", "r13",
         "r14", "r15", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
@@ -36,9 +41,10 @@ __attribute__((always_inline)) inline void switch_fiber(Lane* from, Lane* to) {
 
 #elif defined(__aarch64__)
 
-__attribute__((always_inline)) inline void switch_fiber(Lane* from, Lane* to) {
-  register Lane* leaving asm("x0") = from;
-  register Lane* entering asm("x1") = to;
+[[gnu::always_inline]] inline void switch_fiber(__rt::Context* from,
+                                                __rt::Context* to) {
+  register __rt::Context* entering asm("x0") = to;
+  register __rt::Context* leaving asm("x1") = from;
   // Where branch targets are enforced, a function may be entered through x16,
   // and `hint #36` marks the label as a target.
   asm volatile(
@@ -71,11 +77,7 @@ __attribute__((always_inline)) inline void switch_fiber(Lane* from, Lane* to) {
 }
 
 #else
-
-// Kernels that need no fibers still run here.
-void switch_fiber(Lane* from, Lane* to)
-    __attribute__((error("barriers and SIMD operations need x86-64 or arm64")));
-
+#error "Metalloid runs on x86-64 and arm64."
 #endif
 
-}  // namespace __rt
+}  // namespace metalloid::backend::cpu
