@@ -1,13 +1,17 @@
-# Run by metalloid_build_identity() at build time.
-set(hashes "")
-foreach(file IN LISTS FILES)
-  file(SHA256 ${file} hash)
-  string(APPEND hashes ${hash})
+# Run by metalloid_hash_files() at build time.
+file(READ ${TEMPLATE} text)
+string(REGEX MATCHALL "@[^@]+@" groups "${text}")
+foreach(group IN LISTS groups)
+  string(REGEX MATCHALL "[^@,]+" patterns ${group})
+  list(TRANSFORM patterns PREPEND ${ROOT}/)
+  file(GLOB files LIST_DIRECTORIES false ${patterns})
+  list(FILTER files EXCLUDE REGEX "(\\.md|/\\.[^/]*)$")
+  set(hashes "")
+  foreach(file IN LISTS files)
+    file(SHA256 ${file} hash)
+    string(APPEND hashes ${hash})
+  endforeach()
+  string(SHA256 hash "${hashes}")
+  string(REPLACE ${group} ${hash} text "${text}")
 endforeach()
-string(SHA256 identity "${hashes}")
-file(WRITE ${OUTPUT} "#include \"backend/build_identity.h\"
-
-std::string_view metalloid::backend::build_identity() {
-  return \"${identity}\";
-}
-")
+file(WRITE ${OUTPUT} "${text}")

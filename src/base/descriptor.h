@@ -21,6 +21,9 @@ class Descriptor {
   int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
+  /// Gives it up without closing it.
+  void release() { number_ = -1; }
+
   /// False, with errno set, if the system reports a late failure to write.
   bool close() {
     return number_ < 0 || ::close(std::exchange(number_, -1)) == 0;
