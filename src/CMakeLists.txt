@@ -30,13 +30,18 @@ target_compile_definitions(metalloid_base
 set_source_files_properties(base/format.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-metalloid_layer(compiler base json)
 metalloid_layer(plan base json)
 metalloid_embed(metalloid_plan profile_files ${PROJECT_SOURCE_DIR}/profiles)
 metalloid_layer(cache base json)
+metalloid_layer(compiler cache)
+set(protocol_files src/compiler/*.h)
+metalloid_build_identity(metalloid_compiler compiler/installation.h
+  msl::protocol_identity ${protocol_files})
+set_source_files_properties(compiler/installation.cpp PROPERTIES COMPILE_DEFINITIONS
+  "METALLOID_INSTALL_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";METALLOID_BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\"")
 metalloid_layer(backend compiler plan cache)
-metalloid_build_identity(metalloid_backend
-  prelude src/base src/backend src/check)
+metalloid_build_identity(metalloid_backend backend/build_identity.h
+  backend::build_identity src/backend/* src/backend/*/* src/check/* src/check/*/*)
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
 metalloid_layer(check backend)

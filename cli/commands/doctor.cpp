@@ -46,8 +46,7 @@ Findings describe_installation() {
   for (const char* name :
        {"METALLOID_DEVICE", "METALLOID_PROFILE", "METALLOID_CHECK",
         "METALLOID_CACHE_DIR", "METALLOID_CACHE", "METALLOID_THREADS",
-        "METALLOID_CXX", "METALLOID_CPU_PASS", "METALLOID_LOG",
-        "CUDA_VISIBLE_DEVICES"}) {
+        "METALLOID_CPU_PASS", "METALLOID_LOG", "CUDA_VISIBLE_DEVICES"}) {
     if (!variable(name).empty()) {
       findings.emplace_back(name, variable(name));
     }

@@ -4,8 +4,8 @@
 
 namespace metalloid::backend {
 
-/// A hash, taken at build time, of the prelude and of all our own code that has
-/// a part in what a compiler is given.
+/// A hash, taken at build time, of the library's code that asks for binaries
+/// and loads them. The compiler program has an identity of its own.
 std::string_view build_identity();
 
 }  // namespace metalloid::backend

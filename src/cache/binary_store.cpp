@@ -15,20 +15,18 @@ using IfMissing = Folder::IfMissing;
 // a write needs to look through only one.
 constexpr std::string_view digits = "0123456789abcdef";
 constexpr size_t key_length = 32;
-constexpr std::string_view suffix = ".kernel";
+constexpr std::string_view kernel_suffix = ".kernel";
+constexpr std::string_view front_end_suffix = ".front";
 
 // No writer takes this long, so an older draft is of one that was killed.
 constexpr std::chrono::minutes draft_lifetime(10);
-
-std::string name_of(std::string_view key) {
-  return formatted("{}{}", key, suffix);
-}
 
 std::string shard_name(char digit) { return formatted("kernels-{}", digit); }
 
 bool is_entry(std::string_view name) {
   return name.find_first_not_of(digits) == key_length &&
-         name.substr(key_length) == suffix;
+         (name.substr(key_length) == kernel_suffix ||
+          name.substr(key_length) == front_end_suffix);
 }
 
 bool is_draft(std::string_view name) {
@@ -82,11 +80,17 @@ void trim(const Folder& shard, uint64_t max_bytes, const std::string& newest) {
 }
 
 void count(const FileStatus& file, CacheSize& size) {
-  size.entries += is_entry(file.name) ? 1 : 0;
+  size.entries += file.name.ends_with(kernel_suffix) ? 1 : 0;
   size.size_bytes += file.size_bytes;
 }
 
 }  // namespace
+
+BinaryStore BinaryStore::for_front_end() const {
+  BinaryStore store = *this;
+  store.is_for_front_end_ = true;
+  return store;
+}
 
 std::optional<std::string> BinaryStore::find(const std::string& key) const {
   const Folder shard = shard_of(key, IfMissing::fail);
@@ -173,6 +177,11 @@ CacheSize BinaryStore::clear() const {
     }
   }
   return removed;
+}
+
+std::string BinaryStore::name_of(std::string_view key) const {
+  return formatted("{}{}", key,
+                   is_for_front_end_ ? front_end_suffix : kernel_suffix);
 }
 
 Folder BinaryStore::shard_of(const std::string& key,

@@ -24,6 +24,10 @@ class BinaryStore {
   explicit BinaryStore(std::string path, uint64_t max_bytes = default_max_bytes)
       : path_(std::move(path)), max_bytes_(max_bytes) {}
 
+  /// The same store, for the front end's results. They share the room with the
+  /// binaries, and size() and clear() give their bytes but do not count them.
+  BinaryStore for_front_end() const;
+
   /// Exactly what was put under this key, or nothing. A damaged entry is
   /// dropped.
   std::optional<std::string> find(const std::string& key) const;
@@ -44,12 +48,14 @@ class BinaryStore {
   CacheSize clear() const;
 
  private:
+  std::string name_of(std::string_view key) const;
   Folder shard_of(const std::string& key, Folder::IfMissing if_missing) const;
   std::vector<Folder> shards() const;
   uint64_t max_shard_bytes() const;
 
   std::string path_;
   uint64_t max_bytes_;
+  bool is_for_front_end_ = false;
 };
 
 }  // namespace metalloid::cache

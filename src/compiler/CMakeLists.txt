@@ -18,7 +18,11 @@ metalloid_embed(metalloid_compiler_program prelude_files ${PROJECT_SOURCE_DIR}/p
 metalloid_intercept(metalloid_compiler_program
   ${CMAKE_CURRENT_SOURCE_DIR}/frontend/intercepts/symbols.txt)
 
-set(resources "")
+# The library reads this in place of running the program.
+file(TIMESTAMP ${llvm_root}/lib/libclangSema.a llvm_date UTC)
+metalloid_hash_files(${folder}/identity "@${protocol_files}@ ${llvm_date} \
+@src/base/*,src/compiler/*,src/compiler/*/*,src/compiler/*/*/*,prelude/*,prelude/*/*,prelude/*/*/*@")
+set(resources ${folder}/identity)
 foreach(math safe fast)
   add_custom_command(
     OUTPUT ${folder}/${math}.pch

@@ -33,10 +33,10 @@ std::optional<std::vector<PathLookup>> repeat_lookups(
       continue;
     }
     const Node node = {status.st_dev, status.st_ino};
-    const bool is_same_kind = lookup.kind == Kind::folder
-                                  ? S_ISDIR(status.st_mode)
-                                  : lookup.kind == Kind::file &&
-                                        S_ISREG(status.st_mode);
+    const bool is_same_kind =
+        lookup.kind == Kind::folder
+            ? S_ISDIR(status.st_mode)
+            : lookup.kind == Kind::file && S_ISREG(status.st_mode);
     if (!is_same_kind ||
         identities.emplace(node, lookup.identity).first->second !=
             lookup.identity ||

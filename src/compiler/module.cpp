@@ -48,8 +48,8 @@ Outline outline_of(const SourceInput& input) {
       return outline;
     }
   }
-  auto outline = wire::decode<Outline>(run_task(
-      Task::outline, arguments, reading_budget, input.file_name));
+  auto outline = wire::decode<Outline>(
+      run_task(Task::outline, arguments, reading_budget, input.file_name));
   if (store) {
     Outline digest = outline;
     digest.lookups = digest_of(std::move(digest.lookups));

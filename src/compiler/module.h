@@ -18,8 +18,13 @@ struct NeutralKernel {
   std::shared_ptr<const std::string> bitcode;
 };
 
+/// Differs whenever the name or a constant does. It is a part of the stored
+/// format of tuning results.
+std::string kernel_key(std::string_view name, const Constants& constants);
+
 /// One source with the files that it includes, as they were when it was made.
-/// It is immutable, so threads share it. The compiler program does its work.
+/// It is immutable, so threads share it. The compiler program does its work,
+/// except where the cache on disk has the outline or the neutral kernel.
 class Module {
  public:
   /// Throws CompileError with the user's file and line.
@@ -32,7 +37,8 @@ class Module {
   const SourceInput& input() const { return input_; }
   const std::string& file_name() const { return input_.file_name; }
 
-  /// Differs whenever the source, an included file or an option does.
+  /// Differs whenever the source, an included file, an option or the
+  /// compiler does.
   const std::string& fingerprint() const { return fingerprint_; }
 
   /// Of the tokens alone, so comments, layout and file names play no part.

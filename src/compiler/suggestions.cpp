@@ -28,7 +28,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string suggest_kernels(std::string_view wanted,
-                       const std::vector<std::string>& names) {
+                            const std::vector<std::string>& names) {
   if (names.empty()) {
     return "It has none: mark a function `kernel`, or instantiate a template "
            "with [[host_name]]";

@@ -18,12 +18,12 @@
 namespace metalloid::msl::wire {
 
 /// Lets a struct be encoded. It stops compiling when a field is added.
-#define METALLOID_FIELDS(Type, ...)                   \
-  template <class T>                                  \
+#define METALLOID_FIELDS(Type, ...)                  \
+  template <class T>                                 \
     requires std::same_as<std::remove_cv_t<T>, Type> \
-  auto fields_of(T& whole) {                          \
-    auto& [__VA_ARGS__] = whole;                      \
-    return std::tie(__VA_ARGS__);                     \
+  auto fields_of(T& whole) {                         \
+    auto& [__VA_ARGS__] = whole;                     \
+    return std::tie(__VA_ARGS__);                    \
   }
 
 template <class T>

@@ -131,7 +131,9 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
-  bool is_usable() const { return heritage_ == Heritage::now() && has_socket(); }
+  bool is_usable() const {
+    return heritage_ == Heritage::now() && has_socket();
+  }
 
   /// Nothing if the process has gone.
   std::optional<Reply> ask(const std::string& request) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <variant>
 
-#include "backend/entry_text.h"
 #include "base/checked.h"
 #include "base/numbers.h"
 #include "plan/checks.h"
@@ -37,10 +36,10 @@ void BoundArguments::bind_the_rest() {
       zeros = {};
   const auto& parameters = kernel_.source.entry.parameters;
   for (size_t index = 0; index < parameters.size(); ++index) {
-    const backend::ParameterType& type = kernel_.signature.parameters[index];
+    const msl::ParameterType& type = parameters[index].type;
     Binding& binding = bindings_[index];
     binding = {};
-    if (backend::is_host_sized_memory(parameters[index])) {
+    if (is_host_sized_memory(parameters[index])) {
       const auto given = plan_.threadgroup_memory.find(parameters[index].index);
       if (given != plan_.threadgroup_memory.end()) {
         binding.size_bytes =
@@ -48,8 +47,7 @@ void BoundArguments::bind_the_rest() {
       }
       binding.offset_bytes = memory_bytes_;
       memory_bytes_ += binding.size_bytes;
-    } else if (!type.is_enabled &&
-               backend::is_constant_reference(parameters[index])) {
+    } else if (!type.is_enabled && is_constant_reference(parameters[index])) {
       binding.address = zeros.data();
     }
   }

@@ -4,11 +4,11 @@
 #include <chrono>
 #include <functional>
 #include <optional>
-#include <variant>
 
 #include "backend/build_identity.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/never_destroyed.h"
 #include "base/once_map.h"
 #include "cache/binary_store.h"
 #include "cache/location.h"
@@ -95,22 +95,10 @@ class KeptBinaries {
   std::atomic<uint64_t> size_bytes_ = 0;
 };
 
-}  // namespace
+constinit NeverDestroyed<KeptBinaries> kept_untried;
+constinit NeverDestroyed<KeptBinaries> kept_loadable;
 
-std::string kernel_key(std::string_view name, const Constants& constants) {
-  std::string key = formatted("{}:{}", name.size(), name);
-  for (const auto& [constant, numbers] : constants) {
-    key += formatted(";{}:{}", constant.size(), constant);
-    for (const Number& number : numbers) {
-      std::visit(
-          [&](auto value) {
-            key += formatted(",{}:{}", number.value.index(), value);
-          },
-          number.value);
-    }
-  }
-  return key;
-}
+}  // namespace
 
 std::string source_key(const backend::KernelSource& source) {
   return Hasher().add(source.module->fingerprint()).add(code_key(source)).hex();
@@ -119,7 +107,7 @@ std::string source_key(const backend::KernelSource& source) {
 std::string code_key(const backend::KernelSource& source) {
   return Hasher()
       .add(source.module->code_fingerprint())
-      .add(kernel_key(source.entry.name, source.constants))
+      .add(msl::kernel_key(source.entry.name, source.constants))
       .add(static_cast<uint64_t>(source.math))
       .hex();
 }
@@ -127,18 +115,12 @@ std::string code_key(const backend::KernelSource& source) {
 backend::Binary build_binary(const backend::Compiler& compiler,
                              const backend::KernelSource& source,
                              const backend::Variant& variant) {
-  // Never destroyed: another thread may still be compiling at exit.
-  static auto& kept = *new KeptBinaries;
-  const auto has_signature = [&](const backend::Binary& binary) {
-    backend::read_signature(binary, source.entry.parameters.size());
-  };
-  return kept.get({compiler, source, variant, has_signature});
+  return kept_untried->get({compiler, source, variant, [](const auto&) {}});
 }
 
 std::unique_ptr<backend::Function> build_function(
     backend::Backend& backend, const backend::KernelSource& source,
     const backend::Variant& variant) {
-  static auto& kept = *new KeptBinaries;
   std::unique_ptr<backend::Function> function =
       backend.load_source(source, variant);
   if (function) {
@@ -148,7 +130,7 @@ std::unique_ptr<backend::Function> build_function(
     function = backend.load(binary, source.entry, variant);
   };
   const backend::Binary binary =
-      kept.get({backend.compiler(), source, variant, load});
+      kept_loadable->get({backend.compiler(), source, variant, load});
   if (!function) {
     load(binary);
   }

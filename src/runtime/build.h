@@ -8,9 +8,6 @@
 
 namespace metalloid::detail {
 
-/// Differs whenever the name or a constant does.
-std::string kernel_key(std::string_view name, const Constants& constants);
-
 /// A hash of all that decides what a kernel means, on any device.
 std::string source_key(const backend::KernelSource& source);
 

@@ -3,13 +3,12 @@
 #include <chrono>
 #include <numeric>
 
-#include "backend/cpu/compiler.h"
 #include "backend/cuda/backend.h"
 #include "backend/cuda/nvrtc.h"
 #include "base/format.h"
 #include "base/numerals.h"
-#include "base/process.h"
 #include "base/shared_library.h"
+#include "compiler/installation.h"
 #include "runtime/kernel_state.h"
 #include "runtime/metal_self_test.h"
 
@@ -61,17 +60,10 @@ void add_hardware(const Device& device, Findings& findings) {
                 describe_limit(groups.y), describe_limit(groups.z)));
 }
 
-void add_system_compiler(Findings& findings) {
-  const std::string path = backend::cpu::find_compiler();
-  const ProcessResult result =
-      run_process({path, "--version"}, std::chrono::seconds(10));
-  findings.emplace_back(
-      "compiler",
-      formatted("{} at {}",
-                result.succeeded()
-                    ? result.output.substr(0, result.output.find('\n'))
-                    : "an unknown version",
-                path));
+void add_compiler(Findings& findings) {
+  findings.emplace_back("compiler",
+                        formatted("Metalloid's own, on Clang 22, at {}",
+                                  msl::installation().program));
 }
 
 std::string describe_cuda_version(int version) {
@@ -119,8 +111,8 @@ void run_self_test(const Device& device, Findings& findings) {
     const uint32_t expected = (i ^ (test_group - 1)) + 32;
     if (output[i] != expected) {
       throw DeviceError(formatted(
-          "[doctor] The self-test gave {} for element {}, not {}. Try another "
-          "version of the compiler, and report this.",
+          "[doctor] The self-test gave {} for element {}, not {}. Please "
+          "report this.",
           output[i], i, expected));
     }
   }
@@ -137,9 +129,8 @@ Diagnosis examine(const std::string& name, Status if_it_does_not_open) {
     const Device device = Device::open(name);
     diagnosis.status = Status::fails;
     add_hardware(device, diagnosis.findings);
-    if (device.info().target == Target::cpu) {
-      add_system_compiler(diagnosis.findings);
-    } else if (device.info().target == Target::cuda) {
+    add_compiler(diagnosis.findings);
+    if (device.info().target == Target::cuda) {
       add_cuda_tools(diagnosis.findings);
     }
     run_self_test(device, diagnosis.findings);

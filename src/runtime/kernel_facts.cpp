@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "backend/entry_text.h"
 #include "base/format.h"
 #include "base/numbers.h"
 #include "metalloid/error.h"
@@ -39,8 +38,8 @@ std::optional<Quantity> quantity_of(BuiltIn built_in) {
 }
 
 void add_built_in(const msl::EntryParameter& parameter, BuiltIn built_in,
-                  const backend::ParameterType& type,
                   planner::KernelFacts& facts) {
+  const msl::ParameterType& type = parameter.type;
   std::string description =
       formatted("'{}' [[{}]]", parameter.declaration, msl::name_of(built_in));
   const uint64_t max_value = type.dtype ? largest_integer(*type.dtype) : 0;
@@ -83,7 +82,9 @@ std::string group_dependence_of(const msl::Entry& entry) {
 planner::KernelFacts facts_of(const msl::Entry& entry,
                               const backend::FunctionInfo& info,
                               Target target) {
-  const uint64_t declared_size = info.signature.max_group_size;
+  // A Metal pipeline has a limit of its own, and no variant with a higher one.
+  const uint64_t declared_size =
+      target == Target::metal ? info.max_block_size : entry.max_group_size;
   planner::KernelFacts facts = {
       .name = entry.name,
       .method = info.method,
@@ -94,14 +95,13 @@ planner::KernelFacts facts_of(const msl::Entry& entry,
       .static_memory_bytes = info.static_memory_bytes,
       .uses_double = entry.traits.uses_double};
 
-  for (size_t index = 0; index < entry.parameters.size(); ++index) {
-    const msl::EntryParameter& parameter = entry.parameters[index];
-    const backend::ParameterType& type = info.signature.parameters[index];
+  for (const msl::EntryParameter& parameter : entry.parameters) {
+    const msl::ParameterType& type = parameter.type;
     const bool is_live = parameter.is_used && type.is_enabled;
-    if (backend::is_buffer(parameter) && type.is_enabled) {
+    if (is_buffer(parameter) && type.is_enabled) {
       facts.buffer_slots =
           std::max(facts.buffer_slots, uint64_t{parameter.index} + 1);
-    } else if (backend::is_host_sized_memory(parameter)) {
+    } else if (is_host_sized_memory(parameter)) {
       facts.host_sized_memory.push_back(
           {.index = parameter.index,
            .declaration = parameter.declaration,
@@ -109,7 +109,7 @@ planner::KernelFacts facts_of(const msl::Entry& entry,
            .min_bytes =
                is_live && parameter.is_reference ? type.size_bytes : 0});
     } else if (parameter.built_in && is_live) {
-      add_built_in(parameter, *parameter.built_in, type, facts);
+      add_built_in(parameter, *parameter.built_in, facts);
       if (parameter.built_in == BuiltIn::threadgroup_position_in_grid) {
         facts.works_by_group = entry.traits.cooperates();
       }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backend/entry_text.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "check/compiler.h"
@@ -17,7 +16,6 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
   const backend::Backend& hardware = device->backend;
   const backend::FunctionInfo& info =
       function_of(hardware.compiler().likeliest_variant(source.entry)).info();
-  signature = info.signature;
   facts = facts_of(source.entry, info, hardware.info().target);
   if (hardware.info().target != Target::cpu) {
     facts.compute_units = std::max(hardware.info().compute_units, 1U);
@@ -25,8 +23,8 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
 
   for (size_t index = 0; index < source.entry.parameters.size(); ++index) {
     const msl::EntryParameter& declared = source.entry.parameters[index];
-    const backend::ParameterType& type = signature.parameters[index];
-    if (backend::is_buffer(declared) && type.is_enabled) {
+    const msl::ParameterType& type = declared.type;
+    if (is_buffer(declared) && type.is_enabled) {
       positions.push_back(index);
       if (declared.holds_addresses) {
         address_table = &declared;
@@ -46,8 +44,7 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
 
 const backend::Function& KernelState::function_for(
     const backend::Launch& launch) {
-  backend::Variant variant =
-      device->backend.variant_for(source.entry, signature, launch);
+  backend::Variant variant = device->backend.variant_for(source.entry, launch);
   const Size3& block = launch.plan.block_size;
   const uint64_t threads = block.x * block.y * block.z;
   const backend::Function& natural = function_of(variant);

@@ -13,7 +13,7 @@ namespace metalloid::detail {
 
 /// A kernel on one device, with the variants compiled so far.
 struct KernelState {
-  /// Compiles the likeliest variant, which gives the signature.
+  /// Compiles the likeliest variant.
   KernelState(std::shared_ptr<DeviceState> owner,
               backend::KernelSource kernel_source);
 
@@ -34,7 +34,6 @@ struct KernelState {
   const std::shared_ptr<DeviceState> device;
   const backend::KernelSource source;
   TunedSizes& tuned_sizes = TunedSizes::of(*device, source);
-  backend::Signature signature;
   planner::KernelFacts facts;
   std::vector<Parameter> parameters;
 

@@ -1,7 +1,6 @@
 #include "metalloid/library.h"
 
 #include "base/once_map.h"
-#include "runtime/build.h"
 #include "runtime/kernel_state.h"
 
 namespace metalloid {
@@ -31,7 +30,7 @@ const std::vector<std::string>& Library::names() const {
 Kernel Library::kernel(std::string_view name,
                        const Constants& constants) const {
   return detail::Access::handle<Kernel>(
-      state_->kernels.get(detail::kernel_key(name, constants), [&] {
+      state_->kernels.get(msl::kernel_key(name, constants), [&] {
         return std::make_shared<detail::KernelState>(
             state_->device, state_->source->kernel(name, constants));
       }));

@@ -2,14 +2,13 @@
 
 #include <cerrno>
 
-#include "backend/cpu/translation.h"
+#include "backend/cpu/compiler.h"
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/translation.h"
 #include "backend/cuda/variants.h"
 #include "base/files.h"
 #include "base/format.h"
 #include "base/text_encoding.h"
-#include "msl/preprocessor.h"
 #include "runtime/build.h"
 #include "runtime/state.h"
 
@@ -21,7 +20,7 @@ backend::KernelSource detail::SourceState::kernel(
   // Of two values for one constant, the one given by name would be taken.
   if (!constants.empty() && !overrides.empty()) {
     for (const msl::FunctionConstant& each : module->function_constants()) {
-      if (each.index && overrides.contains(std::to_string(*each.index))) {
+      if (overrides.contains(std::to_string(each.index))) {
         merged.erase(each.name);
       }
     }
@@ -29,7 +28,9 @@ backend::KernelSource detail::SourceState::kernel(
   for (const auto& [key, value] : overrides) {
     merged.insert_or_assign(key, value);
   }
-  return {module, module->entry(name), std::move(merged), math, text};
+  auto [entry, bitcode] = module->kernel(name, merged);
+  return {module, std::move(entry), std::move(bitcode), std::move(merged), math,
+          text};
 }
 
 Source Source::from_text(std::string_view text, CompileOptions options) {
@@ -61,15 +62,13 @@ std::string Source::translate(std::string_view kernel, Target target) const {
   const backend::KernelSource source = state_->kernel(kernel);
   switch (target) {
     case Target::cpu:
-      return cpu::translate(source, cpu::likeliest_variant(source.entry,
-                                                           cpu::is_pass_off()))
-          .text;
+      return cpu::translate(source);
     case Target::cuda:
       return cuda::translate(source, cuda::likeliest_variant(source.entry));
     case Target::metal:
       break;
   }
-  return state_->module->for_metal(kernel, {});
+  return state_->module->for_metal(kernel, source.constants, {});
 }
 
 std::string Source::compile_cubin(std::string_view kernel,

@@ -3,7 +3,7 @@
 #include "compiler/frontend/frontend.h"
 #include "compiler/passes/pipeline.h"
 #include "metalloid/error.h"
-//INCLUDES
+// INCLUDES
 
 namespace metalloid::compiler {
 namespace {
@@ -40,9 +40,9 @@ std::string generate_task(Reader& request) {
   const auto job = request.next<msl::Job>();
   Kernel kernel = read_kernel(std::move(entry), bitcode);
   if (job.machine == msl::Job::Machine::cuda) {
-    //CUDA return cuda::generate(kernel, job);
+    // CUDA return cuda::generate(kernel, job);
   }
-  //CPU return cpu::generate(kernel, job);
+  // CPU return cpu::generate(kernel, job);
   throw DeviceError("[compile] This target is not linked yet.");
 }
 
@@ -58,14 +58,16 @@ std::string perform_task(Reader& request) {
       return generate_task(request);
     case msl::Task::generate_checked: {
       const NamedKernel named(request);
-      //CHECK return check::generate(named.input, named.name, named.constants, request.next<msl::Job>());
+      // CHECK return check::generate(named.input, named.name, named.constants,
+      // request.next<msl::Job>());
       throw DeviceError("[compile] This target is not linked yet.");
     }
     case msl::Task::metal_text:
       break;
   }
   const NamedKernel named(request);
-  //METAL return metal::text_for(named.input, named.name, named.constants, request.next<msl::MetalRequest>());
+  // METAL return metal::text_for(named.input, named.name, named.constants,
+  // request.next<msl::MetalRequest>());
   throw DeviceError("[compile] This target is not linked yet.");
 }
 
