@@ -7,13 +7,18 @@
 #include "compiler/entry.h"
 #include "compiler/variant.h"
 
+namespace llvm {
+class TargetMachine;
+}  // namespace llvm
+
 /// Each has a file of its own, and pipeline.cpp gives their order.
 namespace metalloid::compiler::cpu {
 
 void forget_alignment(llvm::Module& module);
 void expand_bfloat(llvm::Module& module);
 
-/// Gives the kernel a first parameter, a `__rt::Thread*`, and turns each call of
+/// Gives the kernel a first parameter, a `__rt::Thread*`, and turns each call
+/// of
 /// `__msl_x(...)` into one of `__cpu_x(thread, ...)`.
 void bind_operations(llvm::Module& module);
 
@@ -25,6 +30,7 @@ uint64_t place_variables(llvm::Module& module);
 void add_entry(llvm::Module& module, const msl::Entry& entry,
                const msl::Variant& variant);
 
+void optimize(llvm::Module& module, llvm::TargetMachine& machine);
 void define_switch(llvm::Module& module);
 
 /// Replaces the kernel by one with a pointer before its other parameters.

@@ -1,0 +1,175 @@
+// Puts the kernel inside what runs it: a loop over threads or groups, or the
+// start and the end of a fiber. Both come from the run-time bitcode. LLVM heeds
+// noalias best on parameters, so that function is one of its own, and has the
+// kernel's name for debuggers and profilers.
+//
+//   define void @msl.kernel(ptr %variables, ptr %thread, ptr %out)
+//   =>
+//   define internal void @kernel.fill(ptr %work, ptr %variables,
+//                                     ptr noalias %out) noinline
+//     for each thread: the kernel's body
+//   define void @metalloid_run(ptr %work)
+//     call void @kernel.fill(%work, %work->variables, %work->arguments[0])
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <cstddef>
+
+#include "compiler/cpu/passes.h"
+#include "compiler/cpu_binary.h"
+#include "compiler/passes/kernel.h"
+#include "compiler/passes/toolbox.h"
+#include "prelude/cpu/work.h"
+
+namespace metalloid::compiler::cpu {
+namespace {
+
+using Values = llvm::SmallVector<llvm::Value*>;
+
+llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name,
+                             size_t pointers) {
+  llvm::LLVMContext& context = module.getContext();
+  const llvm::SmallVector<llvm::Type*> types(
+      pointers, llvm::PointerType::get(context, 0));
+  auto* function = llvm::Function::Create(
+      llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
+      llvm::GlobalValue::ExternalLinkage, name, module);
+  llvm::BasicBlock::Create(context, "", function);
+  return function;
+}
+
+/// The threadgroup variables, and then the kernel's own arguments.
+Values load_addresses(llvm::IRBuilder<>& builder, llvm::Value* work,
+                      const msl::Entry& entry) {
+  const auto load = [&](llvm::Value* base, uint64_t offset) {
+    return builder.CreateLoad(
+        builder.getPtrTy(),
+        builder.CreateInBoundsPtrAdd(base, builder.getInt64(offset)));
+  };
+  Values addresses = {load(work, offsetof(__rt::Work, variables))};
+  llvm::Value* arguments = load(work, offsetof(__rt::Work, arguments));
+  for (size_t index = 0; index < entry.parameters.size(); ++index) {
+    if (!entry.parameters[index].built_in) {
+      addresses.push_back(load(arguments, index * sizeof(void*)));
+    }
+  }
+  return addresses;
+}
+
+/// No store can be thought to change a copy, and reading one is safe anywhere.
+void copy_references(llvm::IRBuilder<>& builder, const msl::Entry& entry,
+                     llvm::MutableArrayRef<llvm::Value*> arguments) {
+  for (const msl::EntryParameter& parameter : entry.parameters) {
+    if (parameter.built_in) {
+      continue;
+    }
+    llvm::Value*& address = arguments.consume_front();
+    const msl::ParameterType& type = parameter.type;
+    if (is_constant_reference(parameter) && parameter.is_used &&
+        type.is_enabled && !parameter.may_lose_const &&
+        type.size_bytes <= msl::Variant::small_value_bytes) {
+      llvm::AllocaInst* copy = builder.CreateAlloca(
+          llvm::ArrayType::get(builder.getInt8Ty(), type.size_bytes));
+      copy->setAlignment(llvm::Align(type.alignment_bytes));
+      builder.CreateMemCpy(copy, {}, address, {}, type.size_bytes);
+      address = copy;
+    }
+  }
+}
+
+void inline_call(llvm::CallInst& call) {
+  llvm::InlineFunctionInfo information;
+  llvm::InlineFunction(call, information, /*MergeAttributes=*/false, nullptr,
+                       /*InsertLifetime=*/false);
+}
+
+/// Ends the builder's function with `runner(first parameter)`.
+void run_kernel(llvm::IRBuilder<>& builder, llvm::StringRef runner,
+                Values addresses) {
+  llvm::Function& function = *builder.GetInsertBlock()->getParent();
+  llvm::Module& module = *function.getParent();
+  llvm::CallInst* run =
+      builder.CreateCall(declare_operation(module, runner, builder.getVoidTy(),
+                                           {builder.getPtrTy()}),
+                         {function.getArg(0)});
+  builder.CreateRetVoid();
+  link_runtime(module, "cpu/threads");
+  if (runner == "__cpu_run_fiber") {
+    link_runtime(module, "cpu/fibers");
+  }
+  llvm::Function* called = run->getCalledFunction();
+  inline_call(*run);
+  called->eraseFromParent();
+
+  llvm::Function* kernel = module.getFunction(kernel_symbol);
+  addresses.insert(addresses.begin() + 1, nullptr);
+  for (llvm::CallInst* place : calls_of(module, "__cpu_kernel")) {
+    addresses[1] = place->getArgOperand(0);
+    llvm::CallInst* call =
+        llvm::IRBuilder<>(place).CreateCall(kernel, addresses);
+    place->eraseFromParent();
+    inline_call(*call);
+  }
+  kernel->eraseFromParent();
+}
+
+void add_fiber(llvm::Module& module, const msl::Entry& entry) {
+  llvm::Function* fiber = new_function(module, "kernel." + entry.name, 1);
+  llvm::IRBuilder<> builder(&fiber->getEntryBlock());
+  llvm::Value* work = builder.CreateCall(
+      declare_operation(module, "__cpu_work_of", builder.getPtrTy(),
+                        {builder.getPtrTy()}),
+      {fiber->getArg(0)});
+  run_kernel(builder, "__cpu_run_fiber", load_addresses(builder, work, entry));
+  fiber->addFnAttr(llvm::Attribute::NoInline);
+
+  llvm::Function* start = new_function(module, msl::cpu_entry_symbol, 1);
+  builder.SetInsertPoint(&start->getEntryBlock());
+  builder.CreateCall(fiber, {start->getArg(0)})
+      ->setTailCallKind(llvm::CallInst::TCK_MustTail);
+  builder.CreateRetVoid();
+}
+
+void add_loop(llvm::Module& module, const msl::Entry& entry,
+              const msl::Variant& variant) {
+  llvm::Function* start = new_function(module, msl::cpu_entry_symbol, 1);
+  llvm::IRBuilder<> builder(&start->getEntryBlock());
+  Values arguments = {start->getArg(0)};
+  arguments.append(load_addresses(builder, start->getArg(0), entry));
+  llvm::Function* loop =
+      new_function(module, "kernel." + entry.name, arguments.size());
+  loop->addFnAttr(llvm::Attribute::NoInline);
+  builder.CreateCall(loop, arguments);
+  builder.CreateRetVoid();
+
+  builder.SetInsertPoint(&loop->getEntryBlock());
+  Values addresses;
+  for (llvm::Argument& address : llvm::drop_begin(loop->args())) {
+    addresses.push_back(&address);
+    if (variant.is_distinct) {
+      address.addAttr(llvm::Attribute::NoAlias);
+    }
+  }
+  if (variant.copies_references) {
+    copy_references(builder, entry,
+                    llvm::MutableArrayRef(addresses).drop_front());
+  }
+  run_kernel(builder,
+             std::string("__cpu_for_each_") + (variant.is_wide ? "wide_" : "") +
+                 (runs_by_group(entry.traits) ? "group" : "thread"),
+             addresses);
+}
+
+}  // namespace
+
+void add_entry(llvm::Module& module, const msl::Entry& entry,
+               const msl::Variant& variant) {
+  if (needs_fibers(entry.traits)) {
+    add_fiber(module, entry);
+  } else {
+    add_loop(module, entry, variant);
+  }
+}
+
+}  // namespace metalloid::compiler::cpu

@@ -1,0 +1,110 @@
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "compiler/cpu/emit.h"
+#include "metalloid/error.h"
+
+namespace metalloid::compiler::cpu {
+namespace {
+
+void register_target(const llvm::Triple& triple) {
+  if (triple.isX86()) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmParser();
+    LLVMInitializeX86AsmPrinter();
+  } else {
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmParser();
+    LLVMInitializeAArch64AsmPrinter();
+  }
+}
+
+/// Sorted, so that equal input gives an equal binary.
+std::string host_features() {
+  std::vector<std::string> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  }
+  llvm::sort(features);
+  return llvm::join(features, ",");
+}
+
+void adapt(llvm::Function& function) {
+  // One thread's code is alone on a CPU, so any of it may be copied or moved.
+  function.setNotConvergent();
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
+      call->setNotConvergent();
+    }
+  }
+  for (const char* name : {"target-cpu", "target-features", "frame-pointer",
+                           "min-legal-vector-width"}) {
+    function.removeFnAttr(name);
+  }
+  if (function.isDeclaration()) {
+    return;
+  }
+  function.setDoesNotThrow();
+  function.setUWTableKind(llvm::UWTableKind::Async);
+  function.addFnAttr("probe-stack", "inline-asm");
+  function.addFnAttr("prefer-vector-width", "512");
+}
+
+}  // namespace
+
+std::unique_ptr<llvm::TargetMachine> machine_for(const std::string& triple,
+                                                 llvm::CodeGenOptLevel level) {
+  const bool is_host = triple.empty();
+  const llvm::Triple parsed(llvm::Triple::normalize(
+      is_host ? llvm::sys::getProcessTriple() : triple));
+  const bool is_x86 = parsed.getArch() == llvm::Triple::x86_64;
+  if (!(is_x86 || parsed.getArch() == llvm::Triple::aarch64) ||
+      !(parsed.isOSLinux() || parsed.isMacOSX())) {
+    throw ArgumentError("[compile] There is no code generator for '" +
+                        parsed.str() +
+                        "'. Use x86_64 or arm64, on Linux or macOS.");
+  }
+  register_target(parsed);
+  std::string failure;
+  const llvm::Target* target =
+      llvm::TargetRegistry::lookupTarget(parsed, failure);
+  // The default options fuse only what the IR allows.
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      parsed, is_host ? llvm::sys::getHostCPUName() : "",
+      is_host ? host_features() : "", llvm::TargetOptions(), llvm::Reloc::PIC_,
+      std::nullopt, level));
+}
+
+void retarget(llvm::Module& module, const llvm::TargetMachine& machine,
+              llvm::ArrayRef<llvm::StringRef> exports) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (object.getName().starts_with("llvm.")) {
+      continue;
+    }
+    object.setComdat(nullptr);
+    object.setSection("");
+    if (object.isDeclaration() ||
+        llvm::is_contained(exports, object.getName())) {
+      object.setLinkage(llvm::GlobalValue::ExternalLinkage);
+      object.setVisibility(llvm::GlobalValue::DefaultVisibility);
+      object.setDSOLocal(false);
+    } else if (!object.hasLocalLinkage()) {
+      object.setLinkage(llvm::GlobalValue::InternalLinkage);
+    }
+    if (auto* function = llvm::dyn_cast<llvm::Function>(&object)) {
+      adapt(*function);
+    }
+  }
+}
+
+}  // namespace metalloid::compiler::cpu

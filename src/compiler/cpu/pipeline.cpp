@@ -1,0 +1,43 @@
+#include "compiler/cpu/pipeline.h"
+
+#include "compiler/cpu/emit.h"
+#include "compiler/cpu/passes.h"
+#include "compiler/cpu_binary.h"
+#include "compiler/passes/toolbox.h"
+
+namespace metalloid::compiler::cpu {
+
+std::string generate(Kernel& kernel, const msl::Job& job) {
+  llvm::Module& module = *kernel.module;
+  const auto machine = machine_for(job.triple);
+  msl::CpuHeader header;
+
+  // Before the run-time bitcode joins, whose accesses are aligned.
+  forget_alignment(module);
+
+  // What is still only declared after this is an operation.
+  link_runtime(module, "cpu/math");
+  bind_operations(module);
+  header.variable_bytes = place_variables(module);
+  add_entry(module, kernel.entry, job.variant);
+  retarget(module, *machine, {msl::cpu_entry_symbol});
+
+  // The vectoriser takes the integer operations that this leaves.
+  expand_bfloat(module);
+  optimize(module, *machine);
+
+  // Until here a switch is an unknown call, which may touch all shared memory.
+  define_switch(module);
+  if (job.as_text) {
+    std::string text;
+    llvm::raw_string_ostream(text) << module;
+    return text;
+  }
+  const Library library = emit_library(module, *machine);
+  check_stack(kernel.entry.name, library.stack_bytes);
+  header.stack_bytes = library.stack_bytes;
+  return std::string(reinterpret_cast<const char*>(&header), sizeof(header)) +
+         library.bytes;
+}
+
+}  // namespace metalloid::compiler::cpu
