@@ -45,10 +45,10 @@ metalloid_build_identity(metalloid_backend backend/build_identity.h
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
 metalloid_layer(check backend)
-target_include_directories(metalloid_check PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(metalloid_check PUBLIC ${PROJECT_SOURCE_DIR})
 # Its hooks run at every access of a checked kernel.
 target_compile_options(metalloid_check PRIVATE -fno-semantic-interposition)
-set_source_files_properties(check/monitor.cpp check/races.cpp
+set_source_files_properties(check/monitor/monitor.cpp check/monitor/races.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 metalloid_layer(runtime backend check)
 

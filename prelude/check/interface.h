@@ -1,65 +1,100 @@
-// What a kernel compiled for checking calls in the host, which includes this
-// file too. A `pc` is the return address in the kernel's code.
+// What a kernel compiled for checking shares with the host, which includes this
+// file too.
 #pragma once
+
+#include "../entry/geometry.h"
 
 namespace __rt {
 
-enum class Event : u32 {
-  // a and b are the operands, and `text` is the operator.
-  signed_overflow,
-  zero_divisor,
-  // a holds the bits of the float.
-  bad_conversion,
-  // a is the index, and `text` is the array's type.
-  bad_index,
-  // a is the address.
-  outside_object,
-  // a and b are the 32-bit operands, and `text` is the operator.
-  wrap,
-  // The value a goes into an address.
-  offset,
-  early_return,
-  fence,
-  // The accesses that follow, within a SIMD operation, are lane a's.
-  act_for_lane,
-  // A private array of b bytes is at a, until the matching `array_ends`.
-  array_begins,
-  array_ends,
-  // A subscript of the pointer a gives the address b.
-  element,
+// A place in the user's source, as an index among the frames. 0 is unknown.
+using Site = u32;
+
+// A line, and the call that it was inlined into.
+struct Frame {
+  const char* file;
+  u32 line;
+  Site caller;
 };
 
 struct Variable {
   const char* name;
   u64 size;
   u64 element_size;
-  bool may_have_padding;
+  u64 may_have_padding;
+
+  // Of a threadgroup variable. The host sets it.
+  void* address;
+};
+
+template <class T>
+struct Table {
+  T* rows;
+  u64 count;
+};
+
+// The symbols that a checked kernel exports beside its entry point.
+inline constexpr char hooks_symbol[] = "__check_hooks";
+inline constexpr char frames_symbol[] = "__check_frames";
+inline constexpr char variables_symbol[] = "__check_variables";
+
+enum class Event : u32 {
+  // a and b are the operands, and `sign` is the operator.
+  signed_overflow,
+  // a is 1 if the lowest integer is divided by -1.
+  zero_divisor,
+  // a holds the bits of the float.
+  bad_conversion,
+  // a is the index, b the extent, and `sign` is 'v' for a vector.
+  bad_index,
+  // An access is outside the private or constant variable of its pointer.
+  outside_object,
+  // a and b are the 32-bit operands, and `sign` is the operator.
+  wrap,
+  // The value a goes into an address.
+  offset,
+  early_return,
+  // a is 1 if it reaches beyond the group.
+  fence,
+  // The b bytes at a are a variable that pointers of unknown origin may reach.
+  expose,
 };
 
 struct Hooks {
-  using Access = void (*)(const void* address, u64 size, const void* pc);
+  // `alignment` is what the type promises.
+  using Access = void (*)(const void* address, u64 size, u32 alignment,
+                          Site site);
 
   Access read;
   Access write;
-  Access unaligned_read;
-  Access unaligned_write;
   Access atomic_load;
   Access atomic_store;
   Access atomic_update;
-  void (*event)(Event event, u64 a, u64 b, const char* text, const void* pc);
-  void (*derive)(u64 a, u64 b, u64 result);
-  void (*barrier)(int flags, const void* pc);
-  void (*collective)(void* mine, Combine combine, int flags, const void* pc);
-  void* (*threadgroup_variable)(const void* key, const Variable& variable);
-  void (*private_variable)(void* address, const Variable& variable);
-  void (*inactive_lane)(void* value, u64 size, unsigned source);
 
-  // The lane that runs now, and whether it holds a value that has wrapped.
-  Lane* lane;
+  // A read of a part of a struct for a copy, which need not have a value.
+  Access copy;
+
+  // A local starts with no value. These two are for accesses known to be to
+  // one.
+  void (*declare)(void* address, const Variable* variable);
+  void (*read_local)(const void* address, u64 size, Site site);
+  void (*write_local)(const void* address, u64 size);
+
+  void (*event)(Event event, u64 a, u64 b, u32 sign, Site site);
+
+  // The integer `result` was made of a and b.
+  void (*derive)(u64 a, u64 b, u64 result);
+
+  // `thread` is an index in the group, and `flags` are mem_flags.
+  void (*begin)(u32 thread);
+  void (*wait)(int flags, Site site);
+  void (*resume)(u32 thread);
+  void (*end)();
+
+  // Whether the running thread holds a value that has wrapped.
   u32 has_wrapped;
 
-  // Counted as the kernel is loaded.
-  u32 threadgroup_variables;
+  // The latest turn of a loop, or call that was not inlined.
+  Site latest;
 };
 
 }  // namespace __rt

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "check/child.h"
-#include "check/findings.h"
+#include "check/process/child.h"
+#include "check/report/findings.h"
 
 namespace metalloid::check {
 namespace {
@@ -48,8 +48,7 @@ std::set<Site> idle_sites_of(const Program& program, const Launch& launch,
   return idle == sites ? std::set<Site>() : idle;
 }
 
-std::vector<std::string> notes_of(const Program& program, const Launch& launch,
-                                  const Log& log) {
+std::vector<std::string> notes_of(const Launch& launch, const Log& log) {
   std::vector<std::string> notes;
   const bool has_outputs = !launch.options.outputs.empty();
   if (log.is_sampled) {
@@ -62,22 +61,6 @@ std::vector<std::string> notes_of(const Program& program, const Launch& launch,
   }
   if (has_outputs && !notes.empty()) {
     notes.emplace_back("so unwritten outputs were not looked for");
-  }
-  if (program.rewriting() < Rewriting::arithmetic) {
-    notes.emplace_back(
-        "this source's arithmetic could not be instrumented, so unsigned "
-        "products and sums that wrap were not looked for");
-  }
-  if (program.is_by_clang()) {
-    notes.push_back(formatted(
-        "the compiler is clang++, so {}; set METALLOID_CXX to GNU's g++ to "
-        "check those",
-        program.rewriting() == Rewriting::accesses
-            ? "some overruns and uninitialised reads of private arrays and "
-              "vectors, and some misaligned vectors, were not looked for"
-            : "in this source findings may lack their lines and callers, and "
-              "misaligned vectors, uninitialised reads of private arrays and "
-              "vectors, and most of their overruns were not looked for"));
   }
   return notes;
 }
@@ -94,24 +77,19 @@ CheckReport check_launch(const Program& program,
   const Log& log = run.log();
   report.groups_checked = log.groups_done;
   report.is_sampled = log.is_sampled;
-  report.notes = notes_of(program, launch, log);
-  if (log.fault_count == 0 && findings.empty()) {
+  report.notes = notes_of(launch, log);
+  if (log.fault_count == 0 && findings.empty() &&
+      source.entry.unportable.empty()) {
     return report;
   }
 
   const std::span faults(log.faults.data(), log.fault_count);
-  const std::set<Site> sites = known_sites_of(faults);
-  std::map<Site, CallChain> chains = program.locate(sites);
-  if (chains.empty() && !sites.empty()) {
-    report.notes.emplace_back(
-        "no working addr2line is on PATH, so findings have no lines, cannot be "
-        "waived by line, and may include the library's own deliberate "
-        "overflows; install binutils");
-  }
   SourceLines lines(source);
-  for (const LocatedFault& fault :
-       locate_faults(faults, std::move(chains),
-                     idle_sites_of(program, launch, log, faults))) {
+  for (const msl::Unportable& code : source.entry.unportable) {
+    findings.push_back(limit_warning(launch.kernel, code, lines));
+  }
+  for (const LocatedFault& fault : locate_faults(
+           faults, program, idle_sites_of(program, launch, log, faults))) {
     findings.push_back(finding_of(fault, launch, lines));
   }
   std::ranges::stable_sort(findings, {}, &Finding::severity);

@@ -6,8 +6,9 @@
 #include "check/program.h"
 
 /// The checker. A kernel is compiled with a hook at each access (compiler.h),
-/// and run in a child process (child.h) under a monitor, whose log becomes the
-/// findings. docs/checker.md says what it can and cannot see.
+/// and run in a child process (process/) under a monitor (monitor/), whose log
+/// becomes the findings (report/). docs/checker.md says what it can and cannot
+/// see.
 namespace metalloid::check {
 
 /// `findings` are any that are known without a run.

@@ -66,7 +66,7 @@ struct Fault {
   /// What these hold depends on the cause.
   uint64_t a = 0;
   uint64_t b = 0;
-  const char* text = nullptr;
+  char sign = 0;
 
   uint64_t count = 1;
 };

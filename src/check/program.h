@@ -1,24 +1,21 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "backend/backend.h"
 #include "base/shared_library.h"
-#include "check/instrument.h"
+#include "prelude/check/interface.h"
 
 namespace __rt {
-struct Hooks;
-struct Place;
+struct Lane;
 }  // namespace __rt
 
 namespace metalloid::check {
 
-/// A return address in a program, as an offset from its start. 0 is unknown.
-using Site = uint32_t;
+using __rt::Site;
 
 struct SourceLine {
   std::string file;
@@ -27,36 +24,33 @@ struct SourceLine {
   friend auto operator<=>(const SourceLine&, const SourceLine&) = default;
 };
 
-/// A line and those that call it, innermost first.
+/// A line of the user's and those that call it, innermost first.
 using CallChain = std::vector<SourceLine>;
 
 /// What check::Compiler made, loaded. Only a child process runs it, so any
 /// number of checks can share one.
 class Program {
  public:
-  using Thread = void(void* const* arguments, const __rt::Place& place);
+  using Thread = void(__rt::Lane* lane);
 
-  explicit Program(backend::Binary binary);
+  explicit Program(const backend::Binary& binary);
 
   __rt::Hooks& hooks() const { return *hooks_; }
   Thread* thread() const { return thread_; }
-  uint64_t stack_bytes() const;
-  Rewriting rewriting() const { return Rewriting{binary_.back()}; }
-  bool is_by_clang() const { return binary_[binary_.size() - 2] != 0; }
+  uint64_t stack_bytes() const { return stack_bytes_; }
+  std::span<__rt::Variable> threadgroup_variables() const { return variables_; }
 
-  /// Its code and data lie within these addresses.
-  uintptr_t start() const { return start_; }
-  uint64_t size_bytes() const { return binary_.size() + (uint64_t{64} << 10); }
-
-  /// Empty where the system has no `addr2line` that can read the program.
-  std::map<Site, CallChain> locate(const std::set<Site>& sites) const;
+  /// Every site is lower.
+  uint64_t site_count() const { return frames_.size(); }
+  CallChain chain_at(Site site) const;
 
  private:
-  backend::Binary binary_;
   SharedLibrary library_;
-  __rt::Hooks* hooks_;
-  Thread* thread_;
-  uintptr_t start_ = 0;
+  __rt::Hooks* hooks_ = nullptr;
+  Thread* thread_ = nullptr;
+  uint64_t stack_bytes_ = 0;
+  std::span<__rt::Variable> variables_;
+  std::span<const __rt::Frame> frames_;
 };
 
 }  // namespace metalloid::check

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "backend/entry_text.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "check/check.h"
-#include "check/findings.h"
-#include "check/mapping.h"
+#include "check/process/mapping.h"
+#include "check/report/findings.h"
 #include "metalloid/detail/check_scope.h"
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
@@ -47,9 +46,9 @@ void check_options(const KernelState& kernel, const CheckOptions& options) {
 
 check::Buffer buffer_at(const KernelState& kernel, size_t position,
                         const backend::Binding& binding) {
-  const backend::ParameterType& type = kernel.signature.parameters[position];
   const msl::EntryParameter& declared =
       kernel.source.entry.parameters[position];
+  const msl::ParameterType& type = declared.type;
   return {.name = declared.name,
           .position = position,
           .start = static_cast<std::byte*>(binding.address),
@@ -59,7 +58,7 @@ check::Buffer buffer_at(const KernelState& kernel, size_t position,
               type.dtype
                   ? type.components * size_bytes(*type.dtype) != type.size_bytes
                   : type.size_bytes > 1,
-          .is_threadgroup = backend::is_host_sized_memory(declared),
+          .is_threadgroup = is_host_sized_memory(declared),
           .is_writable = !type.is_const && !binding.is_host_value};
 }
 

@@ -146,6 +146,9 @@ uint32_t FiberTeam::complete_collectives(uint32_t simd) {
       observer_->complete(lanes, present);
     }
     complete(request, lanes, present);
+    if (observer_ != nullptr) {
+      observer_->release(lanes, present);
+    }
     released |= present;
   }
   ready_[simd] = arrived;

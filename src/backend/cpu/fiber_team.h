@@ -21,6 +21,9 @@ class FiberObserver {
   /// be replaced by results. This is not called for a threadgroup barrier.
   virtual void complete(__rt::Lane* lanes, uint32_t active) = 0;
 
+  /// Their values are now the results, and they have not yet gone on.
+  virtual void release(__rt::Lane* lanes, uint32_t active) = 0;
+
   /// No lane can run. `arrived` has, for each SIMD group, those that now pass
   /// their threadgroup barrier. Any other has ended, or waits for these.
   virtual void open_barrier(__rt::Lane* lanes, const uint32_t* arrived,

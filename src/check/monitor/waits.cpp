@@ -1,0 +1,191 @@
+#include "check/monitor/waits.h"
+
+#include <cstring>
+#include <utility>
+
+#include "backend/cpu/collectives.h"
+
+namespace metalloid::check {
+
+using __rt::Collective;
+using __rt::Lane;
+using backend::cpu::first_of;
+
+void Waits::begin_group(const __rt::GroupPlace& group) {
+  threads_.assign(size_t{group.size.x} * group.size.y * group.size.z, {});
+  returned_ = {};
+  gone_past_ = {};
+}
+
+Fault Waits::fault_of(Cause cause, uint32_t thread) const {
+  return {.cause = cause,
+          .site = threads_[thread].site,
+          .thread = {order_.running().group, thread}};
+}
+
+void Waits::leave(uint32_t thread) {
+  Leavers& leavers = threads_[thread].has_returned ? returned_ : gone_past_;
+  if (leavers.count++ == 0) {
+    leavers.first_thread = thread;
+  }
+}
+
+void Waits::open_barrier(Lane* lanes, const uint32_t* arrived,
+                         uint32_t simd_groups) {
+  uint32_t arrivals = 0;
+  uint32_t first = 0;
+  int flags = ~0;
+  for (uint32_t simd = 0; simd < simd_groups; ++simd) {
+    const uint32_t start = simd * 32;
+    backend::cpu::for_each_lane(arrived[simd], [&](uint32_t lane) {
+      Thread& thread = threads_[start + lane];
+      first = arrivals++ == 0 ? start + lane : first;
+      flags &= thread.flags;
+      thread.has_returned = false;
+      if (thread.site != threads_[first].site) {
+        Fault fault = fault_of(Cause::other_barrier, start + lane);
+        fault.other_site = threads_[first].site;
+        fault.other_thread = {fault.thread.group, first};
+        recorder_.add(fault);
+      }
+    });
+    // These wait further on, for the lanes that are here.
+    backend::cpu::for_each_lane(*lanes[start].unended & ~arrived[simd],
+                                [&](uint32_t lane) { leave(start + lane); });
+  }
+  const auto report = [&](Cause cause, Leavers& leavers) {
+    if (leavers.count != 0) {
+      Fault fault = fault_of(cause, first);
+      fault.other_thread = {fault.thread.group, leavers.first_thread};
+      fault.a = arrivals;
+      fault.b = threads_.size();
+      recorder_.add(fault);
+      leavers = {};
+    }
+  };
+  report(Cause::returned_before_barrier, returned_);
+  report(Cause::skipped_barrier, gone_past_);
+  order_.pass_barrier(flags);
+}
+
+void Waits::complete(Lane* lanes, uint32_t active) {
+  const Lane& first = lanes[first_of(active)];
+  const Collective collective = first.request.collective();
+  // Such a vote only works out which lanes are active.
+  if (collective == Collective::agree) {
+    return;
+  }
+  order_.join_lanes(first.index / 32, active, threads_[first.index].flags);
+  switch (collective) {
+    case Collective::shuffle:
+      return check_shuffle(lanes, active);
+    case Collective::product:
+      return check_product(lanes, active);
+    case Collective::reduce_int:
+      if (first.request.combiner() == __rt::Combiner::sum) {
+        check_sum(lanes, active, first.request.width());
+      }
+      return;
+    case Collective::load_16:
+    case Collective::store_16:
+      return move_elements(lanes, active, 2,
+                           collective == Collective::store_16);
+    case Collective::load_32:
+    case Collective::store_32:
+      return move_elements(lanes, active, 4,
+                           collective == Collective::store_32);
+    default:
+      return;
+  }
+}
+
+void Waits::release(Lane* lanes, uint32_t /*active*/) {
+  backend::cpu::for_each_lane(std::exchange(filled_, 0), [&](uint32_t lane) {
+    std::memset(&lanes[lane].value, filler_.byte, sizeof(lanes[lane].value));
+  });
+}
+
+void Waits::read_inactive_lane(const Lane& lane, uint32_t source) {
+  Fault fault = fault_of(Cause::inactive_lane, lane.index);
+  fault.a = source;
+  recorder_.add(fault);
+  has_read_inactive_lane_ = true;
+  if (filler_.sites.contains(fault.site)) {
+    filled_ |= 1U << lane.index % 32;
+  }
+}
+
+void Waits::check_shuffle(const Lane* lanes, uint32_t active) {
+  if (active == backend::cpu::all_lanes) {
+    return;
+  }
+  backend::cpu::for_each_lane(active, [&](uint32_t lane) {
+    const auto source = static_cast<uint32_t>(lanes[lane].value >> 32) % 32;
+    if ((active >> source & 1) == 0) {
+      read_inactive_lane(lanes[lane], source);
+    }
+  });
+}
+
+/// A lane's results need its row of one matrix, and its columns of the other.
+void Waits::check_product(const Lane* lanes, uint32_t active) {
+  if (active == backend::cpu::all_lanes) {
+    return;
+  }
+  backend::cpu::for_each_lane(active, [&](uint32_t lane) {
+    for (uint32_t rest = ~active; rest != 0; rest &= rest - 1) {
+      const uint32_t source = first_of(rest);
+      if (__rt::matrix_row(source) == __rt::matrix_row(lane) ||
+          __rt::matrix_column(source) == __rt::matrix_column(lane)) {
+        read_inactive_lane(lanes[lane], source);
+        return;
+      }
+    }
+  });
+}
+
+/// Only the total counts, since the order of its terms is not the user's.
+void Waits::check_sum(const Lane* lanes, uint32_t active, uint32_t width) {
+  for (uint32_t start = 0; start < 32; start += width) {
+    const uint32_t block = active & (~0U >> (32 - width) << start);
+    int64_t total = 0;
+    backend::cpu::for_each_lane(block, [&](uint32_t lane) {
+      total += static_cast<int32_t>(lanes[lane].value);
+    });
+    if (total != static_cast<int32_t>(total)) {
+      const Lane& first = lanes[first_of(block)];
+      const int64_t own = static_cast<int32_t>(first.value);
+      Fault fault = fault_of(Cause::signed_overflow, first.index);
+      fault.a = static_cast<uint64_t>(own);
+      fault.b = static_cast<uint64_t>(total - own);
+      fault.sign = '+';
+      recorder_.add(fault);
+    }
+  }
+}
+
+/// These accesses come after all earlier ones of the lanes, and before all
+/// later ones.
+void Waits::move_elements(const Lane* lanes, uint32_t active, uint32_t size,
+                          bool is_store) {
+  backend::cpu::for_each_lane(active, [&](uint32_t index) {
+    const Lane& lane = lanes[index];
+    const Site site = threads_[lane.index].site;
+    accesses_.run_thread(lane.index);
+    const auto* pair = reinterpret_cast<const std::byte*>(&lane.value);
+    for (size_t half = 0; half < 2; ++half) {
+      void* address = std::bit_cast<void*>(lane.operands[half]);
+      if (is_store) {
+        accesses_.touch<Access::write>(address, size, size, site);
+        // Races looks at what a write has changed before the next one.
+        std::memcpy(address, pair + half * size, size);
+      } else {
+        accesses_.touch<Access::read>(address, size, size, site);
+      }
+    }
+    accesses_.settle();
+  });
+  order_.join_lanes(lanes->index / 32, active, ~0);
+}
+
+}  // namespace metalloid::check

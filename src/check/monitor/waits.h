@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backend/cpu/fiber_team.h"
+#include "check/monitor/accesses.h"
+#include "check/monitor/monitor.h"
+
+namespace metalloid::check {
+
+/// Follows the scheduler through barriers and SIMD operations. It gives Order
+/// what they order, and reports threads that are missing from them.
+class Waits final : public backend::cpu::FiberObserver {
+ public:
+  Waits(const LaneFiller& filler, Order& order, Accesses& accesses,
+        Recorder& recorder)
+      : filler_(filler),
+        order_(order),
+        accesses_(accesses),
+        recorder_(recorder) {}
+
+  /// These three are of the running thread.
+  void wait(int flags, Site site) {
+    Thread& thread = running();
+    thread.flags = flags;
+    thread.site = site;
+  }
+  void return_early() { running().has_returned = true; }
+  void end() { leave(Stamp::thread(order_.now())); }
+
+  bool has_read_inactive_lane() const { return has_read_inactive_lane_; }
+
+  void begin_group(const __rt::GroupPlace& group) override;
+  void complete(__rt::Lane* lanes, uint32_t active) override;
+  void release(__rt::Lane* lanes, uint32_t active) override;
+  void open_barrier(__rt::Lane* lanes, const uint32_t* arrived,
+                    uint32_t simd_groups) override;
+
+ private:
+  struct Thread {
+    /// Since its last barrier, from any function.
+    bool has_returned = false;
+
+    /// Of what it waits at.
+    int flags = 0;
+    Site site = 0;
+  };
+
+  /// Threads that are missing from the next barrier.
+  struct Leavers {
+    uint32_t count = 0;
+    uint32_t first_thread = 0;
+  };
+
+  Thread& running() { return threads_[Stamp::thread(order_.now())]; }
+  Fault fault_of(Cause cause, uint32_t thread) const;
+  void leave(uint32_t thread);
+  void read_inactive_lane(const __rt::Lane& lane, uint32_t source);
+  void check_shuffle(const __rt::Lane* lanes, uint32_t active);
+  void check_product(const __rt::Lane* lanes, uint32_t active);
+  void check_sum(const __rt::Lane* lanes, uint32_t active, uint32_t width);
+  void move_elements(const __rt::Lane* lanes, uint32_t active, uint32_t size,
+                     bool is_store);
+
+  const LaneFiller& filler_;
+  Order& order_;
+  Accesses& accesses_;
+  Recorder& recorder_;
+
+  std::vector<Thread> threads_;
+  Leavers returned_;
+  Leavers gone_past_;
+
+  /// The lanes of the operation in hand whose results the filler replaces.
+  uint32_t filled_ = 0;
+  bool has_read_inactive_lane_ = false;
+};
+
+}  // namespace metalloid::check
