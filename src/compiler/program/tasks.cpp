@@ -1,5 +1,6 @@
 #include "compiler/program/tasks.h"
 
+#include "compiler/cpu/pipeline.h"
 #include "compiler/frontend/frontend.h"
 #include "compiler/passes/pipeline.h"
 #include "metalloid/error.h"
@@ -42,8 +43,7 @@ std::string generate_task(Reader& request) {
   if (job.machine == msl::Job::Machine::cuda) {
     // CUDA return cuda::generate(kernel, job);
   }
-  // CPU return cpu::generate(kernel, job);
-  throw DeviceError("[compile] This target is not linked yet.");
+  return cpu::generate(kernel, job);
 }
 
 }  // namespace
