@@ -38,20 +38,6 @@
 // As on Metal without shader validation, the condition is not evaluated.
 #define assert(...) ((void)0)
 
-// Clang's built-ins that NVRTC lacks, or lacks in constant expressions.
-#define __builtin_inff() __ml::float_infinity
-#define __builtin_huge_valf() __ml::float_infinity
-#define __builtin_nanf(payload) __ml::float_nan
-#define __builtin_ctz(...) __ml::trailing_zeros<unsigned>(__VA_ARGS__)
-#define __builtin_clz(...) __ml::leading_zeros<unsigned>(__VA_ARGS__)
-#define __builtin_popcount(...) __ml::count_ones<unsigned>(__VA_ARGS__)
-#define __builtin_ctzl(...) __ml::trailing_zeros<unsigned long>(__VA_ARGS__)
-#define __builtin_clzl(...) __ml::leading_zeros<unsigned long>(__VA_ARGS__)
-#define __builtin_popcountl(...) __ml::count_ones<unsigned long>(__VA_ARGS__)
-#define __builtin_ctzll __builtin_ctzl
-#define __builtin_clzll __builtin_clzl
-#define __builtin_popcountll __builtin_popcountl
-
 #define CHAR_BIT 8
 #define SCHAR_MAX 127
 #define SCHAR_MIN (-128)

@@ -8,22 +8,22 @@ template <class... Conditions>
 using _conjunction = conjunction<Conditions...>;
 
 template <class T, class = void>
-struct __is_valid_simdgroup_type : bool_constant<__ml::LaneValue<T>> {};
+struct __is_valid_simdgroup_type : bool_constant<__ml::is_lane_value<T>> {};
 
 }  // namespace metal
 
 // The last argument is one of the __METAL_*_MATH__ macros.
-#define ML_MATH_INTRINSIC(name, count)                                         \
-  template <class T>                                                           \
-  ML_CONSTEXPR T __metal_##name(ML_PARAMETERS_##count(T), bool fast = false) { \
-    return T(fast ? metal::fast::name(ML_ARGUMENTS_##count())                  \
-                  : metal::precise::name(ML_ARGUMENTS_##count()));             \
+#define ML_MATH_INTRINSIC(name, count)                                      \
+  template <class T>                                                        \
+  constexpr T __metal_##name(ML_PARAMETERS_##count(T), bool fast = false) { \
+    return T(fast ? metal::fast::name(ML_ARGUMENTS_##count())               \
+                  : metal::precise::name(ML_ARGUMENTS_##count()));          \
   }
 
-#define ML_SIMD_INTRINSIC(name)                  \
-  template <class... A>                          \
-  ML_INLINE auto __metal_##name(A... operands) { \
-    return metal::name(operands...);             \
+#define ML_SIMD_INTRINSIC(name)               \
+  template <class... A>                       \
+  inline auto __metal_##name(A... operands) { \
+    return metal::name(operands...);          \
   }
 
 ML_MATH_INTRINSIC(acos, 1)
@@ -76,11 +76,11 @@ ML_MATH_INTRINSIC(fmin3, 3)
 ML_MATH_INTRINSIC(mix, 3)
 
 template <class T>
-ML_CONSTEXPR T __metal_frexp(T x, int* exponent) {
+constexpr T __metal_frexp(T x, int* exponent) {
   return metal::frexp(x, *exponent);
 }
 template <class T>
-ML_CONSTEXPR T __metal_ldexp(T x, int k, bool /*fast*/ = false) {
+constexpr T __metal_ldexp(T x, int k, bool /*fast*/ = false) {
   return metal::ldexp(x, k);
 }
 
@@ -113,8 +113,6 @@ constexpr T __metal_get_simdgroup_size(T) {
   return 32;
 }
 template <class T>
-ML_INLINE T __metal_get_thread_index_in_simdgroup(T) {
-  // The mask marks the kernel as one that depends on its SIMD groups.
-  __ml::active_lanes();
-  return T(::__rt::lane());
+inline T __metal_get_thread_index_in_simdgroup(T) {
+  return T(__msl_lane());
 }

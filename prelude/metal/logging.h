@@ -3,12 +3,12 @@
 
 #define ML_LOG_LEVEL(name) \
   template <class... A>    \
-  constexpr void name(const char*, A...) const {}
+  static constexpr void name(constant char*, A...) {}
 
 namespace metal {
 
 struct os_log {
-  constexpr os_log(const char* /*subsystem*/, const char* /*category*/) {}
+  constexpr os_log(constant char* /*subsystem*/, constant char* /*category*/) {}
   ML_LOG_LEVEL(log)
   ML_LOG_LEVEL(log_debug)
   ML_LOG_LEVEL(log_info)
@@ -16,6 +16,6 @@ struct os_log {
   ML_LOG_LEVEL(log_fault)
 };
 
-constexpr os_log os_log_default = {"", ""};
+constexpr constant os_log os_log_default = {nullptr, nullptr};
 
 }  // namespace metal

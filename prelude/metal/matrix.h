@@ -1,147 +1,126 @@
 // <metal_matrix>. A matrix is an array of its columns.
 
-namespace __ml {
+#define ML_MATRIX_INDEX(qualifiers)                             \
+  constexpr qualifiers __column& operator[](int i) qualifiers { \
+    return columns[i];                                          \
+  }
+#define ML_MATRIX_READING(space) ML_MATRIX_INDEX(const space)
 
-template <int Count, class... A>
-concept AllElements = sizeof...(A) == Count && (Number<A> && ...);
-
-template <int A, int B>
-concept Equal = A == B;
-
-}  // namespace __ml
+#define ML_MATRIX_ASSIGNMENT(space, op, Operand)                   \
+  constexpr space matrix& operator op## = (Operand operand)space { \
+    return *this = matrix(*this) op operand;                       \
+  }
+#define ML_MATRIX_WRITING(space)           \
+  ML_MATRIX_INDEX(space)                   \
+  ML_MATRIX_ASSIGNMENT(space, +, matrix)   \
+  ML_MATRIX_ASSIGNMENT(space, -, matrix)   \
+  ML_MATRIX_ASSIGNMENT(space, *, __square) \
+  ML_MATRIX_ASSIGNMENT(space, *, T)        \
+  ML_MATRIX_ASSIGNMENT(space, /, T)
 
 namespace metal {
 
 template <class T, int Columns, int Rows = Columns>
 struct matrix {
-  using __column = __ml::vector_t<T, Rows>;
+  using __column = vec<T, Rows>;
+  using __row = vec<T, Columns>;
+  using __square = matrix<T, Columns, Columns>;
 
   __column columns[Columns];
 
   matrix() = default;
-  template <__ml::Number S>
-  ML_CONSTEXPR explicit matrix(S diagonal) : columns{} {
-    for (int i = 0; i < Columns && i < Rows; ++i) {
-      columns[i][i] = T(diagonal);
-    }
-  }
-  ML_CONSTEXPR matrix(__column a, __column b)
-    requires __ml::Equal<Columns, 2>
-      : columns{a, b} {}
-  ML_CONSTEXPR matrix(__column a, __column b, __column c)
-    requires __ml::Equal<Columns, 3>
-      : columns{a, b, c} {}
-  ML_CONSTEXPR matrix(__column a, __column b, __column c, __column d)
-    requires __ml::Equal<Columns, 4>
+  constexpr explicit matrix(T diagonal)
+      : matrix(__of([=](int i, int j) { return i == j ? diagonal : T(); })) {}
+  template <int N = Columns, __ml::if_t<N == 2> = 0>
+  constexpr matrix(__column a, __column b) : columns{a, b} {}
+  template <int N = Columns, __ml::if_t<N == 3> = 0>
+  constexpr matrix(__column a, __column b, __column c) : columns{a, b, c} {}
+  template <int N = Columns, __ml::if_t<N == 4> = 0>
+  constexpr matrix(__column a, __column b, __column c, __column d)
       : columns{a, b, c, d} {}
-  template <class... A>
-    requires __ml::AllElements<Columns * Rows, A...>
-  ML_CONSTEXPR matrix(A... elements) : columns{} {
-    int next = 0;
-    ((columns[next / Rows][next % Rows] = T(elements), ++next), ...);
+  template <class... A, __ml::if_t<sizeof...(A) == Columns * Rows> = 0>
+  constexpr matrix(A... elements)
+      : matrix(__of([all = array<T, Columns * Rows>{T(elements)...}](
+                        int i, int j) { return all[i * Rows + j]; })) {}
+  template <class U, __ml::if_t<!__is_same(T, U)> = 0>
+  constexpr explicit matrix(matrix<U, Columns, Rows> other)
+      : matrix(__of_columns([=](int i) { return __column(other[i]); })) {}
+
+  ML_FOR_WRITABLE_SPACES(ML_MATRIX_WRITING)
+  ML_FOR_ALL_SPACES(ML_MATRIX_READING)
+
+  friend constexpr matrix operator-(matrix m) { return m * T(-1); }
+  friend constexpr matrix operator+(matrix a, matrix b) {
+    return __of_columns([&](int i) { return a[i] + b[i]; });
   }
-  template <class U>
-  ML_CONSTEXPR explicit matrix(const matrix<U, Columns, Rows>& other)
-      : columns{} {
-    for (int i = 0; i < Columns; ++i) {
-      columns[i] = __column(other[i]);
-    }
+  friend constexpr matrix operator-(matrix a, matrix b) {
+    return __of_columns([&](int i) { return a[i] - b[i]; });
+  }
+  friend constexpr matrix operator*(matrix m, T scale) {
+    return __of_columns([&](int i) { return m[i] * scale; });
+  }
+  friend constexpr matrix operator*(T scale, matrix m) { return m * scale; }
+  friend constexpr matrix operator/(matrix m, T scale) {
+    return __of_columns([&](int i) { return m[i] / scale; });
+  }
+  friend constexpr __column operator*(matrix m, __row v) {
+    return m.__times(__ml::indices_t<Columns>(), v);
+  }
+  friend constexpr __row operator*(__column v, matrix m) {
+    return __ml::map<__row>([&](__column c) { return __ml::float_dot(v, c); },
+                            m);
   }
 
-  ML_CONSTEXPR __column& operator[](int i) { return columns[i]; }
-  ML_CONSTEXPR const __column& operator[](int i) const { return columns[i]; }
-
-#define ML_MATRIX_ASSIGNMENT(op, Operand, part)       \
-  ML_CONSTEXPR matrix& operator op(Operand operand) { \
-    for (int i = 0; i < Columns; ++i) {               \
-      columns[i] op part;                             \
-    }                                                 \
-    return *this;                                     \
+  /// The matrix whose column i is f(i).
+  template <class F>
+  static constexpr matrix __of_columns(F f) {
+    return __of_columns(__ml::indices_t<Columns>(), f);
   }
-  ML_MATRIX_ASSIGNMENT(+=, const matrix&, operand[i])
-  ML_MATRIX_ASSIGNMENT(-=, const matrix&, operand[i])
-  ML_MATRIX_ASSIGNMENT(*=, T, operand)
-  ML_MATRIX_ASSIGNMENT(/=, T, operand)
-  ML_CONSTEXPR matrix& operator*=(const matrix<T, Columns, Columns>& other) {
-    return *this = *this * other;
+  /// The matrix that has f(i, j) in column i and row j.
+  template <class F>
+  static constexpr matrix __of(F f) {
+    return __of(__ml::indices_t<Rows>(), f);
   }
 
-  friend ML_CONSTEXPR matrix operator-(matrix m) { return m *= T(-1); }
-  template <__ml::Number S>
-  friend ML_CONSTEXPR matrix operator*(matrix m, S scale) {
-    return m *= T(scale);
+ private:
+  template <class F, int... I>
+  static constexpr matrix __of_columns(__ml::sequence<int, I...>, F f) {
+    return matrix(f(I)...);
   }
-  template <__ml::Number S>
-  friend ML_CONSTEXPR matrix operator*(S scale, matrix m) {
-    return m *= T(scale);
+  template <class F, int... J>
+  static constexpr matrix __of(__ml::sequence<int, J...>, F f) {
+    return __of_columns([&](int i) { return __column{f(i, J)...}; });
   }
-  template <__ml::Number S>
-  friend ML_CONSTEXPR matrix operator/(matrix m, S scale) {
-    return m /= T(scale);
-  }
-  friend ML_CONSTEXPR __column operator*(const matrix& m,
-                                         __ml::vector_t<T, Columns> v) {
-    __column sum = m[0] * v[0];
-    for (int i = 1; i < Columns; ++i) {
-      sum += m[i] * v[i];
-    }
+  template <int... I>
+  constexpr __column __times(__ml::sequence<int, 0, I...>, __row v) const {
+    __column sum = columns[0] * v[0];
+    ((sum = sum + columns[I] * v[I]), ...);
     return sum;
-  }
-  friend ML_CONSTEXPR __ml::vector_t<T, Columns> operator*(__column v,
-                                                           const matrix& m) {
-    __ml::vector_t<T, Columns> result{};
-    for (int i = 0; i < Columns; ++i) {
-      result[i] = T(__ml::float_dot(v, m[i]));
-    }
-    return result;
   }
 };
 
-template <class T, int Columns, int Rows>
-ML_CONSTEXPR auto operator+(matrix<T, Columns, Rows> a,
-                            const matrix<T, Columns, Rows>& b) {
-  return a += b;
-}
-template <class T, int Columns, int Rows>
-ML_CONSTEXPR auto operator-(matrix<T, Columns, Rows> a,
-                            const matrix<T, Columns, Rows>& b) {
-  return a -= b;
-}
 template <class T, int Columns, int Inner, int Rows>
-ML_CONSTEXPR auto operator*(const matrix<T, Inner, Rows>& a,
-                            const matrix<T, Columns, Inner>& b) {
-  matrix<T, Columns, Rows> product{};
-  for (int i = 0; i < Columns; ++i) {
-    product[i] = a * b[i];
-  }
-  return product;
+constexpr matrix<T, Columns, Rows> operator*(matrix<T, Inner, Rows> a,
+                                             matrix<T, Columns, Inner> b) {
+  return matrix<T, Columns, Rows>::__of_columns(
+      [&](int i) { return a * b[i]; });
 }
 
 template <class T, int Columns, int Rows>
-ML_CONSTEXPR auto transpose(const matrix<T, Columns, Rows>& m) {
-  matrix<T, Rows, Columns> result{};
-  for (int i = 0; i < Columns; ++i) {
-    for (int j = 0; j < Rows; ++j) {
-      result[j][i] = m[i][j];
-    }
-  }
-  return result;
+constexpr matrix<T, Rows, Columns> transpose(matrix<T, Columns, Rows> m) {
+  return matrix<T, Rows, Columns>::__of([&](int i, int j) { return m[j][i]; });
 }
 
 template <class T, int N>
-ML_CONSTEXPR T determinant(const matrix<T, N, N>& m) {
+constexpr T determinant(matrix<T, N, N> m) {
   if constexpr (N == 2) {
-    return T(float(m[0].x) * m[1].y - float(m[1].x) * m[0].y);
+    return T(float(m[0][0]) * m[1][1] - float(m[1][0]) * m[0][1]);
   } else {
     float sum = 0;
     for (int skipped = 0; skipped < N; ++skipped) {
-      matrix<float, N - 1> minor{};
-      for (int i = 0; i < N - 1; ++i) {
-        for (int j = 0; j < N - 1; ++j) {
-          minor[i][j] = m[i + (i >= skipped)][j + 1];
-        }
-      }
-      sum += (skipped % 2 ? -1.0f : 1.0f) * m[skipped].x * determinant(minor);
+      const auto minor = matrix<float, N - 1>::__of(
+          [&](int i, int j) { return float(m[i + (i >= skipped)][j + 1]); });
+      sum += (skipped % 2 ? -1.0f : 1.0f) * m[skipped][0] * determinant(minor);
     }
     return T(sum);
   }
@@ -151,12 +130,6 @@ ML_CONSTEXPR T determinant(const matrix<T, N, N>& m) {
   using T##columns##x2 = matrix<T, columns, 2>; \
   using T##columns##x3 = matrix<T, columns, 3>; \
   using T##columns##x4 = matrix<T, columns, 4>;
-
-ML_MATRIX_NAMES(float, 2)
-ML_MATRIX_NAMES(float, 3)
-ML_MATRIX_NAMES(float, 4)
-ML_MATRIX_NAMES(half, 2)
-ML_MATRIX_NAMES(half, 3)
-ML_MATRIX_NAMES(half, 4)
+ML_FOR_EACH_FLOAT_VECTOR(ML_MATRIX_NAMES)
 
 }  // namespace metal

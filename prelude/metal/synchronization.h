@@ -38,40 +38,38 @@ enum thread_scope {
 
 namespace __ml {
 
-ML_INLINE void fence(metal::memory_order order, metal::thread_scope scope) {
-  if (order == metal::memory_order_relaxed) {
-    return;
+inline void fence(metal::memory_order order, metal::thread_scope scope) {
+  if (order != metal::memory_order_relaxed) {
+    __msl_fence(order, scope);
   }
-#ifdef __METALLOID_CUDA__
-  if (scope == metal::thread_scope_device) {
-    ::__threadfence();
-  } else {
-    ::__threadfence_block();
-  }
-#else
-  // A group's threads share one thread of the host.
-  if (scope == metal::thread_scope_device) {
-    __atomic_thread_fence(metal::memory_order_seq_cst);
-  } else {
-    __atomic_signal_fence(metal::memory_order_seq_cst);
-  }
-#endif
 }
 
 }  // namespace __ml
 
 namespace metal {
 
-#define ML_BARRIER(name, default_scope)                              \
-  ML_INLINE void name(mem_flags flags) { ::__rt::name(int(flags)); } \
-  ML_INLINE void name(mem_flags flags, memory_order order,           \
-                      thread_scope scope = default_scope) {          \
-    __ml::fence(order, scope);                                       \
-    ::__rt::name(int(flags));                                        \
-    __ml::fence(order, scope);                                       \
+#define ML_BARRIER(name, default_scope)                  \
+  inline void name(mem_flags flags) {                    \
+    __msl_##name(__msl_active_lanes(), int(flags));      \
+  }                                                      \
+  inline void name(mem_flags flags, memory_order order,  \
+                   thread_scope scope = default_scope) { \
+    __ml::fence(order, scope);                           \
+    __msl_##name(__msl_active_lanes(), int(flags));      \
+    __ml::fence(order, scope);                           \
   }
 
 ML_BARRIER(threadgroup_barrier, thread_scope_threadgroup)
 ML_BARRIER(simdgroup_barrier, thread_scope_simdgroup)
 
 }  // namespace metal
+
+/// The front end calls this for a threadgroup variable with an initialiser.
+inline void __msl_initialise_threadgroup(void* variable, const void* value,
+                                         unsigned long size) {
+  constexpr int thread_index_in_threadgroup = 7;
+  if (__msl_built_in(thread_index_in_threadgroup, 0) == 0) {
+    __builtin_memcpy(variable, value, size);
+  }
+  metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
+}

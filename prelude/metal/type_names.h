@@ -1,11 +1,13 @@
 // The names of scalars and vectors, at the top level and again in `metal`.
 
 #define ML_TYPE_NAME(name, ...) \
-  using name = __VA_ARGS__;     \
+  typedef __VA_ARGS__ name;     \
   namespace metal {             \
-  using name = __VA_ARGS__;     \
+  using ::name;                 \
   }
 
+ML_TYPE_NAME(half, _Float16)
+ML_TYPE_NAME(bfloat, __bf16)
 ML_TYPE_NAME(uchar, unsigned char)
 ML_TYPE_NAME(ushort, unsigned short)
 ML_TYPE_NAME(uint, unsigned int)
@@ -24,32 +26,37 @@ ML_TYPE_NAME(intptr_t, long)
 ML_TYPE_NAME(uintptr_t, unsigned long)
 ML_TYPE_NAME(nullptr_t, decltype(nullptr))
 
+template <class T, int N>
+struct __msl_packed;
+
 namespace metal {
-using half = __msl::half;
-using bfloat = __msl::bfloat;
+
+template <class T, int N>
+using vec = T __attribute__((ext_vector_type(N)));
+template <class T, int N>
+using packed_vec = __msl_packed<T, N>;
+
 }  // namespace metal
 
-#define ML_VECTOR_NAME(scalar, T, N)               \
-  ML_TYPE_NAME(scalar##N, __vectors::vector<T[N]>) \
-  ML_TYPE_NAME(packed_##scalar##N, __vectors::packed<__vectors::vector<T[N]>>)
+#define ML_VECTOR_NAME(T, N)                                \
+  ML_TYPE_NAME(T##N, T __attribute__((ext_vector_type(N)))) \
+  ML_TYPE_NAME(packed_##T##N, __msl_packed<T, N>)
 
-#define ML_VECTOR_NAMES(scalar, T) \
-  ML_VECTOR_NAME(scalar, T, 2)     \
-  ML_VECTOR_NAME(scalar, T, 3)     \
-  ML_VECTOR_NAME(scalar, T, 4)
+#define ML_VECTOR_NAMES(T) \
+  ML_VECTOR_NAME(T, 2) ML_VECTOR_NAME(T, 3) ML_VECTOR_NAME(T, 4)
 
-ML_VECTOR_NAMES(bool, bool)
-ML_VECTOR_NAMES(char, char)
-ML_VECTOR_NAMES(uchar, unsigned char)
-ML_VECTOR_NAMES(short, short)
-ML_VECTOR_NAMES(ushort, unsigned short)
-ML_VECTOR_NAMES(int, int)
-ML_VECTOR_NAMES(uint, unsigned int)
-ML_VECTOR_NAMES(long, long)
-ML_VECTOR_NAMES(ulong, unsigned long)
-ML_VECTOR_NAMES(half, half)
-ML_VECTOR_NAMES(bfloat, bfloat)
-ML_VECTOR_NAMES(float, float)
+ML_VECTOR_NAMES(bool)
+ML_VECTOR_NAMES(char)
+ML_VECTOR_NAMES(uchar)
+ML_VECTOR_NAMES(short)
+ML_VECTOR_NAMES(ushort)
+ML_VECTOR_NAMES(int)
+ML_VECTOR_NAMES(uint)
+ML_VECTOR_NAMES(long)
+ML_VECTOR_NAMES(ulong)
+ML_VECTOR_NAMES(half)
+ML_VECTOR_NAMES(bfloat)
+ML_VECTOR_NAMES(float)
 
 namespace metal {
 
@@ -57,7 +64,7 @@ namespace metal {
 template <class T>
 using uniform = T;
 template <class T>
-ML_CONSTEXPR T make_uniform(T value) {
+constexpr T make_uniform(T value) {
   return value;
 }
 
