@@ -64,7 +64,8 @@ struct Quadrant {
 /// Kept out of line, for it is long and seldom runs.
 __attribute__((noinline)) Quadrant quadrant_of_large(float size) {
   const HalfTurns angle = half_turns(size);
-  const double rounded = 2 * (angle.high + angle.middle) + double_rounder;
+  const double rounded =
+      2 * (angle.high + angle.middle + angle.low) + double_rounder;
   const double nearest = (rounded - double_rounder) / 2;
   return {float(((angle.high - nearest) + angle.middle + angle.low) * pi),
           unsigned(__builtin_bit_cast(unsigned long, rounded))};
