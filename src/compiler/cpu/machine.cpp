@@ -46,7 +46,7 @@ void adapt(llvm::Function& function) {
     }
   }
   for (const char* name : {"target-cpu", "target-features", "frame-pointer",
-                           "min-legal-vector-width"}) {
+                           "min-legal-vector-width", "no-builtins"}) {
     function.removeFnAttr(name);
   }
   if (function.isDeclaration()) {

@@ -30,6 +30,8 @@ uint64_t place_variables(llvm::Module& module);
 void add_entry(llvm::Module& module, const msl::Entry& entry,
                const msl::Variant& variant);
 
+void inline_runtime(llvm::Module& module);
+void split_blocks(llvm::Module& module);
 void optimize(llvm::Module& module, llvm::TargetMachine& machine);
 void define_switch(llvm::Module& module);
 

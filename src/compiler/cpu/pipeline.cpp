@@ -21,6 +21,7 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   header.variable_bytes = place_variables(module);
   add_entry(module, kernel.entry, job.variant);
   retarget(module, *machine, {msl::cpu_entry_symbol});
+  inline_runtime(module);
 
   // The vectoriser takes the integer operations that this leaves.
   expand_bfloat(module);
