@@ -23,7 +23,7 @@ target_link_libraries(bench_compile_time PRIVATE metalloid_bench)
 metalloid_embed(bench_compile_time compile_peer_files
   ${CMAKE_CURRENT_SOURCE_DIR}/compile_time/peers)
 
-add_executable(bench_growth growth/main.cpp growth/heap.cpp growth/shapes.cpp)
+add_executable(bench_growth growth/main.cpp growth/shapes.cpp)
 target_link_libraries(bench_growth PRIVATE metalloid_bench)
 
 metalloid_unite_sources()

@@ -1,12 +1,12 @@
-"""The front end's processor time on ggml's Metal sources.
+"""The compiler's processor time on ggml's Metal sources.
 
-Each sample is a whole `metalloid translate` process: it starts, preprocesses,
-scans, and lowers one kernel.
+Each sample is a `metalloid translate` with the cache off, whose log gives the
+time to read the source, to lower one kernel, and to generate its PTX.
 """
 
 import argparse
+import os
 import re
-import resource
 import statistics
 import subprocess
 import sys
@@ -19,8 +19,8 @@ from tests.conformance.ggml_library.kernels import files, instances_by_name
 from tests.conformance.ggml_library.sources import folder
 from tests.conformance.instance import Instance
 
-TARGET_SECONDS = 0.3
-ROUNDS = 5
+ROUNDS = 3
+STAGES = ("read", "lowered", "generated")
 KERNELS = [
     "kernel_mul_mv_q4_K_f32",
     "kernel_mul_mm_q4_K_f32",
@@ -36,48 +36,38 @@ def joined_text() -> str:
     return '#include "dequantize.h"\n' + re.sub(r'#include "\w+\.metal"', "", text)
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def seconds_for(program: Path, path: Path, kernel: Instance, target: str) -> float:
-    command = [program, "translate", path, "--kernel", kernel.name, "--target", target]
+def milliseconds_for(program: Path, path: Path, kernel: Instance) -> list[float]:
+    command = [program, "translate", path, "--kernel", kernel.name, "--target", "cuda"]
     command += ["--math", kernel.source.math, "-I", folder()]
     command += [f"-D{name}={value}" for name, value in kernel.source.defines]
     command += [f"--constant={name}={int(value)}" for name, value in kernel.constants]
-    samples = []
+    settings = {**os.environ, "METALLOID_CACHE": "0", "METALLOID_LOG": "1"}
+    samples: dict[str, list[float]] = {stage: [] for stage in STAGES}
     for _ in range(ROUNDS):
-        start = children_seconds()
-        text = subprocess.check_output(command, text=True)
-        samples.append(children_seconds() - start)
-        if kernel.template not in text:
-            sys.exit(f"The translation of {kernel.name} lacks {kernel.template}.")
-    return statistics.median(samples)
+        done = subprocess.run(command, env=settings, capture_output=True, text=True)
+        if "st.global" not in done.stdout:
+            sys.exit(f"The PTX of {kernel.name} has no store.\n{done.stderr}")
+        for stage, time in re.findall(r": (\w+) .* in (\S+) ms of", done.stderr):
+            samples[stage].append(float(time))
+    return [statistics.median(samples[stage]) for stage in STAGES]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default="build/bin/metalloid")
     program = parser.parse_args().program
-    print("| Kernel | Its file, CPU | CUDA | All files as one, CPU | CUDA |")
+    print("| Kernel | Source | Reading | Lowering | Generating |")
     print("|---|---|---|---|---|")
-    worst = 0.0
     with tempfile.TemporaryDirectory() as scratch:
         whole = Path(scratch) / "whole.metal"
         whole.write_text(joined_text())
         for name in KERNELS:
             kernel = instances_by_name()[name]
-            times = [
-                seconds_for(program, Path(path), kernel, target)
-                for path in (kernel.source.code, whole)
-                for target in ("cpu", "cuda")
-            ]
-            worst = max(worst, *times)
-            cells = " | ".join(f"{1e3 * each:.0f} ms" for each in times)
-            print(f"| `{name.removeprefix('kernel_')}` | {cells} |", flush=True)
-    print(f"The longest took {worst:.3f} s; the target is {TARGET_SECONDS} s.")
-    return 0 if worst < TARGET_SECONDS else 1
+            for path in (Path(kernel.source.code), whole):
+                times = milliseconds_for(program, path, kernel)
+                cells = " | ".join(f"{each:.0f} ms" for each in times)
+                print(f"| `{name}` | {path.name} | {cells} |", flush=True)
+    return 0
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ function(metalloid_layer folder)
   target_sources(metalloid PRIVATE $<TARGET_OBJECTS:metalloid_${folder}>)
 endfunction()
 
-metalloid_layer(base fmt xxhash)
+metalloid_layer(base fmt json xxhash)
 target_compile_definitions(metalloid_base
   PRIVATE METALLOID_VERSION="${PROJECT_VERSION}")
 # It changes what fmt's headers mean.

@@ -71,10 +71,6 @@ void print_sample(const std::string& side, const std::string& folder) {
   if (y != std::vector<float>(count, 4)) {
     throw std::runtime_error("The result is wrong.");
   }
-  if (read_file("/proc/self/maps").value_or("").find("libnvrtc") !=
-      std::string::npos) {
-    std::puts("NVRTC is loaded");
-  }
   std::puts(formatted("seconds {}", seconds).c_str());
 }
 
@@ -87,7 +83,7 @@ double take_sample(Words command, const std::string& folder, bool may_compile) {
     throw std::runtime_error(text);
   }
   if (!may_compile && (text.find("compiled '") != std::string::npos ||
-                       text.find("NVRTC is loaded") != std::string::npos)) {
+                       text.find("metalloid: started") != std::string::npos)) {
     throw std::runtime_error("[bench] A warm start used a compiler:\n" + text);
   }
   return std::stod(text.substr(figure + 8));
@@ -127,11 +123,11 @@ int compare(const Arguments& arguments) {
   const std::string self = find_program(arguments.words[0]).value();
   const Words own = {self, "--sample", device.name};
   const Peer peer = device.target == Target::cpu
-                        ? Peer{"PoCL", {self, "--sample", "pocl"}, 0.3}
+                        ? Peer{"PoCL", {self, "--sample", "pocl"}, 0.056}
                         : Peer{"CuPy",
                                {find_program("python3").value_or("python3"),
                                 "-c", peer_file("first_cupy_kernel.py")},
-                               2};
+                               1};
   const TemporaryDirectory filled;
   take_sample(own, filled.path(), true);
   std::vector<Sample> sides = {

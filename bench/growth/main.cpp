@@ -1,13 +1,17 @@
-// What a source ten times the usual size costs the front end.
+// What a source ten times the usual size costs the compiler. Each sample is a
+// process of its own, whose log says what the compiler used.
+// Takes --shape NAME and --once.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <ctime>
+#include <cstdlib>
+#include <regex>
 #include <stdexcept>
 
 #include "arguments.h"
+#include "base/files.h"
 #include "base/format.h"
-#include "growth/heap.h"
+#include "base/process.h"
 #include "growth/shapes.h"
 #include "metalloid/source.h"
 #include "report.h"
@@ -19,50 +23,81 @@ using namespace metalloid::bench;
 
 constexpr int growth = 10;
 constexpr double max_ratio = 12;
-constexpr int rounds = 5;
+constexpr int rounds = 3;
 
-void translate(const std::string& text) {
-  const Source source = Source::from_text(text);
-  for (const Target target : {Target::cpu, Target::cuda}) {
-    if (source.translate("k", target).find("float last") == std::string::npos) {
-      throw std::runtime_error("The translation lacks what the kernel uses.");
-    }
+/// The child's part.
+void compile(const std::string& path) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
+  setenv("METALLOID_CACHE_DIR", (path + ".cache").c_str(), 1);
+  setenv("METALLOID_LOG", "1", 1);
+  // NOLINTEND(concurrency-mt-unsafe)
+  const Source source = Source::from_file(path);
+  Device::open("cpu").compile(source).kernel("k");
+  if (source.translate("k", Target::cuda).find("st.global") ==
+      std::string::npos) {
+    throw std::runtime_error("The PTX lacks the kernel's store.");
   }
 }
 
-double processor_seconds_of(const std::string& text) {
-  const std::clock_t start = std::clock();
-  translate(text);
-  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-}
-
-double megabytes_of(const std::string& text) {
-  return static_cast<double>(peak_heap_bytes_of([&] { translate(text); })) /
-         1e6;
-}
-
-struct Ratios {
-  double time = 0;
-  double memory = 0;
+struct Cost {
+  double milliseconds = 0;
+  double mebibytes = 0;
 };
 
-Ratios measure(const SourceShape& shape) {
-  const std::string usual = shape.text(shape.usual_count);
-  const std::string large = shape.text(shape.usual_count * growth);
-  // Other work on the machine only ever adds time, so the least counts.
-  double seconds = INFINITY;
-  double large_seconds = INFINITY;
-  for (int round = 0; round < rounds; ++round) {
-    seconds = std::min(seconds, processor_seconds_of(usual));
-    large_seconds = std::min(large_seconds, processor_seconds_of(large));
+Cost take_sample(const std::string& self, const std::string& text) {
+  const TemporaryDirectory folder;
+  const std::string path = folder.file("k.metal");
+  write_file_atomically(path, text);
+  const ProcessResult result =
+      run_process({self, "--sample", path}, std::chrono::minutes(20));
+  const std::regex figures(R"(in (\S+) ms of processor time and (\d+) MiB)");
+  const std::string& log = result.output;
+  Cost cost;
+  for (std::sregex_iterator line(log.begin(), log.end(), figures), end;
+       line != end; ++line) {
+    cost.milliseconds += std::stod((*line)[1]);
+    cost.mebibytes = std::max(cost.mebibytes, std::stod((*line)[2]));
   }
-  const double megabytes = megabytes_of(usual);
-  const Ratios ratios = {large_seconds / seconds,
-                         megabytes_of(large) / megabytes};
-  print(formatted("{:<16}{:>7}{:>9.1f}{:>8.1f}{:>9.1f}{:>9.1f}", shape.name,
-                  shape.usual_count, seconds * 1e3, megabytes, ratios.time,
-                  ratios.memory));
-  return ratios;
+  if (!result.succeeded() || cost.milliseconds == 0) {
+    throw std::runtime_error(log);
+  }
+  return cost;
+}
+
+/// Other work on the machine only ever adds time, so the least counts.
+Cost least_cost(const std::string& self, const std::string& text, int samples) {
+  Cost least = {INFINITY, INFINITY};
+  for (int round = 0; round < samples; ++round) {
+    const Cost cost = take_sample(self, text);
+    least = {std::min(least.milliseconds, cost.milliseconds),
+             std::min(least.mebibytes, cost.mebibytes)};
+  }
+  return least;
+}
+
+int compare(const Arguments& arguments) {
+  const std::string self = find_program(arguments.words[0]).value();
+  const int samples = arguments.has("--once") ? 1 : rounds;
+  print("shape             usual       ms     MiB   x time x memory");
+  double worst_time = 0;
+  double worst_memory = 0;
+  for (const SourceShape& shape : source_shapes()) {
+    if (arguments.has("--shape") && !arguments.has(shape.name)) {
+      continue;
+    }
+    const int count = shape.usual_count;
+    const Cost usual = least_cost(self, shape.text(count), samples);
+    const Cost large = least_cost(self, shape.text(count * growth), samples);
+    const double time = large.milliseconds / usual.milliseconds;
+    const double memory = large.mebibytes / usual.mebibytes;
+    print(formatted("{:<16}{:>7}{:>9.1f}{:>8.0f}{:>9.1f}{:>9.1f}", shape.name,
+                    count, usual.milliseconds, usual.mebibytes, time, memory));
+    worst_time = std::max(worst_time, time);
+    worst_memory = std::max(worst_memory, memory);
+  }
+  const bool is_quick = is_at_most("Time, worst", worst_time, max_ratio);
+  const bool is_lean = is_at_most("Memory, worst", worst_memory, max_ratio);
+  return is_quick && is_lean ? 0 : 1;
 }
 
 }  // namespace
@@ -70,18 +105,11 @@ Ratios measure(const SourceShape& shape) {
 int main(int argc, char** argv) {
   try {
     const Arguments arguments(argc, argv);
-    print("shape             usual       ms      MB   x time x memory");
-    Ratios worst;
-    for (const SourceShape& shape : source_shapes()) {
-      if (!arguments.has("--shape") || arguments.has(shape.name)) {
-        const Ratios ratios = measure(shape);
-        worst = {std::max(worst.time, ratios.time),
-                 std::max(worst.memory, ratios.memory)};
-      }
+    if (argc == 3 && arguments.words[1] == "--sample") {
+      compile(arguments.words[2]);
+      return 0;
     }
-    const bool is_quick = is_at_most("Time, worst", worst.time, max_ratio);
-    const bool is_lean = is_at_most("Memory, worst", worst.memory, max_ratio);
-    return is_quick && is_lean ? 0 : 1;
+    return compare(arguments);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -77,6 +77,10 @@ std::vector<SourceShape> many_declarations() {
 
 std::vector<SourceShape> long_declarations() {
   return {
+      {"statements",
+       2000,
+       {{"KERNEL(k) { float a = last;", "a = fma(y[i + 3 * {0}], {0}.5f, a);"},
+        {"y[i] = a; }"}}},
       {"table",
        5000,
        {{"constant float2 t[] = {", "{{{0}.5, -{1}}},"},

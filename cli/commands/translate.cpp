@@ -39,7 +39,7 @@ Command translate_command() {
                                &arguments->target, true}};
   arguments->source.add_options(options);
   arguments->source.add_kernel_options(options);
-  return {"translate", "Print the text that a back end's compiler is given",
+  return {"translate", "Print a kernel as LLVM IR, PTX or the MSL for Metal",
           "metalloid translate saxpy.metal --target cuda", options,
           [arguments](bool as_json) { return translate(*arguments, as_json); }};
 }

@@ -7,7 +7,10 @@
 namespace metalloid {
 
 struct CacheSize {
+  /// Compiled kernels.
   uint64_t entries = 0;
+
+  /// Of those, and of what the front end made of their sources.
   uint64_t size_bytes = 0;
 };
 

@@ -5,8 +5,9 @@
 namespace metalloid {
 
 /// While one lives, this thread calls `poll` about twenty times a second during
-/// a long CPU launch. If `poll` throws, the launch stops between groups with
-/// its outputs partly written, and the exception passes on to the caller.
+/// a compile or a long CPU launch. If `poll` throws, the work stops and the
+/// exception passes on to the caller. A launch stops between groups, with its
+/// outputs partly written.
 class InterruptScope {
  public:
   explicit InterruptScope(std::function<void()> poll);

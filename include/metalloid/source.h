@@ -17,7 +17,7 @@ struct Access;
 
 enum class Target : uint8_t { cpu, cuda, metal };
 
-/// MSL that has been preprocessed and scanned. It needs no device.
+/// MSL that has been read and parsed. It needs no device.
 class Source {
  public:
   static Source from_text(std::string_view text, CompileOptions options = {});
@@ -26,7 +26,8 @@ class Source {
   /// Kernel names and `host_name`s, in source order.
   const std::vector<std::string>& names() const;
 
-  /// The whole text that the target's compiler is given for one kernel.
+  /// One kernel as text: optimised LLVM IR for the CPU, PTX for CUDA (for sm_90
+  /// where there is no GPU), and the MSL that Metal is given.
   std::string translate(std::string_view kernel, Target target) const;
 
   /// Compiles one kernel for a CUDA architecture, such as 90, with NVRTC and

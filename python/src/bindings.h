@@ -35,7 +35,7 @@ nb::class_<T> bound_class() {
 void check_signals();
 
 /// Runs `work`, which may not touch Python's objects, while other threads run.
-/// Ctrl-C stops a CPU launch within it.
+/// Ctrl-C stops a compile or a CPU launch within it.
 template <class Work>
 decltype(auto) without_gil(Work&& work) {
   const nb::gil_scoped_release release;

@@ -54,26 +54,13 @@ PyKernel::PyKernel(const PyLibrary& library, std::string name,
       host_device_(library.host_device),
       name_(std::move(name)),
       constants_(std::move(constants)),
-      first_(compile_first(library.is_device_named)),
+      first_(compile_for(host_device_)),
       compiled_{{first_.device(), first_}},
       launches_(launches_by_name()[name_]) {}
 
 Kernel PyKernel::compile_for(const Device& device) const {
   return without_gil(
       [&] { return device.compile(source_).kernel(name_, constants_); });
-}
-
-Kernel PyKernel::compile_first(bool is_device_named) const {
-  try {
-    return compile_for(host_device_);
-  } catch (const DeviceError&) {
-    // A machine with a GPU needs no C++ compiler until host arrays are given.
-    const Device best = is_device_named ? host_device_ : Device::best();
-    if (best == host_device_) {
-      throw;
-    }
-    return compile_for(best);
-  }
 }
 
 Kernel PyKernel::on(const Device& device) {

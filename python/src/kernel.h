@@ -28,16 +28,13 @@ struct Grid {
 /// out to be on. It and PyKernel rely on the GIL.
 class PyLibrary {
  public:
-  PyLibrary(Source source, Device host_device, bool is_device_named)
-      : source(std::move(source)),
-        host_device(std::move(host_device)),
-        is_device_named(is_device_named) {}
+  PyLibrary(Source source, Device host_device)
+      : source(std::move(source)), host_device(std::move(host_device)) {}
 
   const Source source;
 
   /// Where host arrays run.
   const Device host_device;
-  const bool is_device_named;
   nb::dict kernels;
 };
 
@@ -88,7 +85,6 @@ class PyKernel {
   };
 
   Kernel compile_for(const Device& device) const;
-  Kernel compile_first(bool is_device_named) const;
   Plan lenient_plan(const Kernel& kernel, Grid grid);
 
   Source source_;

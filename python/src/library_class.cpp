@@ -61,7 +61,7 @@ PyLibrary* make_library(nb::handle text, const nb::bytes& file_name,
     return is_file ? Source::from_file(options.file_name, options)
                    : Source::from_text(code, options);
   });
-  return new PyLibrary(source, host_device, !device.is_none());
+  return new PyLibrary(source, host_device);
 }
 
 nb::object kernel_of(PyLibrary& library, const nb::str& name,

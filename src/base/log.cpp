@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <atomic>
 #include <cstdio>
 
 #include "base/environment.h"
@@ -7,9 +8,12 @@
 namespace metalloid {
 
 bool is_logging() {
-  static const bool is_on =
-      environment_variable("METALLOID_LOG").value_or("0") != "0";
-  return is_on;
+  // A fork could catch the initialisation of a plain static under its lock.
+  constinit static std::atomic<int> is_on = -1;
+  if (is_on < 0) {
+    is_on = environment_variable("METALLOID_LOG").value_or("0") != "0" ? 1 : 0;
+  }
+  return is_on == 1;
 }
 
 void write_log_line(std::string_view line) {

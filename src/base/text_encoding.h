@@ -5,8 +5,8 @@
 
 namespace metalloid {
 
-/// A file's text as valid UTF-8 with no byte-order mark, whether an editor
-/// saved it as UTF-8, UTF-16 or UTF-32. Any other byte is read as Latin-1.
+/// A file's text as valid UTF-8 with no byte-order mark. With such a mark it
+/// may be UTF-16 or UTF-32. A byte that makes no character becomes U+FFFD.
 std::string as_utf8(std::string_view bytes);
 
 }  // namespace metalloid

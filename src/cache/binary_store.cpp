@@ -157,7 +157,7 @@ CacheVerification BinaryStore::verify() const {
         continue;
       }
       if (binary_in(file, status.name.substr(0, key_length))) {
-        ++result.sound_entries;
+        result.sound_entries += status.name.ends_with(kernel_suffix) ? 1 : 0;
       } else {
         shard.remove(status.name);
         result.damaged.push_back(formatted("{}/{}", shard.path(), status.name));

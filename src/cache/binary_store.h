@@ -25,7 +25,8 @@ class BinaryStore {
       : path_(std::move(path)), max_bytes_(max_bytes) {}
 
   /// The same store, for the front end's results. They share the room with the
-  /// binaries, and size() and clear() give their bytes but do not count them.
+  /// binaries, and are checked and removed with them, but are not counted as
+  /// entries.
   BinaryStore for_front_end() const;
 
   /// Exactly what was put under this key, or nothing. A damaged entry is

@@ -33,6 +33,13 @@ struct Budget {
   uint64_t memory_bytes = 0;
 };
 
+struct Usage {
+  double processor_seconds = 0;
+
+  /// The most memory that the process has had resident so far.
+  uint64_t peak_bytes = 0;
+};
+
 struct Reply {
   enum class Outcome : uint8_t {
     done,
@@ -54,9 +61,10 @@ struct Reply {
   std::string content;
   std::optional<uint64_t> value;
   std::optional<uint64_t> limit;
+  Usage usage;
 };
 
-METALLOID_FIELDS(Reply, outcome, content, value, limit)
+METALLOID_FIELDS(Reply, outcome, content, value, limit, usage)
 METALLOID_FIELDS(PathLookup, path, kind, identity, bytes)
 METALLOID_FIELDS(SourceInput, text, file_name, include_dirs, defines, math,
                  lookups)

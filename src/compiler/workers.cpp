@@ -215,6 +215,12 @@ std::optional<Reply> ask_a_worker(const std::string& request) {
   }
 }
 
+std::string_view verb_of(Task task) {
+  return task == Task::outline  ? "read"
+         : task == Task::kernel ? "lowered"
+                                : "generated code for";
+}
+
 template <class Kind>
 [[noreturn]] void throw_as(const Reply& reply) {
   if (reply.value && reply.limit) {
@@ -240,6 +246,9 @@ std::string run_task(Task task, const std::string& arguments,
       "end, or make the source smaller";
   switch (reply->outcome) {
     case Outcome::done:
+      log_line("{} {} in {:.1f} ms of processor time and {} MiB", verb_of(task),
+               subject, 1e3 * reply->usage.processor_seconds,
+               reply->usage.peak_bytes >> 20);
       break;
     case Outcome::compile_error:
       throw_as<CompileError>(*reply);

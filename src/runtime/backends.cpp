@@ -8,6 +8,7 @@
 #include "backend/metal/backend.h"
 #include "base/format.h"
 #include "base/log.h"
+#include "base/never_destroyed.h"
 #include "base/numerals.h"
 #include "base/once_map.h"
 #include "metalloid/error.h"
@@ -84,10 +85,11 @@ void add_cuda_library_folder(std::string path) {
 
 backend::Backend& detail::backend_named(std::string_view name) {
   // Never destroyed: arrays in other static objects may outlive this one.
-  static auto& backends =
-      *new OnceMap<DeviceName, std::unique_ptr<backend::Backend>>;
+  constinit static NeverDestroyed<
+      OnceMap<DeviceName, std::unique_ptr<backend::Backend>>>
+      backends;
   const DeviceName parsed = parse_device_name(name);
-  return *backends.get(parsed, [&] { return open_backend(parsed); });
+  return *backends->get(parsed, [&] { return open_backend(parsed); });
 }
 
 std::vector<DeviceInfo> detail::describe_backends() {

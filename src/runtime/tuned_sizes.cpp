@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/hash.h"
+#include "base/never_destroyed.h"
 #include "cache/location.h"
 #include "plan/group_size.h"
 #include "runtime/build.h"
@@ -17,7 +18,7 @@ uint64_t packed(const Size3& size) {
 
 TunedSizes& TunedSizes::of(const DeviceState& device,
                            const backend::KernelSource& source) {
-  static auto& instances = *new OnceMap<std::string, TunedSizes>;
+  constinit static NeverDestroyed<OnceMap<std::string, TunedSizes>> instances;
   // No compiler's version is in the key: a winner outlives an upgrade.
   const DeviceInfo& info = device.backend.info();
   const std::string key = Hasher()
@@ -28,8 +29,8 @@ TunedSizes& TunedSizes::of(const DeviceState& device,
                               .add(device.limits.max_group_size)
                               .hex();
   const std::optional<std::string> folder = cache::active_folder_path();
-  return instances.get(key + folder.value_or(""),
-                       [&] { return TunedSizes(key, folder); });
+  return instances->get(key + folder.value_or(""),
+                        [&] { return TunedSizes(key, folder); });
 }
 
 std::optional<Size3> TunedSizes::find(const Size3& threads) {

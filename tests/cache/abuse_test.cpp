@@ -9,7 +9,6 @@
 #include "cache/binary_store.h"
 #include "entries.h"
 #include "probe/probe.h"
-#include "replaying_compiler.h"
 #include "runtime/build.h"
 #include "runtime/state.h"
 #include "support/fixture.h"
@@ -41,18 +40,16 @@ class DoomedCompiler final : public backend::Compiler {
   }
 
  private:
-  backend::cpu::SystemCompiler real_;
+  backend::cpu::NativeCompiler real_;
   rlim_t bytes_;
 };
 
 class Abuse : public testing::Test {
  protected:
   void SetUp() override {
-    // The children inherit the scanned standard library.
-    Source::from_text(probe_source("a")).translate("probe", Target::cpu);
     for (size_t probe = 0; probe < probe_count; ++probe) {
       ASSERT_TRUE(runs_right(probe));
-      for (const std::string& path : files_in(cache.path)) {
+      for (const std::string& path : binaries_in(cache.path)) {
         if (std::ranges::count(entries, path) == 0) {
           entries.push_back(path);
         }
@@ -93,10 +90,10 @@ class Abuse : public testing::Test {
     Random random(times);
     for (size_t time = 0; time < times; ++time) {
       const size_t probe = random.between(0, probe_count - 1);
-      write_file_atomically(entries[probe], damaged(probe, random));
-      const size_t starts = compiler.starts();
+      const std::string bytes = damaged(probe, random);
+      write_file_atomically(entries[probe], bytes);
       ASSERT_TRUE(runs_right(probe)) << time;
-      ASSERT_GT(compiler.starts(), starts) << time;
+      ASSERT_NE(contents_of(entries[probe]), bytes) << time;
       ASSERT_EQ(verify_cache().sound_entries, probe_count) << time;
     }
   }
@@ -119,7 +116,7 @@ class Abuse : public testing::Test {
       ASSERT_FALSE(fs::exists(entries[0])) << time;
       ASSERT_TRUE(runs_right(0)) << time;
     }
-    ASSERT_EQ(files_in(cache.path).size(), probe_count + times);
+    ASSERT_EQ(binaries_in(cache.path).size(), probe_count + times);
     expect_old_drafts_to_go();
   }
 
@@ -130,22 +127,12 @@ class Abuse : public testing::Test {
     }
     fs::remove(entries[0]);
     EXPECT_TRUE(runs_right(0));
-    EXPECT_EQ(files_in(cache.path).size(), probe_count);
+    EXPECT_EQ(binaries_in(cache.path).size(), probe_count);
   }
 
   PrivateCache cache;
-  ReplayingCompiler compiler;
   std::vector<std::string> entries;
 };
-
-TEST_F(Abuse, AWarmStartStartsNoCompilerButAChangedCompilerIsUsed) {
-  const size_t starts = compiler.starts();
-  EXPECT_TRUE(runs_right(1));
-  EXPECT_EQ(compiler.starts(), starts);
-  compiler.install("Upgraded.");
-  EXPECT_TRUE(runs_right(1));
-  EXPECT_GT(compiler.starts(), starts);
-}
 
 TEST_F(Abuse, CorruptionsAndKills) {
   corrupt(40);

@@ -26,6 +26,14 @@ inline std::vector<std::string> files_in(const std::string& folder) {
   return paths;
 }
 
+/// The same without the front end's results.
+inline std::vector<std::string> binaries_in(const std::string& folder) {
+  std::vector<std::string> paths = files_in(folder);
+  std::erase_if(paths,
+                [](const auto& path) { return path.ends_with(".front"); });
+  return paths;
+}
+
 inline std::string key_of(const std::string& entry_path) {
   return std::filesystem::path(entry_path).stem();
 }

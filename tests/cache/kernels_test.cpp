@@ -10,7 +10,6 @@
 #include "cache/binary_store.h"
 #include "entries.h"
 #include "probe/probe.h"
-#include "replaying_compiler.h"
 #include "support/fixture.h"
 #include "support/private_cache.h"
 
@@ -70,7 +69,7 @@ class Cache : public DeviceTest {
     EXPECT_TRUE(rounds == 1 || compiles > probes.size()) << "None raced.";
     for (const Probe& probe : probes) {
       EXPECT_EQ(cache::BinaryStore(probe.folder).verify().sound_entries, 1U);
-      EXPECT_EQ(files_in(probe.folder).size(), 1U);
+      EXPECT_EQ(files_in(probe.folder).size(), 3U);
     }
   }
 
@@ -88,6 +87,7 @@ TEST_P(Cache, TwoBodiesOfOneNameStayApart) {
   const std::string log = run({{cache.path, 100}, {cache.path, 7}});
   EXPECT_EQ(occurrences(log, "compiled"), 0U) << log;
   EXPECT_EQ(occurrences(log, "from the cache"), 2U) << log;
+  EXPECT_EQ(occurrences(log, "started"), 0U) << log;
 }
 
 TEST_P(Cache, AKernelRebuiltWithASecondOutputWritesBoth) {
@@ -140,12 +140,12 @@ TEST_P(Cache, DamagedAndRejectedEntriesAreRebuiltAndLoggedOnce) {
   const std::vector<Probe> probes = separate_probes(6);
   run(probes);
   const auto entry = [&](size_t index) {
-    return files_in(probes[index].folder).at(0);
+    return binaries_in(probes[index].folder).at(0);
   };
   fs::resize_file(entry(0), 0);
   fs::resize_file(entry(1), fs::file_size(entry(1)) / 2);
   fs::resize_file(entry(2), fs::file_size(entry(2)) - 1);
-  fs::resize_file(entry(3), 1000);
+  fs::resize_file(entry(3), 200);
   std::string flipped = contents_of(entry(4));
   flipped[flipped.size() / 2] ^= 1;
   write_file_atomically(entry(4), flipped);
@@ -153,7 +153,7 @@ TEST_P(Cache, DamagedAndRejectedEntriesAreRebuiltAndLoggedOnce) {
   // This one's checksum is valid, but it is no longer an executable.
   const cache::BinaryStore store(probes[5].folder);
   std::string binary = store.find(key_of(entry(5))).value_or("");
-  binary.replace(binary.find("\177ELF"), 4, "junk");
+  binary.replace(binary.find(on_cpu() ? "\177ELF" : ".ent"), 4, "junk");
   store.put(key_of(entry(5)), binary);
 
   const std::string log = run(probes);
@@ -163,6 +163,21 @@ TEST_P(Cache, DamagedAndRejectedEntriesAreRebuiltAndLoggedOnce) {
   const std::string next = run(probes);
   EXPECT_EQ(occurrences(next, "from the cache"), 6U) << next;
   EXPECT_EQ(occurrences(next, "rebuilding"), 0U) << next;
+}
+
+TEST_P(Cache, DamagedResultsOfTheFrontEndAreRebuilt) {
+  run({{cache.path, 5}});
+  for (const std::string& path : files_in(cache.path)) {
+    if (path.ends_with(".front")) {
+      fs::resize_file(path, fs::file_size(path) - 1);
+    }
+  }
+  const std::string log = run({{cache.path, 5}});
+  EXPECT_EQ(occurrences(log, "it is damaged\n"), 2U) << log;
+  EXPECT_EQ(occurrences(log, "compiled '"), 0U) << log;
+  EXPECT_EQ(occurrences(run({{cache.path, 5}}), "started"), 0U);
+  clear_cache();
+  EXPECT_TRUE(files_in(cache.path).empty());
 }
 
 TEST_P(Cache, AFolderThatIsOffBlockedOrUntrustedCostsSpeedOnly) {
@@ -181,15 +196,7 @@ TEST_P(Cache, AFolderThatIsOffBlockedOrUntrustedCostsSpeedOnly) {
 
 TEST_P(Cache, SixteenProcessesFillOneFolder) { race(1); }
 
-TEST_P(Cache, SixteenProcessesFillOneFolderFiftyTimesSlow) {
-  // Up to 800 real compiles would take minutes on a small CPU.
-  const ReplayingCompiler compiler;
-  if (on_cpu()) {
-    const ScopedVariable off("METALLOID_CACHE", "0");
-    run(separate_probes(50));
-  }
-  race(50);
-}
+TEST_P(Cache, SixteenProcessesFillOneFolderFiftyTimesSlow) { race(50); }
 
 TEST_P(Cache, EightThreadsFirstUseTwentyKernels) {
   constexpr int kernels = 20;

@@ -63,7 +63,7 @@ def test_cache_verify_finds_and_drops_damage(metalloid, twice, cache):
     metalloid("plan", *twice, "--threads", 1)
     assert "1 sound, 0 damaged" in metalloid("cache", "verify")
     (entry,) = cache.glob("*/*.kernel")
-    entry.write_bytes(entry.read_bytes()[:1000])
+    entry.write_bytes(entry.read_bytes()[:200])
     assert metalloid.json("cache", "verify", status=1)["damaged"] == [str(entry)]
     assert "0 sound, 0 damaged" in metalloid("cache", "verify")
     assert "info" in metalloid("cache", "empty", status=2)
@@ -75,7 +75,4 @@ def test_doctor_tests_the_compiler_whatever_is_cached(metalloid, cache, monkeypa
     assert "cpu: works" in text and "self-test" in text and "\ncuda" in text
     assert "~/cache" in text and str(cache.parent) not in text
     assert not list(cache.glob("*/*.kernel"))
-    for compiler in ("false", "no-such-compiler"):
-        monkeypatch.setenv("METALLOID_CXX", compiler)
-        cpu = metalloid.json("doctor", status=1)["devices"][0]
-        assert cpu["status"] == "fails" and "METALLOID_CXX" in cpu["problem"]
+    assert "metalloid-compiler" in text

@@ -28,7 +28,6 @@ FORMS = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "utf-16-unmarked": lambda text: text.encode("utf-16-le"),
     "utf-32": lambda text: text.encode("utf-32"),
     "latin-1": lambda text: text.encode("latin-1"),
     "blanks": lambda text: text.replace("\n", " \t\n").encode(),
@@ -57,6 +56,11 @@ def test_sources(metalloid, tmp_path, monkeypatch, form):
     monkeypatch.chdir(tmp_path)
     assert result_of(ml.load("k.metal", device="cpu")) == EXPECTED
     assert result_of(ml.compile(FORMS[form](SOURCE), device="cpu")) == EXPECTED
+
+
+def test_utf16_with_no_mark_is_refused():
+    with pytest.raises(ml.CompileError):
+        ml.compile("kernel void k() {}".encode("utf-16-le"), device="cpu")["k"]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -135,9 +135,17 @@ void start_spending(const msl::Budget& budget) {
 #endif
 }
 
-double stop_spending() {
+msl::Usage stop_spending() {
   allowed_seconds = 0;
-  return processor_seconds() - started_at;
+  rusage used = {};
+  getrusage(RUSAGE_SELF, &used);
+#ifdef __APPLE__
+  constexpr uint64_t unit_bytes = 1;
+#else
+  constexpr uint64_t unit_bytes = 1024;
+#endif
+  return {processor_seconds() - started_at,
+          static_cast<uint64_t>(used.ru_maxrss) * unit_bytes};
 }
 
 }  // namespace metalloid::compiler

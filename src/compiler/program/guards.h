@@ -16,8 +16,8 @@ namespace metalloid::compiler {
 /// dies, or a request runs out of time. Crashes become replies.
 [[noreturn]] void run_guarded(const std::function<int()>& work, int host);
 
-/// Each request comes between these two. The second gives its processor time.
+/// Each request comes between these two.
 void start_spending(const msl::Budget& budget);
-double stop_spending();
+msl::Usage stop_spending();
 
 }  // namespace metalloid::compiler

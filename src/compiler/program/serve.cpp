@@ -67,8 +67,9 @@ int answer_requests(const std::string& identity) {
     }
     msl::wire::Reader request(*message);
     start_spending(request.next<msl::Budget>());
-    const Reply reply = answer(identity, request);
-    seconds += stop_spending();
+    Reply reply = answer(identity, request);
+    reply.usage = stop_spending();
+    seconds += reply.usage.processor_seconds;
     send_message(STDIN_FILENO, msl::wire::encode(reply), [] { return true; });
   }
   return 0;

@@ -2,21 +2,31 @@
 
 #include <locale>
 
+#include "base/files.h"
 #include "base/text_encoding.h"
 #include "metalloid/profile.h"
 #include "metalloid/source.h"
-#include "preprocessor/harness.h"
 
-namespace metalloid::msl {
+namespace metalloid::test {
 namespace {
 
 using namespace std::string_literals;
 
-TEST(SavedFiles, BytesThatAreNotUtf8AreLatin1) {
-  EXPECT_EQ(as_utf8("aé€😀"), "aé€😀");
-  EXPECT_EQ(as_utf8("a\xe9z\xe9"), "aézé");
-  EXPECT_EQ(as_utf8("\xc0\xaf \xed\xa1\xa1 \xf4\xa1\xa1\xa1"), "À¯ í¡¡ ô¡¡¡");
-  EXPECT_EQ(as_utf8("\xff\xfe\x01\xd8z\0"s), "\ufffdz");
+TEST(SavedFiles, AreShownAsValidUtf8) {
+  EXPECT_EQ(as_utf8("\xef\xbb\xbf"
+                    "aé€😀"),
+            "aé€😀");
+  EXPECT_EQ(as_utf8("a\xe9z\xe9"), "a\ufffdz\ufffd");
+  EXPECT_EQ(as_utf8("\xff\xfe\x3d\xd8\0\xdez\0"s), "😀z");
+  EXPECT_EQ(as_utf8("\xfe\xff\xd8\x3d\xde\0\0z"s), "😀z");
+  EXPECT_EQ(as_utf8("\0\0\xfe\xff\0\x01\xf6\0"s), "😀");
+  EXPECT_TRUE(as_utf8("\xff\xfe\x01\xd8z\0"s).starts_with("\ufffd"));
+}
+
+std::string put(const TemporaryDirectory& folder, const std::string& name,
+                std::string_view text) {
+  write_file_atomically(folder.file(name), text);
+  return folder.file(name);
 }
 
 /// Only for ASCII.
@@ -41,13 +51,16 @@ TEST(SavedFiles, NeitherTheEditorNorTheHostsLocaleChangesATranslation) {
   const std::string source =
       "#include \"c.h\"\nkernel void k(device float& y) { y = \\\nc * 1.5; }";
   const auto translation = [&](const auto& save) {
-    put(folder, "it's é/c.h", save(header));
-    return Source::from_file(put(folder, "it's é/k.metal", save(source)),
+    put(folder, "c.h", save(header));
+    return Source::from_file(put(folder, "k.metal", save(source)),
                              {.constants = {{"1000", {1234.5}}}})
         .translate("k", Target::cuda);
   };
   const std::string clean = translation([](std::string text) { return text; });
-  EXPECT_NE(clean.find("1.5f"), std::string::npos);
+  // The bits of 1234.5 * 1.5, in decimal or in hexadecimal.
+  EXPECT_TRUE(clean.find("1156020224") != std::string::npos ||
+              clean.find("44E77800") != std::string::npos)
+      << clean;
 
   const std::locale before = std::locale::global(
       std::locale(std::locale::classic(), new DecimalComma));
@@ -60,4 +73,4 @@ TEST(SavedFiles, NeitherTheEditorNorTheHostsLocaleChangesATranslation) {
 }
 
 }  // namespace
-}  // namespace metalloid::msl
+}  // namespace metalloid::test

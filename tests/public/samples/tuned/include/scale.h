@@ -1,0 +1,3 @@
+#pragma once
+
+inline float2 scale(float2 x) { return x * 2.5; }
