@@ -1,26 +1,53 @@
+#include <cctype>
+#include <fstream>
+#include <iterator>
 #include <set>
 
-#include "msl/preprocessor.h"
-#include "msl/program.h"
 #include "stdlib/evaluate.h"
 
 namespace metalloid::test {
 namespace {
 
+bool is_letter(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+}
+
+/// Words, and other characters one by one.
+std::vector<std::string> tokens_of(const std::string& text) {
+  std::vector<std::string> tokens;
+  char last = ' ';
+  for (const char c : text) {
+    if (is_letter(c) && is_letter(last)) {
+      tokens.back() += c;
+    } else if (c != ' ' && c != '\n') {
+      tokens.emplace_back(1, c);
+    }
+    last = c;
+  }
+  return tokens;
+}
+
 /// "sin" for each function that a source may call, and "fast::sin" where that
 /// is another function. Operators and Apple's internals are left out.
 std::set<std::string> declared_functions() {
+  std::ifstream file(METALLOID_EXPANDED_LIBRARY);
+  const auto tokens = tokens_of({std::istreambuf_iterator<char>(file), {}});
   std::set<std::string> names;
-  for (const Target target : {Target::cpu, Target::cuda}) {
-    for (const msl::Item& item :
-         msl::standard_library(target, Math::safe).items) {
-      const msl::Declaration& function = *item.declaration;
-      const std::string name(function.name());
-      if (function.kind == msl::Declaration::Kind::function &&
-          function.has_body() && !item.is_internal() && name != "operator" &&
-          !name.starts_with("__")) {
-        names.insert(item.scope == "metal::fast::" ? "fast::" + name : name);
-      }
+  // The path of each open bracket. One that is no namespace's adds a "?".
+  std::vector<std::string> scopes = {""};
+  for (size_t i = 2; i < tokens.size(); ++i) {
+    const std::string& name = tokens[i - 1];
+    const std::string& before = tokens[i - 2];
+    const std::string scope = scopes.back();
+    if (tokens[i] == "(" && is_letter(name[0]) && !name.starts_with("__") &&
+        (is_letter(before[0]) || before == ">") && name != "operator" &&
+        scope.find_first_of("?_") == std::string::npos) {
+      names.insert(scope == "metal::fast::" ? "fast::" + name : name);
+    }
+    if (tokens[i] == "{" || tokens[i] == "(") {
+      scopes.push_back(scope + (before == "namespace" ? name + "::" : "?"));
+    } else if (tokens[i] == "}" || tokens[i] == ")") {
+      scopes.pop_back();
     }
   }
   return names;
@@ -29,12 +56,10 @@ std::set<std::string> declared_functions() {
 std::set<std::string> called_functions() {
   std::set<std::string> names;
   for (const std::string& body : counted_bodies()) {
-    const msl::TokenStream stream = msl::preprocess(body, {});
-    const std::vector<msl::Token>& tokens = stream.tokens;
-    for (size_t i = 2; i + 1 < tokens.size(); ++i) {
-      if (tokens[i + 1].text == "(" || tokens[i + 1].text == "<") {
-        const bool is_fast = tokens[i - 2].text == "fast";
-        names.insert((is_fast ? "fast::" : "") + std::string(tokens[i].text));
+    const std::vector<std::string> tokens = tokens_of(body);
+    for (size_t i = 3; i + 1 < tokens.size(); ++i) {
+      if (tokens[i + 1] == "(" || tokens[i + 1] == "<") {
+        names.insert((tokens[i - 3] == "fast" ? "fast::" : "") + tokens[i]);
       }
     }
   }
