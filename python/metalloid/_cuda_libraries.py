@@ -1,11 +1,11 @@
-"""Tells the runtime where NVIDIA's wheels keep NVRTC and cuBLAS."""
+"""Tells the runtime where NVIDIA's wheels keep nvJitLink and cuBLAS."""
 
 import os
 import sys
 
 from . import _core
 
-_FOLDERS = ("cu13", "cuda_nvrtc", "cublas")
+_FOLDERS = ("cu13", "nvjitlink", "cublas")
 
 
 def add_nvidia_wheels() -> None:

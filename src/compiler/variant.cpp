@@ -8,6 +8,7 @@ std::string to_string(const Variant& variant) {
   std::string text = formatted("edges={}", variant.edge_axes);
   text += variant.is_sliced ? " sliced" : "";
   text += variant.computes_numbering ? " computed" : "";
+  text += variant.has_whole_simdgroups ? " whole" : "";
   text += variant.is_distinct ? " distinct" : "";
   text += variant.is_wide ? " wide" : "";
   text += variant.is_large ? " large" : "";
@@ -25,6 +26,17 @@ std::string to_string(const Variant& variant) {
     }
   }
   return text;
+}
+
+std::string cuda_symbol(std::string_view kernel, uint64_t export_tag) {
+  std::string symbol = "msl_";
+  for (const char letter : kernel) {
+    const bool is_plain = (letter >= 'a' && letter <= 'z') ||
+                          (letter >= 'A' && letter <= 'Z') ||
+                          (letter >= '0' && letter <= '9');
+    symbol += is_plain ? letter : '_';
+  }
+  return export_tag == 0 ? symbol : formatted("{}_{:x}", symbol, export_tag);
 }
 
 }  // namespace metalloid::msl

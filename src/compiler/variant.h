@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "base/checked.h"
 
@@ -16,7 +17,7 @@ struct Variant {
   static constexpr uint8_t by_address = 0;
   static constexpr uint8_t if_small = 1;
 
-  /// What `if_small` means, here and in the prelude.
+  /// The largest referent that `if_small` is chosen for.
   static constexpr uint64_t small_value_bytes = 256;
 
   /// How each of the first parameters is passed; the rest go by address.
@@ -31,6 +32,9 @@ struct Variant {
 
   /// Blocks are flat, and threads work out their place in the group.
   bool computes_numbering = false;
+
+  /// Every SIMD group starts with 32 lanes.
+  bool has_whole_simdgroups = false;
 
   /// No writable buffer overlaps another buffer.
   bool is_distinct = false;
@@ -67,5 +71,9 @@ struct Variant {
 
 /// Differs whenever the variants do: "edges=1 distinct inline[2]=1".
 std::string to_string(const Variant& variant);
+
+/// A CUDA entry point's symbol, which profilers show: "msl_" and the kernel's
+/// name with anything but letters and digits replaced.
+std::string cuda_symbol(std::string_view kernel, uint64_t export_tag = 0);
 
 }  // namespace metalloid::msl

@@ -4,7 +4,7 @@
 
 #include "backend/cpu/backend.h"
 #include "backend/cuda/backend.h"
-#include "backend/cuda/nvrtc.h"
+#include "backend/cuda/libraries.h"
 #include "backend/metal/backend.h"
 #include "base/format.h"
 #include "base/log.h"
@@ -80,7 +80,7 @@ void add_metal(std::vector<DeviceInfo>& devices) {
 }  // namespace
 
 void add_cuda_library_folder(std::string path) {
-  backend::cuda::add_nvrtc_folder(std::move(path));
+  backend::cuda::add_library_folder(std::move(path));
 }
 
 backend::Backend& detail::backend_named(std::string_view name) {

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "backend/cuda/backend.h"
-#include "backend/cuda/nvrtc.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "base/shared_library.h"
@@ -70,14 +69,6 @@ std::string describe_cuda_version(int version) {
   return formatted("{}.{}", version / 1000, version % 1000 / 10);
 }
 
-void add_nvrtc(int driver_major, Findings& findings) {
-  const auto& nvrtc = backend::cuda::Nvrtc::get(driver_major);
-  findings.emplace_back(
-      "compiler",
-      formatted("NVRTC {} at {}", describe_cuda_version(nvrtc.version()),
-                backend::cuda::Nvrtc::path_for(driver_major)));
-}
-
 void add_cuda_tools(Findings& findings) {
   const auto& driver = backend::cuda::Driver::system();
   int version = 0;
@@ -85,7 +76,6 @@ void add_cuda_tools(Findings& findings) {
   findings.emplace_back(
       "driver", formatted("for CUDA {} at {}", describe_cuda_version(version),
                           SharedLibrary("libcuda.so.1").path_of("cuInit")));
-  add_nvrtc(version / 1000, findings);
 }
 
 /// A cached binary would hide a broken compiler.
@@ -162,11 +152,6 @@ void examine_cuda(std::vector<Diagnosis>& diagnoses) {
     }
   } catch (const Error& error) {
     absent.problem = error.what();
-  }
-  try {
-    add_nvrtc(backend::cuda::Nvrtc::newest_major, absent.findings);
-  } catch (const Error& error) {
-    absent.findings.emplace_back("compiler", error.what());
   }
   diagnoses.push_back(std::move(absent));
 }

@@ -5,7 +5,6 @@
 #include "backend/build_identity.h"
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/export.h"
-#include "backend/cuda/translation.h"
 #include "base/format.h"
 #include "base/hash.h"
 #include "base/numerals.h"
@@ -58,13 +57,14 @@ ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
   const cuda::CubinCompiler named(options.architecture.value_or(0));
   const backend::Compiler& compiler =
       options.architecture ? named : state.device->backend.compiler();
-  return {.symbol = cuda::symbol_for(state.source.entry, variant),
-          .cubin = build_binary(compiler, state.source, variant),
-          .scalars = {dispatch.scalars.begin(), dispatch.scalars.end()},
-          .threads = {dispatch.blocks.x * dispatch.block_size.x,
-                      dispatch.blocks.y * dispatch.block_size.y,
-                      dispatch.blocks.z * dispatch.block_size.z},
-          .block_size = dispatch.block_size};
+  return {
+      .symbol = msl::cuda_symbol(state.source.entry.name, variant.export_tag),
+      .cubin = build_binary(compiler, state.source, variant),
+      .scalars = {dispatch.scalars.begin(), dispatch.scalars.end()},
+      .threads = {dispatch.blocks.x * dispatch.block_size.x,
+                  dispatch.blocks.y * dispatch.block_size.y,
+                  dispatch.blocks.z * dispatch.block_size.z},
+      .block_size = dispatch.block_size};
 }
 
 }  // namespace metalloid::detail

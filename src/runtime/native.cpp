@@ -1,7 +1,7 @@
 #include "metalloid/detail/native.h"
 
 #include "backend/cuda/context.h"
-#include "backend/cuda/nvrtc.h"
+#include "backend/cuda/libraries.h"
 #include "base/log.h"
 #include "base/once_map.h"
 #include "base/shared_library.h"

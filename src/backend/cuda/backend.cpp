@@ -16,12 +16,17 @@
 namespace metalloid::backend::cuda {
 namespace {
 
-// Before it, the lanes of a warp cannot wait for each other.
-constexpr int oldest_architecture = 70;
+constexpr int oldest_driver_version = 12000;
 
 int driver_version(const Driver& driver) {
   int version = 0;
   driver.check(driver.version(&version), "open");
+  if (version < oldest_driver_version) {
+    throw DeviceError(
+        formatted("[open] NVIDIA's driver is for CUDA {}, but {} is the oldest "
+                  "that works. Install a newer driver.",
+                  version / 1000, oldest_driver_version / 1000));
+  }
   return version;
 }
 
@@ -80,20 +85,18 @@ class CudaBackend final : public Backend {
       : info_(std::move(info)),
         context_(driver, info_.index),
         limits_(limits_of(context_, info_)),
-        compiler_(architecture_of(context_, info_),
-                  driver_version(driver) / 1000),
-        // Version 12.1 raised the limit, but a driver for 12 may be paired with
-        // the NVRTC of 12.0.
-        max_parameter_bytes_(driver_version(driver) >= 13000 ? 32764 : 4096),
+        compiler_(context_, architecture_of(context_, info_),
+                  driver_version(driver)),
+        max_parameter_bytes_(driver_version(driver) >= 12010 ? 32764 : 4096),
         default_queue_(std::make_shared<CudaQueue>(context_, nullptr)) {}
 
   const DeviceInfo& info() const override { return info_; }
   const Limits& limits() const override { return limits_; }
   const Compiler& compiler() const override { return compiler_; }
 
-  Variant variant_for(const msl::Entry& entry, const Signature& signature,
+  Variant variant_for(const msl::Entry& entry,
                       const Launch& launch) const override {
-    return cuda::variant_for(entry, signature, launch, max_parameter_bytes_);
+    return cuda::variant_for(entry, launch, max_parameter_bytes_);
   }
 
   std::unique_ptr<Function> load(const Binary& binary, const msl::Entry& entry,

@@ -1,18 +1,20 @@
 #include "backend/cuda/compiler.h"
 
-#include "backend/cuda/fusion.h"
-#include "backend/cuda/translation.h"
+#include <array>
+#include <bit>
+
+#include "backend/cuda/assembly.h"
+#include "backend/cuda/jit_link.h"
 #include "backend/cuda/variants.h"
-#include "backend/diagnostics.h"
-#include "backend/entry_text.h"
 #include "base/files.h"
 #include "base/format.h"
-#include "base/log.h"
 #include "base/numerals.h"
 #include "metalloid/error.h"
 
 namespace metalloid::backend::cuda {
 namespace {
+
+constexpr size_t max_log_bytes = 2000;
 
 /// Takes the next "0x..." from the front of the text.
 std::optional<uint64_t> take_hexadecimal(std::string_view& text) {
@@ -40,25 +42,43 @@ void check_static_memory(const std::string& kernel, std::string_view log) {
   }
 }
 
-/// The kernel assembled again with its products joined, or else as it is.
-Binary with_fused_products(const Nvrtc& nvrtc, Nvrtc::Result plain,
-                           const std::vector<std::string>& options) {
-  std::vector<PtxStatement> statements = read_ptx(plain.ptx);
-  if (fuse_products(statements)) {
-    Nvrtc::Result fused = nvrtc.compile(ptx_as_cuda(statements), options);
-    if (!fused.cubin.empty()) {
-      return std::move(fused.cubin);
-    }
-    log_line("matrix products stay apart, since NVRTC said: {}", fused.log);
+Assembly assemble_with_driver(const Context& context, const std::string& ptx) {
+  const Driver& driver = context.driver();
+  const Context::SetupScope scope(context);
+  std::array<char, max_log_bytes + 1> log = {};
+  const std::array options = {LinkOption::error_log,
+                              LinkOption::error_log_bytes};
+  std::array<void*, 2> values = {log.data(),
+                                 std::bit_cast<void*>(max_log_bytes)};
+  Handle handle = nullptr;
+  driver.check(driver.create_link(options.size(), options.data(), values.data(),
+                                  &handle),
+               "compile");
+  const std::unique_ptr<void, Status (*)(Handle)> link(handle,
+                                                       driver.destroy_link);
+  void* cubin = nullptr;
+  size_t size_bytes = 0;
+  Status result =
+      driver.add_to_link(handle, ptx_input, ptx.c_str(), ptx.size() + 1,
+                         "kernel", 0, nullptr, nullptr);
+  if (result == status::success) {
+    result = driver.complete_link(handle, &cubin, &size_bytes);
   }
-  return std::move(plain.cubin);
+  // With no message, the fault is the device's and not the text's.
+  if (result != status::success && log[0] != '\0') {
+    return {.log = log.data()};
+  }
+  driver.check(result, "compile");
+  return {.cubin = {static_cast<const char*>(cubin), size_bytes}};
 }
 
 }  // namespace
 
 std::string CubinCompiler::identity() const {
-  return formatted("cuda sm_{} {}", architecture_,
-                   file_identity(Nvrtc::path_for(driver_major_)));
+  return formatted("cuda sm_{} {} {}", architecture_, driver_version_,
+                   context_ != nullptr
+                       ? context_->driver().identity
+                       : file_identity(JitLink::path_for(architecture_)));
 }
 
 Variant CubinCompiler::likeliest_variant(const msl::Entry& entry) const {
@@ -67,46 +87,28 @@ Variant CubinCompiler::likeliest_variant(const msl::Entry& entry) const {
 
 Binary CubinCompiler::compile(const KernelSource& source,
                               const Variant& variant) const {
-  std::vector<std::string> options = {formatted("-arch=sm_{}", architecture_),
-                                      "-std=c++20", "-default-device", "-w"};
-  if (source.entry.traits.forbids_contraction) {
-    options.emplace_back("-fmad=false");
-  }
-  // Not -use_fast_math, which would flush denormals.
-  if (may_approximate(source)) {
-    options.insert(options.end(), {"-prec-div=false", "-prec-sqrt=false"});
-  }
-  const std::string text = translate(source, variant);
-  const Nvrtc& nvrtc = Nvrtc::get(driver_major_);
-  // NVRTC's own cache, from 12.9 on, is not validated as ours is.
-  if (nvrtc.version() >= 12090) {
-    options.emplace_back("--no-cache");
-  }
-  Nvrtc::Result result = nvrtc.compile(text, options);
-  if (!result.cubin.empty()) {
-    return source.entry.traits.simdgroup_matrices
-               ? with_fused_products(nvrtc, std::move(result), options)
-               : std::move(result.cubin);
-  }
-  if (result.rejects_options) {
-    throw DeviceError(formatted(
-        "[compile] NVRTC {}.{} cannot compile for sm_{}. Install a version "
-        "that knows this architecture.\n{}",
-        nvrtc.version() / 1000, nvrtc.version() % 1000 / 10, architecture_,
-        result.log));
-  }
-  const std::string& name = source.entry.name;
-  if (result.was_stopped) {
+  if (architecture_ < oldest_architecture) {
     throw DeviceError(
-        formatted("[compile] For kernel '{}', NVRTC was stopped after {} "
-                  "minutes. Unroll less, or split the kernel.",
-                  name, Nvrtc::default_time_limit.count()));
+        formatted("[compile] Cannot compile for sm_{}, since sm_{} is the "
+                  "oldest that works. Name a newer architecture.",
+                  architecture_, oldest_architecture));
   }
-  check_static_memory(name, result.log);
-  throw CompileError(
-      explain_compile_errors(name, result.log)
-          .value_or(formatted("[compile] NVRTC cannot compile kernel '{}'.\n{}",
-                              name, result.log.substr(0, 2000))));
+  const std::string ptx = source.generate({.machine = msl::Job::Machine::cuda,
+                                           .variant = variant,
+                                           .architecture = architecture_,
+                                           .driver_version = driver_version_});
+  Assembly assembly =
+      context_ != nullptr
+          ? assemble_with_driver(*context_, ptx)
+          : JitLink::get(architecture_).assemble(ptx, architecture_);
+  if (!assembly.cubin.empty()) {
+    return std::move(assembly.cubin);
+  }
+  check_static_memory(source.entry.name, assembly.log);
+  throw CompileError(formatted(
+      "[compile] NVIDIA's assembler refuses kernel '{}' for sm_{}. `metalloid "
+      "translate --target cuda` shows its input.\n{}",
+      source.entry.name, architecture_, assembly.log.substr(0, max_log_bytes)));
 }
 
 }  // namespace metalloid::backend::cuda

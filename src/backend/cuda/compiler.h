@@ -1,17 +1,24 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "backend/cuda/nvrtc.h"
+#include "backend/cuda/context.h"
 
 namespace metalloid::backend::cuda {
 
-/// Makes cubins with NVRTC, which is loaded when it is first needed.
+/// Before it, the lanes of a warp cannot wait for each other.
+inline constexpr int oldest_architecture = 70;
+
+/// Has the compiler program write PTX, and has that assembled into a cubin.
 class CubinCompiler final : public Compiler {
  public:
-  /// 90 for sm_90.
-  explicit CubinCompiler(int architecture,
-                         int driver_major = Nvrtc::newest_major)
-      : architecture_(architecture), driver_major_(driver_major) {}
+  /// With nvJitLink, which is loaded when it is first needed. 90 for sm_90.
+  explicit CubinCompiler(int architecture) : architecture_(architecture) {}
+
+  /// With the driver, for the context's GPU.
+  CubinCompiler(const Context& context, int architecture, int driver_version)
+      : context_(&context),
+        architecture_(architecture),
+        driver_version_(driver_version) {}
 
   std::string identity() const override;
   Variant likeliest_variant(const msl::Entry& entry) const override;
@@ -19,8 +26,9 @@ class CubinCompiler final : public Compiler {
                  const Variant& variant) const override;
 
  private:
+  const Context* context_ = nullptr;
   int architecture_;
-  int driver_major_;
+  int driver_version_ = 0;
 };
 
 }  // namespace metalloid::backend::cuda

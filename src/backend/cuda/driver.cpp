@@ -1,5 +1,6 @@
 #include "backend/cuda/driver.h"
 
+#include "base/files.h"
 #include "base/format.h"
 #include "base/once_map.h"
 #include "base/shared_library.h"
@@ -37,6 +38,7 @@ LoadedDriver load_driver() {
   resolve(loaded.library, #symbol, loaded.driver.name);
   METALLOID_CUDA_DRIVER_FUNCTIONS(METALLOID_RESOLVE)
 #undef METALLOID_RESOLVE
+  loaded.driver.identity = file_identity(loaded.library.path_of("cuInit"));
   return loaded;
 }
 

@@ -12,7 +12,7 @@ namespace metalloid::backend::cuda {
 
 using Status = int;
 
-/// A context, module, function, stream, pool, graph or node.
+/// A context, link, module, function, stream, pool, graph or node.
 using Handle = void*;
 
 /// The driver's 64-bit integer for an address passes as a pointer does.
@@ -43,6 +43,12 @@ enum class FunctionAttribute : int {  // NOLINT(performance-enum-size)
   max_dynamic_shared_bytes = 8,
 };
 
+enum class LinkOption : int {  // NOLINT(performance-enum-size)
+  error_log = 5,
+  error_log_bytes = 6,
+};
+
+inline constexpr int ptx_input = 1;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr int relaxed_capture_mode = 2;
 
@@ -81,6 +87,12 @@ static_assert(sizeof(KernelLaunch) == 72 &&
   X(current_context, cuCtxGetCurrent, Handle*)                                 \
   X(push_context, cuCtxPushCurrent_v2, Handle)                                 \
   X(pop_context, cuCtxPopCurrent_v2, Handle*)                                  \
+  X(create_link, cuLinkCreate_v2, unsigned, const LinkOption*, void**,         \
+    Handle*)                                                                   \
+  X(add_to_link, cuLinkAddData_v2, Handle, int, const void*, size_t,           \
+    const char*, unsigned, const LinkOption*, void**)                          \
+  X(complete_link, cuLinkComplete, Handle, void**, size_t*)                    \
+  X(destroy_link, cuLinkDestroy, Handle)                                       \
   X(load_module, cuModuleLoadData, Handle*, const void*)                       \
   X(find_function, cuModuleGetFunction, Handle*, Handle, const char*)          \
   X(function_attribute, cuFuncGetAttribute, int*, FunctionAttribute, Handle)   \
@@ -128,6 +140,9 @@ struct Driver {
   Status (*name)(__VA_ARGS__) = nullptr;
   METALLOID_CUDA_DRIVER_FUNCTIONS(METALLOID_DECLARE)
 #undef METALLOID_DECLARE
+
+  /// Of its file, so it differs once the driver is replaced.
+  std::string identity;
 
   /// The system's driver, initialised. A DeviceError says why there is none.
   static const Driver& system();

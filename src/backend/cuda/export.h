@@ -7,7 +7,7 @@
 
 namespace metalloid::backend::cuda {
 
-/// The fields of __rt::Scalars, in prelude/cuda/export.h.
+/// The fields of __rt::Scalars, in prelude/cuda/interface.h.
 inline constexpr size_t scalar_count = 15;
 
 /// A whole plan as one dispatch that something else makes.

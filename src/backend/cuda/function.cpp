@@ -4,9 +4,6 @@
 #include <forward_list>
 
 #include "backend/cuda/queue.h"
-#include "backend/cuda/translation.h"
-#include "backend/cuda/variants.h"
-#include "backend/entry_text.h"
 #include "backend/geometry.h"
 #include "base/small_buffer.h"
 
@@ -46,14 +43,14 @@ std::array<unsigned, 3> narrow(const Size3& size) {
 
 LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
                            const msl::Entry& entry)
-    : name(entry.name), info{read_signature(binary, entry.parameters.size())} {
+    : name(entry.name) {
   const Driver& driver = context.driver();
   const Context::SetupScope scope(context);
   Handle module = nullptr;
   driver.check(driver.load_module(&module, binary.data()), "load");
-  driver.check(
-      driver.find_function(&function, module, symbol_for(entry).c_str()),
-      "load");
+  driver.check(driver.find_function(&function, module,
+                                    msl::cuda_symbol(entry.name).c_str()),
+               "load");
 
   const int limit =
       attribute_of(driver, function, FunctionAttribute::max_block_size);
@@ -65,7 +62,7 @@ LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
   info.static_memory_bytes = static_cast<uint64_t>(static_bytes);
 
   if (std::any_of(entry.parameters.begin(), entry.parameters.end(),
-                  is_host_sized_memory)) {
+                  msl::is_host_sized_memory)) {
     const int room =
         context.attribute(DeviceAttribute::max_shared_bytes_by_opt_in) -
         static_bytes;
@@ -85,8 +82,7 @@ CudaFunction::CudaFunction(const Context& context, const LoadedKernel& kernel,
     if (is_host_sized_memory(entry.parameters[index])) {
       slots_.push_back({index, Passing::offset});
     } else if (is_buffer(entry.parameters[index])) {
-      const bool is_value = is_inline(variant.passing_of(index),
-                                      kernel.info.signature.parameters[index]);
+      const bool is_value = variant.passing_of(index) != Variant::by_address;
       slots_.push_back({index, is_value ? Passing::value : Passing::address});
     }
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/entry_text.h"
 #include "backend/geometry.h"
 #include "base/checked.h"
 
@@ -48,38 +47,40 @@ void choose_numbering(const msl::EntryTraits& traits, const Plan& plan,
     variant.computes_numbering = true;
     variant.edge_axes = 3;
   }
-  if (traits.simdgroup_matrices && variant.edge_axes == 0 &&
+  if (traits.simd_operations && variant.edge_axes == 0 &&
       size.x * size.y * size.z % warp_size == 0) {
-    variant.computes_numbering = true;
+    variant.has_whole_simdgroups = true;
+    // Tensor cores need the lanes in another order.
+    variant.computes_numbering = traits.simdgroup_matrices;
   }
 }
 
-void choose_passing(const msl::Entry& entry, const Signature& signature,
-                    const Launch& launch, uint64_t room, Variant& variant) {
+bool is_small_reference(const msl::EntryParameter& parameter) {
+  return parameter.is_reference && parameter.type.is_enabled &&
+         parameter.type.size_bytes <= Variant::small_value_bytes;
+}
+
+void choose_passing(const msl::Entry& entry, const Launch& launch,
+                    uint64_t room, Variant& variant) {
   const size_t count =
       std::min(entry.parameters.size(), variant.inline_values.size());
   for (size_t index = 0; index < count; ++index) {
     const msl::EntryParameter& parameter = entry.parameters[index];
-    const ParameterType& type = signature.parameters[index];
+    const msl::ParameterType& type = parameter.type;
     const Binding& binding = launch.bindings[index];
-    const bool is_small = type.size_bytes <= Variant::small_value_bytes;
-    uint8_t& passing = variant.inline_values[index];
-    if (!binding.is_host_value) {
-      // For a large referent, `if_small` is by address too.
-      const bool is_usual =
-          is_constant_reference(parameter) && (!is_small || !type.is_enabled);
-      passing = is_usual ? Variant::if_small : Variant::by_address;
+    if (!binding.is_host_value || !type.is_enabled) {
       continue;
     }
-    const bool is_exact = parameter.is_reference && is_small;
+    const bool is_exact = is_small_reference(parameter);
     const uint64_t bytes =
         is_exact ? type.size_bytes : bucket_bytes(binding.size_bytes);
     const uint64_t padded =
         bytes + std::max<uint64_t>(type.alignment_bytes, 16);
     if (bytes <= max_bucket_bytes && padded <= room) {
       room -= padded;
-      passing = is_exact ? Variant::if_small
-                         : static_cast<uint8_t>(std::countr_zero(bytes));
+      variant.inline_values[index] =
+          is_exact ? Variant::if_small
+                   : static_cast<uint8_t>(std::countr_zero(bytes));
     }
   }
 }
@@ -89,11 +90,13 @@ void choose_passing(const msl::Entry& entry, const Signature& signature,
 Variant likeliest_variant(const msl::Entry& entry) {
   Variant variant = {.edge_axes = usual_edge_axes(entry.traits),
                      .computes_numbering = entry.traits.simdgroup_matrices,
+                     .has_whole_simdgroups = entry.traits.simd_operations,
                      .is_distinct = true};
   const size_t count =
       std::min(entry.parameters.size(), variant.inline_values.size());
   for (size_t index = 0; index < count; ++index) {
-    if (is_constant_reference(entry.parameters[index])) {
+    const msl::EntryParameter& parameter = entry.parameters[index];
+    if (is_constant_reference(parameter) && is_small_reference(parameter)) {
       variant.inline_values[index] = Variant::if_small;
     }
   }
@@ -106,15 +109,15 @@ Variant numbering_variant(const msl::EntryTraits& traits, const Plan& plan) {
   return variant;
 }
 
-Variant variant_for(const msl::Entry& entry, const Signature& signature,
-                    const Launch& launch, uint64_t max_parameter_bytes) {
+Variant variant_for(const msl::Entry& entry, const Launch& launch,
+                    uint64_t max_parameter_bytes) {
   const Plan& plan = launch.plan;
   Variant variant = numbering_variant(entry.traits, plan);
   variant.is_sliced = plan.blocks != plan.blocks_per_slice;
   variant.is_distinct = launch.is_distinct;
   const uint64_t taken =
       sizeof(__rt::Geometry) + sizeof(void*) * entry.parameters.size();
-  choose_passing(entry, signature, launch,
+  choose_passing(entry, launch,
                  max_parameter_bytes - std::min(taken, max_parameter_bytes),
                  variant);
   return variant;

@@ -13,14 +13,7 @@ Variant numbering_variant(const msl::EntryTraits& traits, const Plan& plan);
 
 /// The leanest variant that runs this launch. Host values go inline while the
 /// launch's parameters stay within `max_parameter_bytes`.
-Variant variant_for(const msl::Entry& entry, const Signature& signature,
-                    const Launch& launch, uint64_t max_parameter_bytes);
-
-/// Whether the parameter's value itself is among the launch's parameters.
-inline bool is_inline(uint8_t passing, const ParameterType& type) {
-  return passing == Variant::if_small
-             ? type.size_bytes <= Variant::small_value_bytes
-             : passing != Variant::by_address;
-}
+Variant variant_for(const msl::Entry& entry, const Launch& launch,
+                    uint64_t max_parameter_bytes);
 
 }  // namespace metalloid::backend::cuda
