@@ -1,0 +1,76 @@
+#include "compiler/cuda/machine.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <array>
+
+namespace metalloid::compiler::cuda {
+namespace {
+
+struct Architecture {
+  int number;
+
+  /// The first version of PTX that has it, and the first driver with that.
+  int ptx_version;
+  int driver_version;
+};
+
+/// A driver assembles PTX for any GPU that is no older than its target.
+constexpr std::array<Architecture, 8> architectures = {{{70, 80, 12000},
+                                                        {75, 80, 12000},
+                                                        {80, 80, 12000},
+                                                        {86, 80, 12000},
+                                                        {89, 80, 12000},
+                                                        {90, 80, 12000},
+                                                        {100, 86, 12070},
+                                                        {120, 87, 12080}}};
+
+}  // namespace
+
+std::unique_ptr<llvm::TargetMachine> machine_for(const msl::Job& job) {
+  Architecture chosen = architectures[0];
+  for (const Architecture& each : architectures) {
+    if (each.number <= job.architecture &&
+        (job.driver_version == 0 ||
+         each.driver_version <= job.driver_version)) {
+      chosen = each;
+    }
+  }
+  // It allows more than 4 KB of parameters.
+  if (job.driver_version >= 12010) {
+    chosen.ptx_version = std::max(chosen.ptx_version, 81);
+  }
+
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  const llvm::Triple triple("nvptx64-nvidia-cuda");
+  std::string ignored;
+  // By default only what the IR marks is fused, and the rest is written with
+  // `.rn`, which keeps the assembler from fusing it.
+  const llvm::TargetOptions options;
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm::TargetRegistry::lookupTarget(triple, ignored)
+          ->createTargetMachine(triple, "sm_" + std::to_string(chosen.number),
+                                "+ptx" + std::to_string(chosen.ptx_version),
+                                options, std::nullopt, std::nullopt,
+                                llvm::CodeGenOptLevel::Aggressive));
+}
+
+std::string emit_ptx(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  llvm::legacy::PassManager passes;
+  // A GPU has no C library for calls to be made to.
+  passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
+  machine.addPassesToEmitFile(passes, stream, nullptr,
+                              llvm::CodeGenFileType::AssemblyFile);
+  passes.run(module);
+  return std::string(text);
+}
+
+}  // namespace metalloid::compiler::cuda

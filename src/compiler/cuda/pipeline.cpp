@@ -1,0 +1,79 @@
+#include "compiler/cuda/pipeline.h"
+
+#include "compiler/cuda/add_entry_point.h"
+#include "compiler/cuda/machine.h"
+#include "compiler/cuda/passes.h"
+#include "compiler/cuda/runtime.h"
+#include "compiler/passes/toolbox.h"
+
+namespace metalloid::compiler::cuda {
+namespace {
+
+__rt::cuda::Facts facts_of(Kernel& kernel, const msl::Job& job) {
+  const msl::Variant& variant = job.variant;
+  return {.architecture = static_cast<uint32_t>(job.architecture),
+          .edge_axes = variant.edge_axes,
+          .is_sliced = variant.is_sliced,
+          .is_wide = variant.is_wide,
+          .computes_numbering = variant.computes_numbering,
+          .has_matrix_lanes = kernel.entry.traits.simdgroup_matrices &&
+                              variant.has_whole_simdgroups,
+          .has_divergent_barriers =
+              !calls_of(*kernel.module, "__msl_rejoin").empty()};
+}
+
+}  // namespace
+
+std::string generate(Kernel& kernel, const msl::Job& job) {
+  llvm::Module& module = *kernel.module;
+  const std::unique_ptr<llvm::TargetMachine> machine = machine_for(job);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  const auto run = [&](llvm::StringRef passes) {
+    run_llvm_passes(module, passes, machine.get());
+  };
+  const __rt::cuda::Facts facts = facts_of(kernel, job);
+  const bool has_matrices = kernel.entry.traits.simdgroup_matrices;
+  const bool has_tensor_cores =
+      facts.has_matrix_lanes != 0 && job.architecture >= 80;
+
+  // First, while addresses still name their structs.
+  align_member_casts(module);
+  scope_atomics(module);
+  if (has_tensor_cores) {
+    describe_matrix_operations(module);
+  }
+  choose_votes(module);
+
+  // The operations ask for the live lanes, which the entry point gives.
+  inline_functions(module, "operations", facts);
+  link_functions(module, "math");
+  place_variables(module);
+  add_entry_point(module, kernel.entry, job.variant);
+  inline_functions(module, "entry", facts);
+
+  // Trip counts show once loops are rotated.
+  run("function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+      "loop(loop-rotate))");
+  unroll_array_loops(module);
+  run("default<O3>");
+
+  // Only now are tiles in registers, and the loops over them unrolled.
+  if (has_tensor_cores) {
+    narrow_matrix_products(module);
+    join_matrix_products(module);
+    run("function(adce)");
+    load_whole_matrices(module);
+  }
+  if (has_matrices) {
+    inline_functions(module, "matrices", facts);
+    run("function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse,"
+        "loop-mssa(licm),instcombine<no-verify-fixpoint>),globaldce");
+  }
+
+  // Last, so that it doubles loops that are finished, with all their accesses.
+  widen_accesses(module);
+  return emit_ptx(module, *machine);
+}
+
+}  // namespace metalloid::compiler::cuda
