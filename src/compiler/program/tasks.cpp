@@ -1,6 +1,7 @@
 #include "compiler/program/tasks.h"
 
 #include "compiler/cpu/pipeline.h"
+#include "compiler/cuda/pipeline.h"
 #include "compiler/frontend/frontend.h"
 #include "compiler/passes/pipeline.h"
 #include "metalloid/error.h"
@@ -41,7 +42,7 @@ std::string generate_task(Reader& request) {
   const auto job = request.next<msl::Job>();
   Kernel kernel = read_kernel(std::move(entry), bitcode);
   if (job.machine == msl::Job::Machine::cuda) {
-    // CUDA return cuda::generate(kernel, job);
+    return cuda::generate(kernel, job);
   }
   return cpu::generate(kernel, job);
 }
