@@ -1,27 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
-
-#include "metalloid/dtype.h"
 
 namespace metalloid::msl {
 
 /// The host name of every entry that is written for Apple's compiler.
 inline constexpr std::string_view metal_entry_name = "metalloid_entry";
-
-/// How a rewritten entry gets one of the kernel's parameters.
-struct MetalParameter {
-  /// A buffer whose GPU address is in the table.
-  bool is_indirect = false;
-
-  /// A built-in's type.
-  DType dtype = DType::uint32;
-  uint32_t components = 1;
-};
 
 /// Which text to make of a source for Apple's compiler.
 struct MetalRequest {
@@ -38,7 +24,9 @@ struct MetalRequest {
 
   Form form = Form::whole;
   uint32_t table_slot = 0;
-  std::vector<MetalParameter> parameters;
+
+  /// The parameters whose GPU addresses are in the table, in order.
+  std::vector<uint32_t> indirect_buffers;
 };
 
 }  // namespace metalloid::msl

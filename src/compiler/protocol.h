@@ -79,6 +79,6 @@ METALLOID_FIELDS(Entry, name, parameters, traits, max_group_size,
                  static_memory_bytes, unportable)
 METALLOID_FIELDS(Job, machine, variant, as_text, triple, architecture,
                  driver_version)
-METALLOID_FIELDS(MetalRequest, form, table_slot, parameters)
+METALLOID_FIELDS(MetalRequest, form, table_slot, indirect_buffers)
 
 }  // namespace metalloid::msl

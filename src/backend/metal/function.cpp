@@ -45,13 +45,12 @@ msl::MetalRequest request_for(const msl::Entry& entry, bool is_sliced) {
   for (uint32_t slot = 0; slot <= last_slot; ++slot) {
     request.table_slot = taken.contains(slot) ? request.table_slot : slot;
   }
-  for (const msl::EntryParameter& parameter : entry.parameters) {
-    const msl::ParameterType& type = parameter.type;
-    request.parameters.push_back({is_rewritten && is_buffer(parameter) &&
-                                      (parameter.index > last_slot ||
-                                       parameter.index == request.table_slot),
-                                  type.dtype.value_or(DType::uint32),
-                                  type.components});
+  for (uint32_t i = 0; is_rewritten && i < entry.parameters.size(); ++i) {
+    const msl::EntryParameter& parameter = entry.parameters[i];
+    if (is_buffer(parameter) && (parameter.index > last_slot ||
+                                 parameter.index == request.table_slot)) {
+      request.indirect_buffers.push_back(i);
+    }
   }
   return request;
 }
@@ -126,7 +125,7 @@ class MetalFunction final : public Function {
             std::vector<uint64_t>& table) const {
     const msl::EntryParameter& parameter = entry_.parameters[index];
     const msl::ParameterType& type = parameter.type;
-    if (request_.parameters[index].is_indirect) {
+    if (std::ranges::binary_search(request_.indirect_buffers, index)) {
       const Region region = region_of(binding);
       const bool may_write = !type.is_const || parameter.may_lose_const;
       send(commands.encoder, use_resource, commands.keep(region),
