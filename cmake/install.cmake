@@ -13,9 +13,16 @@ install(EXPORT metalloid-targets NAMESPACE metalloid::
 
 write_basic_package_version_file(metalloid-config-version.cmake
   COMPATIBILITY AnyNewerVersion)
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/metalloid-config.cmake
+configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/metalloid-config.cmake.in
+  metalloid-config.cmake INSTALL_DESTINATION ${package_folder}
+  NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
+install(FILES ${PROJECT_BINARY_DIR}/metalloid-config.cmake
   ${PROJECT_BINARY_DIR}/metalloid-config-version.cmake
   DESTINATION ${package_folder})
+
+if(METALLOID_BUILD_COMPILER)
+  metalloid_install_compiler(libexec/metalloid)
+endif()
 
 if(METALLOID_BUILD_CLI)
   install(TARGETS metalloid_program)

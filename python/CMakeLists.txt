@@ -30,6 +30,7 @@ endif()
 
 if(SKBUILD)
   install(TARGETS metalloid_python LIBRARY DESTINATION metalloid)
+  metalloid_install_compiler(metalloid/libexec/metalloid)
 else()
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/metalloid
     metalloid/*.py metalloid/*.pyi metalloid/*.metal metalloid/py.typed)
@@ -44,6 +45,7 @@ else()
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/metalloid/${file}
       ${package}/${file} SYMBOLIC)
   endforeach()
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/libexec ${package}/libexec SYMBOLIC)
   # With these, pytest finds the plugin as it does in an installed package.
   set(info ${CMAKE_CURRENT_BINARY_DIR}/metalloid.dist-info)
   file(WRITE ${info}/METADATA

@@ -12,14 +12,15 @@ PUBLIC = "include/metalloid/"
 ROWS = [
     [PUBLIC, "prelude/"],
     ["src/base/"],
-    ["src/compiler/", "src/plan/", "src/cache/"],
+    ["src/plan/", "src/cache/"],
+    ["src/compiler/"],
     ["src/backend/"],
     ["src/backend/cpu/", "src/backend/cuda/", "src/backend/metal/"],
     ["src/check/"],
     ["src/runtime/"],
 ]
-# The compiler program stands on the rows down to src/compiler/, whose own files
-# are shared with the library. Nothing else sees it, or LLVM.
+# The compiler program shares src/base/, and the files at the top of
+# src/compiler/, with the library. Nothing else sees it, or LLVM.
 COMPILER_ROWS = [
     *ROWS[:2],
     ["src/compiler/"],

@@ -148,13 +148,10 @@ site_packages() {
   .venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))'
 }
 
-# With NVRTC, the tests compile their kernels for CUDA even without a GPU.
-provide_nvrtc() {
+# provide_cuda_libraries NAME... also lets C++ programs load NVIDIA's wheels.
+provide_cuda_libraries() {
   [[ $(uname) == Linux ]] || return 0
-  if ! .venv/bin/python -c 'import ctypes, ctypes.util
-ctypes.CDLL(ctypes.util.find_library("nvrtc") or "libnvrtc.so.13")' 2>/dev/null; then
-    provide_python nvrtc
-    LD_LIBRARY_PATH="$(site_packages)/nvidia/cu13/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-    export LD_LIBRARY_PATH
-  fi
+  provide_python "$@"
+  LD_LIBRARY_PATH="$(site_packages)/nvidia/cu13/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+  export LD_LIBRARY_PATH
 }

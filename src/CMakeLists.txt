@@ -37,8 +37,15 @@ metalloid_layer(compiler cache)
 set(protocol_files src/compiler/*.h)
 metalloid_build_identity(metalloid_compiler compiler/installation.h
   msl::protocol_identity ${protocol_files})
+# A wheel is built and installed in temporary folders, where it must not look.
+set(install_prefix "")
+set(build_folder "")
+if(NOT SKBUILD)
+  set(install_prefix ${CMAKE_INSTALL_PREFIX})
+  set(build_folder ${PROJECT_BINARY_DIR})
+endif()
 set_source_files_properties(compiler/installation.cpp PROPERTIES COMPILE_DEFINITIONS
-  "METALLOID_INSTALL_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";METALLOID_BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\"")
+  "METALLOID_INSTALL_PREFIX=\"${install_prefix}\";METALLOID_BUILD_FOLDER=\"${build_folder}\"")
 metalloid_layer(backend compiler plan cache)
 metalloid_build_identity(metalloid_backend backend/build_identity.h
   backend::build_identity src/backend/* src/backend/*/* src/check/* src/check/*/*)

@@ -61,3 +61,10 @@ add_custom_target(metalloid_compiler_files ALL DEPENDS ${resources})
 if(NOT CMAKE_CROSSCOMPILING)
   add_dependencies(metalloid metalloid_compiler_files)
 endif()
+
+# Installs the program with the files that it reads.
+function(metalloid_install_compiler destination)
+  install(TARGETS metalloid_compiler_program DESTINATION ${destination})
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/metalloid/
+    DESTINATION ${destination} PATTERN metalloid-compiler EXCLUDE)
+endfunction()

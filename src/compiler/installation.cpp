@@ -14,6 +14,11 @@
 #include <sys/auxv.h>
 #endif
 
+// metalloid-config.cmake defines it anew, for an installation that was moved.
+extern "C" [[gnu::weak]] const char* metalloid_install_prefix() {
+  return METALLOID_INSTALL_PREFIX;
+}
+
 namespace metalloid::msl {
 namespace {
 
@@ -39,7 +44,7 @@ Installation find_installation() {
   const std::filesystem::path own = own_folder();
   std::string findings;
   for (const std::filesystem::path& prefix :
-       {own, own.parent_path(), std::filesystem::path(METALLOID_INSTALL_PREFIX),
+       {own, own.parent_path(), std::filesystem::path(metalloid_install_prefix()),
         std::filesystem::path(METALLOID_BUILD_FOLDER)}) {
     if (!prefix.is_absolute()) {
       continue;

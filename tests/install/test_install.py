@@ -35,24 +35,52 @@ def test_another_project_uses_a_moved_install(tmp_path, build_dir, pytestconfig)
     )
     output_of("cmake", "--build", outside)
 
-    on_cpu = {**os.environ, "METALLOID_DEVICE": "cpu"}
+    on_cpu = {**os.environ, "METALLOID_DEVICE": "cpu", "METALLOID_CACHE": "0"}
     assert "Verified" in output_of(outside / "outside", cwd=root, env=on_cpu)
-    assert output_of(outside / "outside_c") == "12 14 16\n"
-    assert output_of(prefix / "bin" / "metalloid", "--version").startswith("metalloid")
+    assert output_of(outside / "outside_c", env=on_cpu) == "12 14 16\n"
+    program = prefix / "bin" / "metalloid"
+    assert output_of(program, "--version").startswith("metalloid")
+    translate = (program, "translate", tmp_path / "k.metal", "--target", "cpu")
+    (tmp_path / "k.metal").write_text("kernel void k(device int* x) { *x = 1234; }")
+    assert "1234" in output_of(*translate, env=on_cpu)
+
+    # Each used the installed compiler, and not the one in the build folder.
+    compiler = prefix / "libexec" / "metalloid" / "metalloid-compiler"
+    compiler.unlink()
+    for command in ([outside / "outside"], [outside / "outside_c"], translate):
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=root, env=on_cpu
+        )
+        assert done.returncode != 0
+        assert str(compiler) in done.stdout + done.stderr
 
 
-@pytest.mark.slow
-def test_a_missing_dependency_names_its_package(tmp_path, pytestconfig):
+def refusal_of(source, build, *options):
     done = subprocess.run(
-        [
-            *("cmake", "-G", "Ninja", "-S", pytestconfig.rootpath, "-B", tmp_path),
-            "-DMETALLOID_DOWNLOAD=OFF",
-            f"-DCMAKE_FIND_ROOT_PATH={tmp_path}",
-            "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY",
-            "-DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY",
-        ],
+        ["cmake", "-G", "Ninja", "-S", source, "-B", build, *options],
         capture_output=True,
         text=True,
     )
     assert done.returncode != 0
-    assert "apt install libfmt-dev" in " ".join(done.stderr.split())
+    return " ".join(done.stderr.split())
+
+
+@pytest.mark.slow
+def test_a_missing_dependency_names_its_package(tmp_path, pytestconfig):
+    assert "apt install libfmt-dev" in refusal_of(
+        pytestconfig.rootpath,
+        tmp_path,
+        "-DMETALLOID_DOWNLOAD=OFF",
+        f"-DCMAKE_FIND_ROOT_PATH={tmp_path}",
+        "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY",
+        "-DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY",
+    )
+
+
+@pytest.mark.slow
+def test_a_missing_llvm_names_its_packages(tmp_path, pytestconfig):
+    refusal = refusal_of(
+        pytestconfig.rootpath, tmp_path, f"-DMETALLOID_LLVM_ROOT={tmp_path}/none"
+    )
+    assert "there is no" in refusal
+    assert "apt install clang-22 libclang-22-dev llvm-22-dev liblld-22-dev" in refusal

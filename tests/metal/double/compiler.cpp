@@ -4,7 +4,6 @@
 
 #include "base/format.h"
 #include "metal/double/objects.h"
-#include "msl/lexer.h"
 #include "runtime/kernel_state.h"
 #include "support/data.h"
 
@@ -52,25 +51,30 @@ void reject(const std::string& place, const std::string& why) {
   throw std::runtime_error(place + ": error: " + why);
 }
 
-/// One faulty kernel fails the whole library. Asking for an entry also runs the
-/// front end's checks of address spaces.
-void check_library(const ml::msl::Module& module) {
-  const std::string text = module.preprocessed_text();
-  for (const auto& token : ml::msl::tokenize(text, {})) {
-    if (token.text == "double") {
-      reject("program_source", "'double' is not supported in Metal");
+void check_entry(const ml::msl::Entry& entry) {
+  if (entry.traits.uses_double) {
+    reject("program_source", "'double' is not supported in Metal");
+  }
+  for (const auto& parameter : entry.parameters) {
+    if (!parameter.built_in && parameter.index >= buffer_slots) {
+      reject(parameter.place,
+             "'buffer' attribute parameter is out of bounds: must be between "
+             "0 and 30");
+    }
+    if (parameter.built_in && parameter.type.dtype == ml::DType::uint64) {
+      reject(parameter.place, "type 'ulong' is not valid for this attribute");
     }
   }
+}
+
+/// One faulty kernel fails the whole library.
+void check_library(const ml::msl::Module& module) {
   for (const std::string& name : module.names()) {
-    for (const auto& parameter : module.entry(name).parameters) {
-      if (!parameter.built_in && parameter.index >= buffer_slots) {
-        reject(parameter.place,
-               "'buffer' attribute parameter is out of bounds: must be between "
-               "0 and 30");
-      }
-      if (parameter.built_in && parameter.declaration.starts_with("ulong")) {
-        reject(parameter.place, "type 'ulong' is not valid for this attribute");
-      }
+    try {
+      check_entry(module.kernel(name, {}).entry);
+    } catch (const ml::ArgumentError&) {
+      // It needs function constants, and is checked when it has them.
+      continue;
     }
   }
 }
@@ -137,22 +141,14 @@ Id new_function(Library& library, Arguments& in) {
   const ml::Constants& constants = get<ConstantValues>(in.next()).constants;
   return reporting(in.next<Id*>(), [&] {
     auto source = Access::state(*library.source)->kernel(name, constants);
+    check_entry(source.entry);
     auto& function = make<Function>();
     function.source = std::move(source);
     return function.id;
   });
 }
 
-/// What only the compiled kernel shows, as behind a template parameter.
-void check_compiled(const ml::detail::KernelState& kernel) {
-  const auto& parameters = kernel.source.entry.parameters;
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    const auto dtype = kernel.signature.parameters[i].dtype;
-    if (parameters[i].built_in && dtype != ml::DType::uint32 &&
-        dtype != ml::DType::uint16) {
-      reject(parameters[i].place, "this type is not valid for this attribute");
-    }
-  }
+void check_memory(const ml::detail::KernelState& kernel) {
   if (kernel.facts.static_memory_bytes > threadgroup_memory_bytes) {
     throw std::runtime_error(ml::formatted(
         "Threadgroup memory size ({}) exceeds the maximum threadgroup memory "
@@ -168,9 +164,9 @@ Id new_pipeline(Gpu& /*gpu*/, Arguments& in) {
   return reporting(in.next<Id*>(), [&] {
     const auto kernel = std::make_shared<ml::detail::KernelState>(
         Access::state(ml::Device::open("cpu")), descriptor.function->source);
-    check_compiled(*kernel);
+    check_memory(*kernel);
     const uint64_t asked =
-        std::max(descriptor.max_group_size, kernel->signature.max_group_size);
+        std::max(descriptor.max_group_size, kernel->source.entry.max_group_size);
     auto& pipeline = make<Pipeline>();
     pipeline.kernel = Access::handle<ml::Kernel>(kernel);
     pipeline.max_group_size = asked != 0 ? asked : controls().pipeline_limit;

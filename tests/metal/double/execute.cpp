@@ -4,7 +4,6 @@
 #include <cstring>
 #include <list>
 
-#include "backend/entry_text.h"
 #include "metal/double/objects.h"
 #include "runtime/kernel_state.h"
 
@@ -72,14 +71,14 @@ void execute(const Dispatch& dispatch) {
   std::vector<Binding> bindings;
   uint64_t memory_bytes = 0;
   for (const auto& parameter : state.source.entry.parameters) {
-    const auto& type = state.signature.parameters[bindings.size()];
+    const auto& type = parameter.type;
     Binding& binding = bindings.emplace_back();
     if (parameter.built_in) {
       continue;
     }
     if (!type.is_enabled) {
       binding.address = pages.emplace_back().words.data();
-    } else if (ml::backend::is_buffer(parameter)) {
+    } else if (is_buffer(parameter)) {
       const auto slot = dispatch.slots.find(parameter.index);
       require(slot != dispatch.slots.end(), "missing buffer binding");
       require(slot->second.buffer || type.is_const, "bytes are read-only");
