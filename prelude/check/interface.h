@@ -16,11 +16,14 @@ struct Frame {
   Site caller;
 };
 
+// What a variable's elements are. The last two may have padding.
+enum class Form : u32 { plain, library_class, users_struct };
+
 struct Variable {
   const char* name;
   u64 size;
   u64 element_size;
-  u64 may_have_padding;
+  Form form;
 
   // Of a threadgroup variable. The host sets it.
   void* address;
@@ -46,8 +49,6 @@ enum class Event : u32 {
   bad_conversion,
   // a is the index, b the extent, and `sign` is 'v' for a vector.
   bad_index,
-  // An access is outside the private or constant variable of its pointer.
-  outside_object,
   // a and b are the 32-bit operands, and `sign` is the operator.
   wrap,
   // The value a goes into an address.
@@ -70,14 +71,18 @@ struct Hooks {
   Access atomic_store;
   Access atomic_update;
 
-  // A read of a part of a struct for a copy, which need not have a value.
+  // A read that may be only for a copy of a struct, and so need find no value.
   Access copy;
 
   // A local starts with no value. These two are for accesses known to be to
   // one.
   void (*declare)(void* address, const Variable* variable);
-  void (*read_local)(const void* address, u64 size, Site site);
+  void (*read_local)(const void* address, u64 size, u32 is_use, Site site);
   void (*write_local)(const void* address, u64 size);
+
+  // For an access outside its private or constant variable: where it goes
+  // instead.
+  void* (*stray)(u64 size, Site site);
 
   void (*event)(Event event, u64 a, u64 b, u32 sign, Site site);
 
@@ -90,8 +95,10 @@ struct Hooks {
   void (*resume)(u32 thread);
   void (*end)();
 
-  // Whether the running thread holds a value that has wrapped.
+  // Whether the running thread holds a value that has wrapped, and whether it
+  // may have a local with bytes that nothing wrote.
   u32 has_wrapped;
+  u32 has_unwritten;
 
   // The latest turn of a loop, or call that was not inlined.
   Site latest;

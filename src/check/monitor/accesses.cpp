@@ -1,10 +1,14 @@
 #include "check/monitor/accesses.h"
 
+#include <cstring>
+
 namespace metalloid::check {
 namespace {
 
 // Each page that a stray access touches costs memory.
 constexpr size_t most_stray_pages = 16384;
+
+constexpr uint64_t spare_bytes = uint64_t{1} << 20;
 
 }  // namespace
 
@@ -21,8 +25,8 @@ void Accesses::touch_other(Access access, bool is_use, const void* pointer,
   if (own_->is_exposed(address, size)) {
     if (access == Access::write || access == Access::atomic_write) {
       own_->write(pointer, size);
-    } else if (is_use) {
-      read_local(pointer, size, last_site_);
+    } else {
+      read_local(pointer, size, is_use, last_site_);
     }
     return;
   }
@@ -37,8 +41,9 @@ void Accesses::touch_other(Access access, bool is_use, const void* pointer,
   recorder_.stop_at(fault);
 }
 
-void Accesses::read_local(const void* pointer, uint64_t size, Site site) {
-  if (const auto* found = own_->find_unwritten(pointer, size)) {
+void Accesses::read_local(const void* pointer, uint64_t size, bool is_use,
+                          Site site) {
+  if (const auto* found = own_->find_unwritten(pointer, size, is_use)) {
     last_site_ = site;
     Fault fault = fault_of(Cause::uninitialized_private, Access::read);
     fault.buffer = found->declared->name;
@@ -48,6 +53,19 @@ void Accesses::read_local(const void* pointer, uint64_t size, Site site) {
                                         found->start);
     recorder_.add(fault, size);
   }
+}
+
+void* Accesses::stray_private(uint64_t size, Site site) {
+  last_site_ = site;
+  const Fault fault = fault_of(Cause::outside_private, Access::read);
+  if (size > spare_bytes) {
+    recorder_.stop_at(fault);
+  }
+  recorder_.add(fault);
+  if (spare_.get() == nullptr) {
+    spare_ = Mapping(spare_bytes);
+  }
+  return std::memset(spare_.get(), 0, size);
 }
 
 void Accesses::stray(const Region& region, Access access, uint64_t offset,

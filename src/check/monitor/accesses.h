@@ -67,7 +67,11 @@ class Accesses {
   }
 
   /// Of a variable that was declared with no value.
-  void read_local(const void* pointer, uint64_t size, Site site);
+  void read_local(const void* pointer, uint64_t size, bool is_use, Site site);
+
+  /// Reports an access outside a private variable, and gives zeros to use
+  /// instead.
+  void* stray_private(uint64_t size, Site site);
 
   /// How many touched a region.
   uint64_t count() const { return count_; }
@@ -93,6 +97,7 @@ class Accesses {
   Site last_site_ = 0;
   uint64_t count_ = 0;
   std::set<uint64_t> stray_pages_;
+  Mapping spare_;
 };
 
 }  // namespace metalloid::check

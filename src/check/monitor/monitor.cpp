@@ -72,14 +72,19 @@ class Monitor {
     hooks_.copy = touch<Access::read, false>;
     hooks_.declare = [](void* address, const __rt::Variable* variable) {
       instance->accesses_.own().declare(address, *variable);
+      instance->hooks_.has_unwritten = 1;
     };
-    hooks_.read_local = [](const void* address, __rt::u64 size, Site site) {
-      if (instance->accesses_.own().has_unwritten()) {
-        instance->accesses_.read_local(address, size, site);
-      }
+    hooks_.read_local = [](const void* address, __rt::u64 size, uint32_t is_use,
+                           Site site) {
+      instance->accesses_.read_local(address, size, is_use != 0, site);
     };
     hooks_.write_local = [](const void* address, __rt::u64 size) {
-      instance->accesses_.own().write(address, size);
+      Privates& own = instance->accesses_.own();
+      own.write(address, size);
+      instance->hooks_.has_unwritten = own.has_unwritten() ? 1 : 0;
+    };
+    hooks_.stray = [](__rt::u64 size, Site site) {
+      return instance->accesses_.stray_private(size, site);
     };
     hooks_.event = [](Event event, __rt::u64 a, __rt::u64 b, uint32_t sign,
                       Site site) {
@@ -143,6 +148,7 @@ class Monitor {
   void resume(uint32_t thread) {
     accesses_.run_thread(thread);
     hooks_.has_wrapped = wraps_.has_any(thread) ? 1 : 0;
+    hooks_.has_unwritten = accesses_.own().has_unwritten() ? 1 : 0;
   }
 
   void hear(Event event, uint64_t a, uint64_t b, char sign, Site site) {
@@ -164,8 +170,6 @@ class Monitor {
         return recorder_.add(fault(Cause::bad_conversion));
       case Event::bad_index:
         return recorder_.add(fault(Cause::bad_index));
-      case Event::outside_object:
-        return recorder_.add(fault(Cause::outside_private));
       case Event::wrap:
         wraps_.wrapped(fault(Cause::wrap));
         hooks_.has_wrapped = wraps_.has_any(thread.index) ? 1 : 0;

@@ -53,18 +53,25 @@ void Privates::write(const void* address, uint64_t size) {
 }
 
 const Privates::Variable* Privates::find_unwritten(const void* address,
-                                                   uint64_t size) const {
-  const auto* bytes = static_cast<const unsigned char*>(address);
+                                                   uint64_t size,
+                                                   bool is_use) const {
   for (const Variable& variable : variables_) {
-    const uint64_t offset =
-        reinterpret_cast<uintptr_t>(address) - variable.start;
-    if (offset >= variable.declared->size ||
-        size > variable.declared->size - offset) {
+    const __rt::Variable& declared = *variable.declared;
+    uint64_t begin = reinterpret_cast<uintptr_t>(address) - variable.start;
+    if (begin >= declared.size || size > declared.size - begin) {
       continue;
     }
-    for (uint64_t at = 0; at < size; ++at) {
-      if (is_unwritten_[variable.marks + offset + at] == 0 ||
-          bytes[at] != filler) {
+    uint64_t end = begin + size;
+    if (!is_use && declared.form == __rt::Form::users_struct) {
+      return nullptr;
+    }
+    if (!is_use && declared.form == __rt::Form::library_class) {
+      begin -= begin % declared.element_size;
+      end = std::max<uint64_t>(end, begin + declared.element_size);
+    }
+    const auto* bytes = reinterpret_cast<const unsigned char*>(variable.start);
+    for (uint64_t at = begin; at < end; ++at) {
+      if (is_unwritten_[variable.marks + at] == 0 || bytes[at] != filler) {
         return nullptr;
       }
     }

@@ -32,8 +32,11 @@ class Privates {
   void declare(void* address, const __rt::Variable& variable);
   void write(const void* address, uint64_t size);
 
-  /// The variable, if nothing has written any of these bytes of it.
-  const Variable* find_unwritten(const void* address, uint64_t size) const;
+  /// The variable, if nothing has written any of these bytes of it. A read that
+  /// is no use never counts for a struct of the user's, and counts for a class
+  /// of the library only if all of that is unwritten.
+  const Variable* find_unwritten(const void* address, uint64_t size,
+                                 bool is_use) const;
 
   void expose(uintptr_t start, uint64_t size);
 

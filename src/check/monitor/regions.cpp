@@ -55,7 +55,8 @@ Regions::Regions(const Launch& launch, std::span<__rt::Variable> variables)
     if (buffer.is_threadgroup) {
       arguments_[buffer.position] = add_threadgroup(
           {buffer.name.c_str(), buffer.size_bytes, buffer.element_size_bytes,
-           buffer.may_have_padding ? 1U : 0U});
+           buffer.may_have_padding ? __rt::Form::users_struct
+                                   : __rt::Form::plain});
     } else if (buffer.size_bytes == 0) {
       add_overlapping({&buffer});
     } else {
@@ -141,7 +142,7 @@ void* Regions::add_threadgroup(const __rt::Variable& variable) {
   Region& region = add(variable.size, 0, true);
   region.is_threadgroup = true;
   region.starts_unwritten = true;
-  region.may_have_padding = variable.may_have_padding != 0;
+  region.may_have_padding = variable.form != __rt::Form::plain;
   region.views = {{variable.name, 0, variable.size, 0, variable.element_size,
                    true, false, region.may_have_padding}};
   return pointer_to(region.start);

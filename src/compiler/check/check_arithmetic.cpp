@@ -1,0 +1,134 @@
+// Reports signed overflow, division by zero, and floats outside the range of
+// the integer that they are converted to. The library may overflow on purpose,
+// so there only the vector operators that mark_source() has marked count.
+//
+//   %sum = add nsw i32 %a, %b
+//   =>
+//   %both = call {i32, i1} @llvm.sadd.with.overflow.i32(i32 %a, i32 %b)
+//   call void @__check_report(%both.1, signed_overflow, %a, %b, '+', %site)
+//   %sum = add i32 %a, %b
+
+#include <llvm/IR/Intrinsics.h>
+
+#include <cmath>
+
+#include "compiler/check/hooks.h"
+#include "compiler/check/passes.h"
+#include "compiler/passes/toolbox.h"
+
+namespace metalloid::compiler::check {
+namespace {
+
+using __rt::Event;
+using llvm::Instruction;
+
+void check_overflow(Instruction& operation, llvm::Intrinsic::ID test,
+                    char sign) {
+  if (!is_signed(operation)) {
+    return;
+  }
+  if (operation.getType()->isVectorTy() ||
+      !is_library(*operation.getFunction())) {
+    HookBuilder builder(&operation);
+    for (unsigned index = 0; index < components_in(operation); ++index) {
+      llvm::Value* a = builder.component(operation.getOperand(0), index);
+      llvm::Value* b = builder.component(operation.getOperand(1), index);
+      builder.report(builder.CreateExtractValue(
+                         builder.CreateBinaryIntrinsic(test, a, b), 1),
+                     Event::signed_overflow,
+                     builder.CreateSExtOrTrunc(a, builder.getInt64Ty()),
+                     builder.CreateSExtOrTrunc(b, builder.getInt64Ty()), sign);
+    }
+  }
+  operation.setHasNoSignedWrap(false);
+}
+
+void check_divisor(Instruction& division, bool has_sign) {
+  HookBuilder builder(&division);
+  const unsigned bits = division.getType()->getScalarSizeInBits();
+  for (unsigned index = 0; index < components_in(division); ++index) {
+    llvm::Value* b = builder.component(division.getOperand(1), index);
+    builder.report(builder.CreateIsNull(b), Event::zero_divisor);
+    if (!has_sign || bits < 32) {
+      continue;
+    }
+    llvm::Value* negates =
+        builder.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(b->getType()));
+    if (negates != builder.getFalse()) {
+      llvm::Value* is_lowest = builder.CreateICmpEQ(
+          builder.component(division.getOperand(0), index),
+          builder.getInt(llvm::APInt::getSignedMinValue(bits)));
+      builder.report(builder.CreateAnd(negates, is_lowest), Event::zero_divisor,
+                     builder.getInt64(1));
+    }
+  }
+}
+
+/// MSL defines the result for NaN, which fails both comparisons.
+void check_conversion(Instruction& conversion, bool has_sign) {
+  HookBuilder builder(&conversion);
+  const auto bits =
+      static_cast<int>(conversion.getType()->getScalarSizeInBits());
+  const double past_highest = std::ldexp(1, bits - (has_sign ? 1 : 0));
+  const double lowest = has_sign ? -past_highest : 0;
+  const double before_lowest =
+      std::min(lowest - 1, std::nextafter(lowest, -HUGE_VAL));
+  llvm::Type* type = builder.getDoubleTy();
+  for (unsigned index = 0; index < components_in(conversion); ++index) {
+    llvm::Value* value = builder.component(conversion.getOperand(0), index);
+    llvm::Value* single = builder.CreateFPCast(value, builder.getFloatTy());
+    llvm::Value* exact =
+        value->getType() == type ? value : builder.CreateFPExt(single, type);
+    builder.report(builder.CreateOr(
+                       builder.CreateFCmpOGE(
+                           exact, llvm::ConstantFP::get(type, past_highest)),
+                       builder.CreateFCmpOLE(
+                           exact, llvm::ConstantFP::get(type, before_lowest))),
+                   Event::bad_conversion,
+                   builder.CreateBitCast(single, builder.getInt32Ty()));
+  }
+}
+
+void check(Instruction& instruction) {
+  switch (const unsigned opcode = instruction.getOpcode()) {
+    case Instruction::Add:
+      return check_overflow(instruction, llvm::Intrinsic::sadd_with_overflow,
+                            '+');
+    case Instruction::Sub:
+      return check_overflow(instruction, llvm::Intrinsic::ssub_with_overflow,
+                            '-');
+    case Instruction::Mul:
+      return check_overflow(instruction, llvm::Intrinsic::smul_with_overflow,
+                            '*');
+    case Instruction::SDiv:
+    case Instruction::SRem:
+      return check_divisor(instruction, true);
+    case Instruction::UDiv:
+    case Instruction::URem:
+      return check_divisor(instruction, false);
+    case Instruction::FPToSI:
+    case Instruction::FPToUI:
+      return check_conversion(instruction, opcode == Instruction::FPToSI);
+    default:
+      return;
+  }
+}
+
+const NamedPass named("check-arithmetic", check_arithmetic);
+
+}  // namespace
+
+void check_arithmetic(llvm::Module& module) {
+  const std::vector<Instruction*> all = instructions_of(module);
+  for (Instruction* instruction : all) {
+    check(*instruction);
+  }
+  for (Instruction* instruction : all) {
+    if (is_signed_mark(*instruction)) {
+      instruction->replaceAllUsesWith(instruction->getOperand(0));
+      instruction->eraseFromParent();
+    }
+  }
+}
+
+}  // namespace metalloid::compiler::check

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+/// Each has a file of its own, and pipeline.cpp gives their order.
+namespace metalloid::compiler::check {
+
+void follow_wraps(llvm::Module& module);
+void check_arithmetic(llvm::Module& module);
+void check_indices(llvm::Module& module);
+void declare_locals(llvm::Module& module);
+void hide_library(llvm::Module& module);
+
+void move_variables(llvm::Module& module);
+void check_accesses(llvm::Module& module);
+void note_loops(llvm::Module& module);
+void follow_threads(llvm::Module& module);
+void number_sites(llvm::Module& module);
+
+}  // namespace metalloid::compiler::check

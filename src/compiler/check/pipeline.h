@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/job.h"
+#include "compiler/source.h"
+
+namespace metalloid::compiler::check {
+
+/// A kernel as a binary for the CPU (compiler/cpu_binary.h) that runs on fibers
+/// and calls the hooks of prelude/check/interface.h.
+std::string generate(const msl::SourceInput& input, const std::string& name,
+                     const Constants& constants, const msl::Job& job);
+
+}  // namespace metalloid::compiler::check
