@@ -78,11 +78,22 @@ cross_compile() {
   echo "linked the library and the command line for macOS on $1"
 }
 
+# No package of Debian or PyPI has LLVM's archives for macOS, so this cannot be linked. Its
+# files are slow to compile, and the same for both processors.
+compile_compiler() {
+  local objects
+  objects=$(ninja -C "$work/$1" -t targets all |
+    grep -o '^[^:]*/metalloid_compiler_program\.dir/[^:]*\.o')
+  ninja -C "$work/$1" -j "$(nproc)" $objects
+  echo "compiled the compiler program for macOS on $1"
+}
+
 check_cross() {
   provide_python cross
   link_headers
   cross_compile aarch64 0100000c
   cross_compile x86_64 01000007
+  compile_compiler aarch64
 }
 
 (($#)) || set -- api fibers cross

@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -19,10 +21,23 @@ print(k(inputs=[7], output_shapes=[()], output_dtypes=[np.int32],
 """
 
 
+IN_A_BARE_TREE = """
+import glob
+assert not glob.glob("/usr/lib/llvm*") + glob.glob("/usr/lib/gcc")
+assert all("python" in program for program in glob.glob("/usr/bin/*"))
+"""
+
+# What any Linux has. NumPy needs the last.
+SYSTEM_LIBRARIES = re.compile(
+    r"ld-linux|lib(c|m|dl|rt|util|pthread|stdc\+\+|gcc_s|python3[\d.]*|z)\.so"
+)
+
+
 @pytest.fixture
 def run(tmp_path, build_dir):
     kept = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     kept |= {"TMPDIR": str(tmp_path), "METALLOID_DEVICE": "cpu"}
+    kept["METALLOID_CACHE"] = "0"
     # With the same compiler, and the same paths relative to the build folder,
     # ccache hands out the objects of the checkout's own build.
     if shutil.which("ccache"):
@@ -59,6 +74,21 @@ def install_and_use(run, tmp_path, pytestconfig):
     return check
 
 
+def bare_tree(run, environment):
+    """A command's start that hides all but Python and the environment's packages."""
+    python = (environment / "bin" / "python").resolve()
+    standard_library = Path(sysconfig.get_path("stdlib"))
+    modules = environment.glob("lib/*/site-packages/numpy/_core/_multiarray_umath*.so")
+    needed = set(re.findall(r"(/\S+) \(0x", run("ldd", python, *modules)))
+    libraries = [path for path in needed if SYSTEM_LIBRARIES.match(Path(path).name)]
+    command = ["bwrap", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    for path in (python, standard_library, environment, *libraries):
+        command += ["--ro-bind", path, path]
+    (packages,) = environment.glob("lib/*/site-packages")
+    settings = ("--setenv", "PYTHONPATH", packages, "--setenv", "HOME", "/tmp")
+    return [*command, "--chdir", "/", "--clearenv", *settings, python]
+
+
 def test_a_wheel(run, install_and_use, tmp_path, pytestconfig):
     root = pytestconfig.rootpath
     options = (
@@ -72,7 +102,13 @@ def test_a_wheel(run, install_and_use, tmp_path, pytestconfig):
         names = archive.namelist()
     assert {"metalloid/py.typed", "metalloid/_core.pyi"} <= set(names)
     assert all(name.startswith("metalloid") for name in names)
+    assert wheel.stat().st_size < 60_000_000
     install_and_use(wheel)
+
+    if not shutil.which("bwrap"):
+        pytest.skip("Hiding the compilers and LLVM needs bubblewrap.")
+    python = bare_tree(run, tmp_path / "fresh")
+    assert run(*python, "-c", IN_A_BARE_TREE + DROP_IN).startswith(f"4 {tmp_path}")
 
 
 def test_pip_install_from_git(install_and_use, pytestconfig):
