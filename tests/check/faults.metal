@@ -232,7 +232,8 @@ kernel void locals(device const float* x, device float* y, constant int& at, PLA
       break;
     case 9: {
       float grid[2][2] = {{1, 2}, {3, 4}}, sum = 0, spare[2];
-      thread float (*rows)[2] = grid, *first = own, *end = &own[4];
+      thread float (*rows)[2] = grid;
+      thread float *first = own, *end = &own[4];
       while (first != end) sum += *first++;
       float same;
       decltype(same) copy = sum;
@@ -244,7 +245,72 @@ kernel void locals(device const float* x, device float* y, constant int& at, PLA
   }
 }
 
+struct Pair { float first; uchar second; };
+struct Halves { float low[2], high[2]; };
+struct Flags { uint a : 1, b : 1; };
+struct Cursors { thread float* to[2]; };
+constant float table[3] = {1, 2, 3};
+
+float depth_of(int count) {
+  if (count == 0) return 0;
+  float below = depth_of(count - 1);                     // @endless-call
+  return below * below + 1;
+}
+
+float first_of(Pair pair) { return pair.first; }
+float fourth_of(thread const float* values) { return values[3]; }  // @fixed
+float of_table(constant float* values, int at) { return values[at]; }  // @table
+
+kernel void parts(device const float* x, device float* y, constant int& at, PLACE) {
+  threadgroup Pair shared[2];
+  float3 v = float3(x[0], x[1], x[2]);
+  float a[2] = {x[0], x[1]}, b[2] = {x[2], x[3]}, second;
+  Pair pair;
+  pair.first = x[0];
+  switch (mode) {
+    case 0: y[0] = v[at]; break;                         // @lane
+    case 1: v[at] = 1; y[0] = v.x; break;                // @lane-write
+    case 2: y[0] = at == 0 ? pair.first : pair.second; break;  // @member
+    case 3: y[0] = at == 0 ? a[0] : second; break;       // @beside
+    case 4: { float rows[2][2] = {}; y[0] = rows[0][at]; } break;  // @row
+    case 5: { thread float* p = x[0] > 0 ? a : b; y[0] = p[at]; } break;  // @either
+    case 6: y[0] = of_table(table, at); break;
+    case 7: { Cursors c = {{a, b}}; y[0] = c.to[i][at]; } break;  // @stored
+    case 8: {
+      packed_float3 packed;
+      if (at == 0) packed.x = 1;
+      y[0] = float3(packed).x;                           // @packed
+    } break;
+    case 9:
+      for (int turn = 0; turn < at; ++turn) {
+        float kept;
+        if (turn == 0) kept = 1;
+        y[turn] = kept;                                  // @each-turn
+      }
+      break;
+    case 10: if (at != 0) y[0] = fourth_of(a); break;
+    case 11: y[0] = depth_of(at); break;
+    case 12: {
+      shared[0].first = 1;
+      Pair copy = shared[at];                            // @whole-struct
+      y[0] = copy.first;
+    } break;
+    case 13: {
+      Pair copy = pair;
+      shared[0] = copy;
+      Flags flags;
+      flags.a = 1;
+      float4 half_set;
+      half_set.xy = v.xy;
+      float whole, sine = sincos(x[0], whole);
+      y[0] = first_of(pair) + copy.first + flags.a + half_set.y + sine + whole;
+    } break;
+    case 14: { Halves both = {}; y[0] = member_of(both.low, at); } break;
+  }
+}
+
 kernel void control(device const float* x, device float* y, PLACE) {
+  threadgroup float s[32];
   float v = x[i];
   switch (mode) {
     case 0: if (tid < 32) BARRIER; break;                // @skipped
@@ -269,6 +335,27 @@ kernel void control(device const float* x, device float* y, PLACE) {
       }
       break;
     case 6: while (v > 0 && i == 70) v = fract(v) + 1; break;  // @endless
+    case 7:
+      if (lane < 8) BARRIER;                             // @few-lanes
+      v = simd_sum(v);
+      break;
+    case 8:
+      if (lane >= 8) return;
+      BARRIER;                                           // @first-missed
+      v = simd_sum(v);
+      BARRIER;
+      break;
+    case 9:
+      // The lanes vote on this branch, but that is no operation of the user's.
+      s[lane] = v;
+      if (lane < 16) v = simd_sum(s[lane + 16]);         // @after-vote
+      break;
+    case 10:
+      if (lane < 16) {
+        simdgroup_float8x8 m(v);
+        v = (m * m).thread_elements()[0];                // @half-product
+      }
+      break;
   }
   y[i] = v;
 }
@@ -291,5 +378,12 @@ kernel void arithmetic(device const uint* table, device uint* y, constant int& a
     case 8: y[i] = table[(i * 2654435761u) & 63]; break;
     case 9: { uint before = i - 1; y[i] = table[(before * 2 + 2) / 2 % 64]; } break;
     case 10: y[i] = exp(f) + sin(f) + pow(f, f) + log(f) + tanh(f) > 0; break;
+    case 11: y[i] = (packed_int2(a) + packed_int2(b)).y; break;  // @packed-sum
+    case 12: y[i] = uchar2(float2(1, f)).y; break;       // @vector-cast
+    case 13: y[i] = (int2(a) / int2(1, b)).x; break;     // @vector-divide
+    case 14: y[i] = (-int2(1, a)).y; break;              // @negate
+    case 15: stride *= i; y[i] = table[stride]; break;   // @scaled
+    case 16: y[i] = table[(uint2(i, 1) * stride).x]; break;  // @lanes
+    case 17: y[i] = simd_sum(a); break;                  // @lane-sum
   }
 }

@@ -1,26 +1,9 @@
 """Kernels whose faulty lines are marked, and what the checker says of them."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import metalloid as ml
 import numpy as np
-import pytest
-
-COMPILER = os.environ.get("METALLOID_CXX") or "c++"
-IS_CLANG = b"clang" in subprocess.check_output([COMPILER, "--version"])
-CLANG_NOTE = (
-    "the compiler is clang++, so some overruns and uninitialised reads of private "
-    "arrays and vectors, and some misaligned vectors, were not looked for; set "
-    "METALLOID_CXX to GNU's g++ to check those"
-)
-USUAL_NOTES = [CLANG_NOTE] if IS_CLANG else []
-
-
-def missed_by_clang(*values):
-    mark = pytest.mark.xfail(IS_CLANG, reason="Only g++ sees this.", strict=True)
-    return pytest.param(*values, marks=mark)
 
 
 def floats(count, seed=0):
@@ -44,13 +27,7 @@ def only(report):
 
 
 def assert_clean(report):
-    assert report.ok and not report.findings and report.notes == USUAL_NOTES, report
-
-
-def remarks(capfd):
-    """What checked launches printed, but for the note that clang++ always has."""
-    lines = capfd.readouterr().err.splitlines()
-    return [line for line in lines if not (IS_CLANG and line.endswith(CLANG_NOTE))]
+    assert report.ok and not report.findings and not report.notes, report
 
 
 class Kernels:

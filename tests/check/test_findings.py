@@ -4,15 +4,7 @@ import metalloid as ml
 import numpy as np
 import pytest
 
-from .harness import (
-    Kernels,
-    assert_clean,
-    floats,
-    fresh,
-    missed_by_clang,
-    only,
-    summary,
-)
+from .harness import Kernels, assert_clean, floats, fresh, only, summary
 
 kernels = Kernels("faults.metal")
 line = kernels.line
@@ -92,13 +84,10 @@ def test_shared_memory_however_far(mode, mark, name, at):
 @pytest.mark.parametrize(
     ("mode", "mark"), [(3, "own"), (4, "pointer"), (9, "own-write")]
 )
-def test_private_arrays_however_far(mode, mark, at, request):
-    if (mark, at) == ("pointer", -1):
-        reason = "A pointer that goes back, but stays in the stack, is not seen."
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
-    first = check_bounds(mode, at).findings[0]
-    assert (first.kind, first.line) == ("out-of-bounds", line(mark))
-    assert mode != 4 or f"faults.metal:{line('caller')}" in first.message
+def test_private_arrays_however_far(mode, mark, at):
+    finding = only(check_bounds(mode, at))
+    assert (finding.kind, finding.line) == ("out-of-bounds", line(mark))
+    assert mode != 4 or f"faults.metal:{line('caller')}" in finding.message
     assert_clean(check_bounds(mode, 3))
 
 
@@ -145,15 +134,55 @@ def check_locals(mode, at):
         (3, "one-past", "out-of-bounds", 2, 1),
         (4, "component", "uninitialized", 1, 0),
         (5, "byte", "uninitialized", 1, 0),
-        missed_by_clang(6, "copy-member", "out-of-bounds", 1, 4),
-        missed_by_clang(7, "in-struct", "out-of-bounds", 4, 3),
-        missed_by_clang(8, "in-switch", "uninitialized", 1, 0),
+        (6, "copy-member", "out-of-bounds", 1, 4),
+        (7, "in-struct", "out-of-bounds", 4, 3),
+        (8, "in-switch", "uninitialized", 1, 0),
     ],
 )
 def test_locals_and_whole_vectors(mode, mark, kind, bad, good):
     assert_clean(check_locals(mode, good))
     finding = check_locals(mode, bad).findings[0]
     assert (finding.kind, finding.line) == (kind, line(mark))
+
+
+@pytest.mark.parametrize(
+    ("mode", "mark", "kind", "bad", "good", "words"),
+    [
+        (0, "lane", "out-of-bounds", 3, 2, "a vector of 3 elements"),
+        (1, "lane-write", "out-of-bounds", -1, 0, "index -1"),
+        (2, "member", "uninitialized", 1, 0, "'pair'"),
+        (3, "beside", "uninitialized", 1, 0, "'second'"),
+        (4, "row", "out-of-bounds", 2, 1, "an array of 2 elements"),
+        (5, "either", "out-of-bounds", 2, 1, "through a pointer"),
+        (6, "table", "out-of-bounds", 3, 2, "through a pointer"),
+        (7, "stored", "out-of-bounds", -1, 1, "through a pointer"),
+        (8, "packed", "uninitialized", 1, 0, "'packed'"),
+        (9, "each-turn", "uninitialized", 2, 1, "'kept'"),
+        (10, "fixed", "out-of-bounds", 1, 0, "through a pointer"),
+        (11, "endless-call", "out-of-bounds", -1, 9, "crashed"),
+        (12, "whole-struct", "uninitialized", 1, 0, "'shared'"),
+    ],
+)
+def test_members_components_and_pointers(mode, mark, kind, bad, good, words):
+    def check(at):
+        grid = {"threads": 1, "group_size": 1}
+        return kernels["parts"].check(floats(8), fresh(8), at, mode, **grid)
+
+    assert_clean(check(good))
+    finding = only(check(bad))
+    assert (finding.kind, finding.line) == (kind, line(mark))
+    assert words in finding.message
+
+
+def test_what_has_no_value_yet_may_be_copied():
+    grid = {"threads": 1, "group_size": 1}
+    assert_clean(kernels["parts"].check(floats(8), fresh(8), 1, 13, **grid))
+
+
+@pytest.mark.xfail(reason="Both members are in one variable.", strict=True)
+def test_an_overrun_from_one_member_into_the_next():
+    grid = {"threads": 1, "group_size": 1}
+    assert not kernels["parts"].check(floats(8), fresh(8), 2, 14, **grid).ok
 
 
 def test_end_pointers_and_packed_copies_are_correct():
@@ -204,13 +233,18 @@ def test_a_buffer_that_is_no_output_is_state():
         (4, "inactive-lane", "error", "used", 64),
         (5, "inactive-lane", "warning", "unused", 20),
         (6, "timeout", "error", "endless", 64),
+        (7, "divergent-barrier", "error", "few-lanes", 64),
+        (8, "divergent-barrier", "warning", "first-missed", 64),
+        (9, "race", "error", "after-vote", 32),
+        (10, "inactive-lane", "error", "half-product", 32),
     ],
 )
 def test_control_flow(mode, kind, severity, mark, size):
     report = kernels["control"].check(
         floats(128), fresh(128), mode, groups=2, group_size=size, timeout=0.2
     )
-    assert summary(report) == {(kind, severity, line(mark), None)}
+    buffer = "s" if kind == "race" else None
+    assert summary(report) == {(kind, severity, line(mark), buffer)}
 
 
 def check_arithmetic(mode, a=1, b=1, f=1.0, threads=4):
@@ -230,6 +264,10 @@ def check_arithmetic(mode, a=1, b=1, f=1.0, threads=4):
         (2, "cast", {"f": -1.0}, {"f": -0.9}, "-1 is outside"),
         (3, "implicit", {"f": 3e9}, {"f": np.nan}, "is outside"),
         (4, "vector", {"a": 2**31 - 1}, {"a": 2**31 - 2}, "2,147,483,647"),
+        (11, "packed-sum", {"a": 2**31 - 1}, {"a": 2**31 - 2}, "2,147,483,647"),
+        (12, "vector-cast", {"f": 256.0}, {"f": 255.9}, "256 is outside"),
+        (13, "vector-divide", {"b": 0}, {"b": -1}, "by zero"),
+        (14, "negate", {"a": -(2**31)}, {"a": 2**31 - 1}, "-2,147,483,648"),
     ],
 )
 def test_overflow(mode, mark, bad, good, words):
@@ -239,12 +277,25 @@ def test_overflow(mode, mark, bad, good, words):
     assert_clean(check_arithmetic(mode, **good))
 
 
-@pytest.mark.parametrize(("mode", "mark"), [(5, "wrap"), (6, "advance")])
+@pytest.mark.parametrize(
+    ("mode", "mark"), [(5, "wrap"), (6, "advance"), (15, "scaled"), (16, "lanes")]
+)
 def test_wrap_to_an_address_that_is_in_bounds(mode, mark):
     report = check_arithmetic(mode, a=-(2**31), threads=3)
     (wrap,) = (f for f in report.findings if f.kind == "overflow")
     assert (wrap.line, wrap.threads) == (line(mark), [(2, 0, 0)])
     assert "4,294,967,296" in wrap.message
+
+
+def test_a_sum_over_lanes_may_overflow():
+    def check(a):
+        y = fresh(4, np.uint32)
+        return kernels["arithmetic"].check(
+            y.copy(), y, a, 1, 1.0, 17, threads=4, group_size=4
+        )
+
+    assert_clean(check(-(2**29)))
+    assert summary(check(2**29)) == {("overflow", "error", line("lane-sum"), None)}
 
 
 @pytest.mark.parametrize("mode", [7, 8, 9])

@@ -4,7 +4,6 @@ import json
 import mmap
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ import metalloid as ml
 import numpy as np
 import pytest
 
-from .harness import CLANG_NOTE, USUAL_NOTES, Kernels, assert_clean, floats, fresh, only
+from .harness import Kernels, assert_clean, floats, fresh, only
 
 kernels = Kernels("faults.metal")
 ONE_GROUP = {"groups": 1, "group_size": 64}
@@ -100,20 +99,36 @@ def test_waivers():
             check(**keywords)
 
 
-def test_a_report_without_lines_says_what_to_install(tmp_path, monkeypatch):
-    def check():
-        return kernels["shipped_races"].check(floats(64), fresh(64), 0, **ONE_GROUP)
+def test_no_other_program_is_needed(tmp_path):
+    script = (
+        "import metalloid as ml, numpy as np\n"
+        f"print(ml.metal_kernel(**{REVERSE!r}).check(inputs=[np.ones(64, 'f4')],\n"
+        "    output_shapes=[(64,)], output_dtypes=['float32'],\n"
+        "    grid=(64, 1, 1), threadgroup=(64, 1, 1)))"
+    )
+    bare = {"PATH": str(tmp_path), "METALLOID_CACHE_DIR": str(tmp_path / "cache")}
+    text = run(sys.executable, "-c", script, status=0, folder=tmp_path, **bare)
+    assert "source:4: error: read-after-write race" in text
 
-    usual = check()
-    assert only(usual).line and usual.notes == USUAL_NOTES
-    llvms = shutil.which("llvm-addr2line")
-    monkeypatch.setenv("PATH", str(tmp_path))
-    bare = check()
-    assert only(bare).kind == "race" and not only(bare).line
-    assert "addr2line" in str(bare) and "install binutils" in str(bare)
-    if llvms:
-        (tmp_path / "llvm-addr2line").symlink_to(llvms)
-        assert str(check()) == str(usual)
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_a_fault_in_a_header_has_its_file_and_callers(
+    tmp_path, monkeypatch, is_absolute
+):
+    monkeypatch.chdir(tmp_path)
+    folder = (tmp_path if is_absolute else Path()) / "kernels"
+    folder.mkdir()
+    (folder / "put.h").write_text(
+        "[[gnu::noinline]] void put(device float* y) {\n  y[1] = 1;\n}\n"
+    )
+    (folder / "k.metal").write_text(
+        '#include "put.h"\nkernel void k(device float* y) { put(y); }\n'
+    )
+    kernel = ml.load(folder / "k.metal", device="cpu")["k"]
+    finding = only(kernel.check(fresh(1), threads=1))
+    assert (finding.file, finding.line) == (str(folder / "put.h"), 2)
+    assert "y[1] = 1;" in finding.message
+    assert f"called from {folder / 'k.metal'}:2" in finding.message
 
 
 def test_metal_kernel_counts_lines_in_its_own_source():
@@ -198,7 +213,7 @@ def test_the_manual_shows_a_real_report():
         kernel = ml.compile(f'#line 1 "softmax.metal"\n{text}', device="cpu")["softmax"]
         return kernel.check(x, y, groups=4, group_size=64, outputs=["y"])
 
-    assert str(check(source)).replace(f"note: {CLANG_NOTE}\n", "") in page
+    assert str(check(source)) in page
     fix = "threadgroup_barrier(mem_flags::mem_threadgroup);"
     assert_clean(check(source.replace("simd_sum(e);", f"simd_sum(e); {fix}")))
 

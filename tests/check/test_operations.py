@@ -4,7 +4,7 @@ import metalloid as ml
 import numpy as np
 import pytest
 
-from .harness import floats, remarks
+from .harness import floats
 
 
 def labels(x):
@@ -32,7 +32,7 @@ def test_no_false_alarm(name, capfd):
         OPERATIONS[name](floats(7 * 1301).reshape(7, 1301))
     finally:
         ml.set_check_every_launch(False)
-    assert not remarks(capfd)
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.slow
@@ -45,4 +45,4 @@ def test_no_false_alarm_in_matrix_work(capfd):
         ml.ops.attention(x, x, x, causal="top_left", tuning=tuning)
     finally:
         ml.set_check_every_launch(False)
-    assert not remarks(capfd)
+    assert not capfd.readouterr().err

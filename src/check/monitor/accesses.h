@@ -56,7 +56,7 @@ class Accesses {
       }
       return;
     }
-    const Races::Touch touch = {*region, offset, size, site};
+    const Races::Touch touch = {*region, offset, size, site, is_use};
     if constexpr (access == Access::read) {
       races_.read(touch);
     } else if constexpr (access == Access::write) {

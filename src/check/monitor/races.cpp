@@ -172,9 +172,28 @@ Fault Races::fault_of(Cause cause, const Cell& cell, Access access,
   doubts_.clear();
 }
 
+/// Of the element that the access starts in.
+bool Races::is_partly_written(const Touch& touch) const {
+  const Region& region = touch.region;
+  Fault place;
+  region.describe(place, static_cast<int64_t>(touch.offset));
+  const uint64_t begin =
+      touch.offset -
+      std::min(touch.offset,
+               static_cast<uint64_t>(place.offset) % place.element_bytes);
+  const uint64_t size =
+      std::min(place.element_bytes, region.size_bytes - begin);
+  bool has_any = false;
+  for_each_cell({region, begin, size, touch.site}, [&](const Cell& cell) {
+    has_any = has_any || is_written(cell);
+  });
+  return has_any;
+}
+
 [[gnu::noinline]] void Races::check_written(const Touch& touch, Access access,
                                             uint64_t unwritten) {
-  if (touch.region.may_have_padding && unwritten < touch.size) {
+  if (touch.region.may_have_padding &&
+      (unwritten < touch.size || (!touch.is_use && is_partly_written(touch)))) {
     return;
   }
   uint64_t first = touch.offset + touch.size;

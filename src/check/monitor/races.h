@@ -20,6 +20,9 @@ class Races {
     uint64_t offset;
     uint64_t size;
     Site site;
+
+    /// False for a read that may be only a part of the copy of a struct.
+    bool is_use = true;
   };
 
   Races(Order& order, Recorder& recorder)
@@ -78,6 +81,7 @@ class Races {
                  Plane plane) const;
   void compare_atomics(const Cell& cell, bool reads, bool writes);
   void keep_read(const Cell& cell, uint64_t stamp);
+  bool is_partly_written(const Touch& touch) const;
   void check_written(const Touch& touch, Access access, uint64_t unwritten);
   void settle_doubts();
 

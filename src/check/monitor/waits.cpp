@@ -24,6 +24,9 @@ Fault Waits::fault_of(Cause cause, uint32_t thread) const {
 }
 
 void Waits::leave(uint32_t thread) {
+  if (std::exchange(threads_[thread].has_left, true)) {
+    return;
+  }
   Leavers& leavers = threads_[thread].has_returned ? returned_ : gone_past_;
   if (leavers.count++ == 0) {
     leavers.first_thread = thread;
@@ -42,6 +45,7 @@ void Waits::open_barrier(Lane* lanes, const uint32_t* arrived,
       first = arrivals++ == 0 ? start + lane : first;
       flags &= thread.flags;
       thread.has_returned = false;
+      thread.has_left = false;
       if (thread.site != threads_[first].site) {
         Fault fault = fault_of(Cause::other_barrier, start + lane);
         fault.other_site = threads_[first].site;

@@ -42,6 +42,9 @@ class Waits final : public backend::cpu::FiberObserver {
     /// Since its last barrier, from any function.
     bool has_returned = false;
 
+    /// It has been missed at a barrier, and has not come to one since.
+    bool has_left = false;
+
     /// Of what it waits at.
     int flags = 0;
     Site site = 0;

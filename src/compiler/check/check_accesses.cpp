@@ -49,6 +49,11 @@ struct Access {
   llvm::Value* variable = nullptr;
 };
 
+/// See mark_copies().
+bool is_users_own(const llvm::LoadInst& load) {
+  return load.getDebugLoc() && !load.getDebugLoc().isImplicitCode();
+}
+
 /// None unless it is a private or constant variable.
 std::optional<uint64_t> size_of(const llvm::Value& object,
                                 const llvm::DataLayout& layout) {
@@ -139,9 +144,9 @@ class Checker {
     };
     if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
       add_value(0,
-                load->isAtomic()                  ? Kind::atomic_load
-                : load->hasMetadata(use_metadata) ? Kind::read
-                                                  : Kind::copy,
+                load->isAtomic()      ? Kind::atomic_load
+                : is_users_own(*load) ? Kind::read
+                                      : Kind::copy,
                 load->getType(), load->getAlign());
     } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
       add_value(1, store->isAtomic() ? Kind::atomic_store : Kind::write,

@@ -1,15 +1,12 @@
 // Turns the marks that mark_source() puts on locals into calls. These keep the
 // locals in memory until check_accesses() has seen them: promoted to registers,
-// a read of nothing or an overrun would vanish. It also tells the user's own
-// loads from those that copying a struct will be split into.
+// a read of nothing or an overrun would vanish.
 //
 //   call void @llvm.var.annotation(ptr %sum, "local:sum", {4, 4, plain, 1})
 //   call void @llvm.var.annotation(ptr %own, "local:own", {16, 4, plain, 0})
-//   load float, ptr %sum
 //   =>
 //   call void @__check_declare(ptr %sum, ptr @__check_local)
 //   call void @__check_keep(ptr %own)
-//   load float, ptr %sum, !msl.use !{}
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -63,11 +60,6 @@ void declare_locals(llvm::Module& module) {
     if (call != nullptr &&
         call->getIntrinsicID() == llvm::Intrinsic::var_annotation) {
       declare(*call);
-    } else if (llvm::isa<llvm::LoadInst>(instruction) &&
-               !instruction->getType()->isAggregateType() &&
-               !is_library(*instruction->getFunction())) {
-      instruction->setMetadata(use_metadata,
-                               llvm::MDNode::get(module.getContext(), {}));
     }
   }
 }

@@ -20,9 +20,16 @@ llvm::CallInst* HookBuilder::hook(llvm::StringRef name,
     types.push_back(argument->getType());
   }
   // Two calls that were merged would lose their lines.
+  llvm::AttrBuilder wanted(getContext());
+  wanted.addAttribute(llvm::Attribute::NoMerge);
+  wanted.addAttribute(llvm::Attribute::NoUnwind);
+  // make_neutral() narrows no access across a call that may write. This one is
+  // still never deleted, since it may not return.
+  if (!llvm::is_contained(types, getPtrTy())) {
+    wanted.addMemoryAttr(llvm::MemoryEffects::none());
+  }
   const auto attributes = llvm::AttributeList::get(
-      getContext(), llvm::AttributeList::FunctionIndex,
-      {llvm::Attribute::NoMerge, llvm::Attribute::NoUnwind});
+      getContext(), llvm::AttributeList::FunctionIndex, wanted);
   return CreateCall(
       GetInsertBlock()->getModule()->getOrInsertFunction(
           (hook_prefix + name).str(),

@@ -12,9 +12,6 @@ namespace metalloid::compiler::check {
 /// Starts the name of every function and table that they add.
 inline constexpr llvm::StringLiteral hook_prefix = "__check_";
 
-/// On a load that the user wrote, as against one that is part of a copy.
-inline constexpr llvm::StringLiteral use_metadata = "msl.use";
-
 /// Calls functions of prelude/check/runtime.cpp, at the line of an instruction.
 class HookBuilder : public llvm::IRBuilder<> {
  public:

@@ -82,9 +82,8 @@ class Marker {
   }
 
  private:
-  /// The library is precompiled, and nothing else is.
   bool is_librarys(const clang::Decl& declaration) const {
-    return context_.getSourceManager().isLoadedSourceLocation(
+    return context_.getSourceManager().isInSystemHeader(
         declaration.getLocation());
   }
 

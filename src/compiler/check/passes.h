@@ -9,6 +9,7 @@ void follow_wraps(llvm::Module& module);
 void check_arithmetic(llvm::Module& module);
 void check_indices(llvm::Module& module);
 void declare_locals(llvm::Module& module);
+void mark_copies(llvm::Module& module);
 void hide_library(llvm::Module& module);
 
 void move_variables(llvm::Module& module);

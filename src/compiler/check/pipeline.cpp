@@ -27,6 +27,7 @@ void instrument(Kernel& kernel) {
   check_arithmetic(module);
   check_indices(module);
   declare_locals(module);
+  mark_copies(module);
   hide_library(module);
 
   make_neutral(kernel, /*keeps_accesses=*/true);

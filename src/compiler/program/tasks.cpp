@@ -1,5 +1,6 @@
 #include "compiler/program/tasks.h"
 
+#include "compiler/check/pipeline.h"
 #include "compiler/cpu/pipeline.h"
 #include "compiler/cuda/pipeline.h"
 #include "compiler/frontend/frontend.h"
@@ -59,9 +60,8 @@ std::string perform_task(Reader& request) {
       return generate_task(request);
     case msl::Task::generate_checked: {
       const NamedKernel named(request);
-      // CHECK return check::generate(named.input, named.name, named.constants,
-      // request.next<msl::Job>());
-      throw DeviceError("[compile] This target is not linked yet.");
+      return check::generate(named.input, named.name, named.constants,
+                             request.next<msl::Job>());
     }
     case msl::Task::metal_text:
       break;
