@@ -7,9 +7,9 @@ namespace metalloid::backend::cpu {
 #if defined(__x86_64__)
 
 /// Leaves one fiber for another, which finds `to` as its first argument if it
-/// is only starting. Every other register is declared lost, so the compiler
-/// saves only those that are live. Kernels have their own copy of this, from
-/// src/compiler/cpu/define_switch.cpp.
+/// is only starting, and else where a call's result is. Every other register is
+/// declared lost, so the compiler saves only those that are live. Kernels have
+/// their own copy of this, from src/compiler/cpu/define_switch.cpp.
 [[gnu::always_inline]] inline void switch_fiber(__rt::Context* from,
                                                 __rt::Context* to) {
   asm volatile(
@@ -17,6 +17,7 @@ namespace metalloid::backend::cpu {
       "movq %%rsp, 0(%0)\n"
       "movq %%rbp, 8(%0)\n"
       "movq %%rax, 16(%0)\n"
+      "movq %1, %%rax\n"
       "movq 0(%1), %%rsp\n"
       "movq 8(%1), %%rbp\n"
       "jmpq *16(%1)\n"

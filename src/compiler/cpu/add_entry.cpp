@@ -12,6 +12,7 @@
 //     call void @kernel.fill(%work, %work->variables, %work->arguments[0])
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <cstddef>
@@ -103,15 +104,37 @@ void run_kernel(llvm::IRBuilder<>& builder, llvm::StringRef runner,
   called->eraseFromParent();
 
   llvm::Function* kernel = module.getFunction(kernel_symbol);
+  const bool stays_apart = kernel->hasFnAttribute(llvm::Attribute::NoInline);
   addresses.insert(addresses.begin() + 1, nullptr);
   for (llvm::CallInst* place : calls_of(module, "__cpu_kernel")) {
     addresses[1] = place->getArgOperand(0);
     llvm::CallInst* call =
         llvm::IRBuilder<>(place).CreateCall(kernel, addresses);
     place->eraseFromParent();
-    inline_call(*call);
+    if (!stays_apart) {
+      inline_call(*call);
+    }
   }
-  kernel->eraseFromParent();
+  if (!stays_apart) {
+    kernel->eraseFromParent();
+  }
+}
+
+/// A long kernel gains little from being in the loop, where the work of
+/// hoisting and vectorising would grow as the square of its length.
+bool is_long(llvm::Function& kernel) {
+  constexpr size_t max_instructions = 2000;
+  constexpr ptrdiff_t max_accesses = 150;
+  return kernel.getInstructionCount() > max_instructions ||
+         llvm::count_if(llvm::instructions(kernel), [](const auto& each) {
+           return each.mayReadOrWriteMemory();
+         }) > max_accesses;
+}
+
+void promise_no_aliases(llvm::Function& function) {
+  for (llvm::Argument& address : function.args()) {
+    address.addAttr(llvm::Attribute::NoAlias);
+  }
 }
 
 void add_fiber(llvm::Module& module, const msl::Entry& entry) {
@@ -147,9 +170,14 @@ void add_loop(llvm::Module& module, const msl::Entry& entry,
   Values addresses;
   for (llvm::Argument& address : llvm::drop_begin(loop->args())) {
     addresses.push_back(&address);
-    if (variant.is_distinct) {
-      address.addAttr(llvm::Attribute::NoAlias);
-    }
+  }
+  llvm::Function& kernel = *module.getFunction(kernel_symbol);
+  const bool stays_apart = is_long(kernel);
+  if (stays_apart) {
+    kernel.addFnAttr(llvm::Attribute::NoInline);
+  }
+  if (variant.is_distinct) {
+    promise_no_aliases(stays_apart ? kernel : *loop);
   }
   if (variant.copies_references) {
     copy_references(builder, entry,
@@ -165,6 +193,7 @@ void add_loop(llvm::Module& module, const msl::Entry& entry,
 
 void add_entry(llvm::Module& module, const msl::Entry& entry,
                const msl::Variant& variant) {
+  module.getFunction(kernel_symbol)->setAttributes({});
   if (needs_fibers(entry.traits)) {
     add_fiber(module, entry);
   } else {

@@ -3,10 +3,10 @@
 // caller saves only what is live. It leaves by a jump: the next fiber stopped
 // at an earlier call than this one, so a return would be mispredicted.
 //
-//   call void @__cpu_switch(ptr %context)
+//   call ptr @__cpu_switch(ptr %lane)
 //   =>
-//   call preserve_nonecc void @__cpu_switch(ptr %context)
-//   define internal preserve_nonecc void @__cpu_switch(ptr) naked
+//   call preserve_nonecc ptr @__cpu_switch(ptr %lane)
+//   define internal preserve_nonecc ptr @__cpu_switch(ptr) naked
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -20,7 +20,8 @@
 namespace metalloid::compiler::cpu {
 namespace {
 
-static_assert(offsetof(__rt::Context, frame) == 8 &&
+static_assert(offsetof(__rt::Lane, context) == 0 &&
+              offsetof(__rt::Context, frame) == 8 &&
               offsetof(__rt::Context, resume) == 16 &&
               offsetof(__rt::Context, next) == 24 &&
               __rt::lookahead * sizeof(__rt::Lane) == 512);
@@ -36,6 +37,7 @@ constexpr llvm::StringLiteral x86_switch = R"(
   movq 512(%rdi), %rax
   prefetcht0 (%rax)
   prefetcht0 64(%rax)
+  movq %rdi, %rax
   movq 0(%rdi), %rsp
   movq 8(%rdi), %rbp
   jmpq *16(%rdi))";

@@ -1,5 +1,9 @@
 #include "compiler/cpu/emit.h"
 
+#include <llvm/CodeGen/CodeGenTargetMachineImpl.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -43,6 +47,27 @@ class Reporter final : public llvm::DiagnosticHandler {
   Report& report_;
 };
 
+/// LLVM's own, but for the second scheduling, which is very slow where many
+/// accesses may alias, and which processors that reorder do not need.
+void add_passes(llvm::legacy::PassManager& passes,
+                llvm::CodeGenTargetMachineImpl& machine,
+                llvm::raw_pwrite_stream& stream) {
+  auto* functions = new llvm::MachineModuleInfoWrapperPass(&machine);
+  llvm::TargetPassConfig* config = machine.createPassConfig(passes);
+  passes.add(config);
+  passes.add(functions);
+  config->setDisableVerify(true);
+  config->disablePass(&llvm::PostRASchedulerID);
+  config->disablePass(&llvm::PostMachineSchedulerID);
+  config->addISelPasses();
+  config->addMachinePasses();
+  config->setInitialized();
+  machine.addAsmPrinter(passes, stream, nullptr,
+                        llvm::CodeGenFileType::ObjectFile,
+                        functions->getMMI().getContext());
+  passes.add(llvm::createFreeMachineFunctionPass());
+}
+
 std::string emit_object(llvm::Module& module, llvm::TargetMachine& machine,
                         Report& report) {
   // This warning is how the code generator tells the size of a frame.
@@ -57,8 +82,8 @@ std::string emit_object(llvm::Module& module, llvm::TargetMachine& machine,
   auto previous = context.getDiagnosticHandler();
   context.setDiagnosticHandler(std::make_unique<Reporter>(report));
   llvm::legacy::PassManager passes;
-  machine.addPassesToEmitFile(passes, stream, nullptr,
-                              llvm::CodeGenFileType::ObjectFile);
+  add_passes(passes, static_cast<llvm::CodeGenTargetMachineImpl&>(machine),
+             stream);
   passes.run(module);
   context.setDiagnosticHandler(std::move(previous));
   if (!report.errors.empty()) {
