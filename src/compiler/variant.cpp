@@ -11,8 +11,6 @@ std::string to_string(const Variant& variant) {
   text += variant.has_whole_simdgroups ? " whole" : "";
   text += variant.is_distinct ? " distinct" : "";
   text += variant.is_wide ? " wide" : "";
-  text += variant.is_large ? " large" : "";
-  text += variant.is_plain ? " plain" : "";
   text += variant.copies_references ? " copies" : "";
   if (variant.launch_bound != 0) {
     text += formatted(" bound={}", variant.launch_bound);

@@ -42,12 +42,6 @@ struct Variant {
   /// Positions need more than 32 bits.
   bool is_wide = false;
 
-  /// A buffer's bytes, or the positions on x, reach or come near 2^31.
-  bool is_large = false;
-
-  /// The CPU's loop pass is off.
-  bool is_plain = false;
-
   /// No `constant T&` is bound to more than its one value.
   bool copies_references = false;
 
