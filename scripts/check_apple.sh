@@ -26,19 +26,13 @@ check_fibers() {
   need qemu-user "" has qemu-aarch64
   install_missing
   link_headers
-  local compile=(aarch64-linux-gnu-g++ -std=c++20 -w -fsigned-char)
-  "${compile[@]}" -r -I. -Iinclude -Isrc -I"$work/include" \
-    tests/metal/arm64/main.cpp src/backend/cpu/{fiber_team,stacks}.cpp \
-    src/base/{format,numerals}.cpp -o "$work/host.o"
-  # With the loop pass, the switch only moves the kernel to its own stack.
-  local pass
-  for pass in 0 1; do
-    METALLOID_CPU_PASS=$pass build/bin/metalloid translate \
-      tests/metal/arm64/fibers.metal --target cpu |
-      "${compile[@]}" -O3 -Wno-narrowing -c -x c++ - -o "$work/kernel.o"
-    "${compile[@]}" -static "$work"/{host,kernel}.o -o "$work/fibers"
-    qemu-aarch64 "$work/fibers"
-  done
+  aarch64-linux-gnu-g++ -std=c++20 -O2 -w -fsigned-char -I. -Iinclude -Isrc \
+    -I"$work/include" tests/metal/arm64/main.cpp \
+    src/backend/cpu/{collectives,fiber_team,stacks}.cpp \
+    src/base/{format,numerals}.cpp -o "$work/fibers"
+  build/libexec/metalloid/metalloid-compiler --cpu aarch64-linux-gnu \
+    tests/metal/arm64/fibers.metal run >"$work/kernel"
+  qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/fibers" "$work/kernel"
 }
 
 # zig_tool NAME FIRST_ARGUMENTS [LAST_ARGUMENTS] makes the single command that

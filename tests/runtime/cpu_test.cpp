@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -229,11 +228,15 @@ TEST(Cpu, RefusesMoreStackThanAThreadHas) {
                                    {{"'deep'"}, std::nullopt, 512 << 10}));
 }
 
-TEST(Cpu, RefusesAnOperatorThatWouldChangeACopyOfItsOperand) {
-  const Library bad = Device::open("cpu").compile(R"(
+TEST(Cpu, AShiftOperatorMayChangeItsOperand) {
+  const Kernel kernel = Device::open("cpu")
+                            .compile(R"(
       struct Feed { void operator>>(thread uint& x) const thread { x = 1; } };
-      kernel void k(device uint* y) { uint x = 0; Feed{} >> x; *y = x; })");
-  EXPECT_TRUE(throws<CompileError>([&] { bad.kernel("k"); }, {{"<source>:3"}}));
+      kernel void k(device uint* y) { uint x = 0; Feed{} >> x; *y = x; })")
+                            .kernel("k");
+  const Array y = kernel.device().zeros({1}, DType::uint32);
+  kernel.launch(kernel.plan(Threads{1}), {y});
+  EXPECT_TRUE(all_equal<uint32_t>(y, {1}));
 }
 
 TEST(Cpu, BlamesTheUsersLine) {
@@ -242,31 +245,6 @@ TEST(Cpu, BlamesTheUsersLine) {
       {.file_name = "bad.metal"});
   EXPECT_TRUE(throws<CompileError>([&] { bad.kernel("k"); },
                                    {{"[compile] bad.metal:2: ", "missing"}}));
-}
-
-TEST(Cpu, ReportsAMissingOrBrokenCompiler) {
-  const Library fresh = Device::open("cpu").compile("kernel void k() {}");
-  for (const char* compiler : {"g++ -O2", "false", "true"}) {
-    const ScopedVariable chosen("METALLOID_CXX", compiler);
-    EXPECT_TRUE(throws<DeviceError>([&] { fresh.kernel("k"); },
-                                    {{"METALLOID_CXX", compiler}}));
-  }
-  EXPECT_TRUE(fresh.kernel("k").parameters().empty());
-}
-
-TEST(Cpu, AFailedCompileDoesNotChangeTheOptionsOfTheNext) {
-  const TemporaryDirectory folder;
-  const std::string compiler = folder.file("compiler");
-  write_file_atomically(compiler,
-                        "#!/bin/sh\necho $# >>\"$0.counts\"\n"
-                        "echo assembler command failed\nexit 1\n");
-  chmod(compiler.c_str(), 0700);
-  const ScopedVariable chosen("METALLOID_CXX", compiler);
-  const Library fresh = Device::open("cpu").compile("kernel void k() {}");
-  EXPECT_THROW(fresh.kernel("k"), DeviceError);
-  const std::string first = read_file(compiler + ".counts").value_or("none");
-  EXPECT_THROW(fresh.kernel("k"), DeviceError);
-  EXPECT_EQ(read_file(compiler + ".counts"), first + first);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/numerals.h"
+#include "compiler/cpu/pipeline.h"
 #include "compiler/frontend/frontend.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/passes/toolbox.h"
@@ -27,7 +28,8 @@ constexpr const char* usage =
   --precompile safe|fast    Writes the precompiled standard library
   --pass NAME               Runs one pass on the IR text of the standard input
   --emit raw|neutral FILE KERNEL [-I FOLDER]...
-                            Prints a kernel's IR, before or after the shared passes)";
+                            Prints a kernel's IR, before or after the shared passes
+  --cpu TRIPLE FILE KERNEL  Prints a kernel's binary for another processor)";
 
 int print_verified(const llvm::Module& module) {
   module.print(llvm::outs(), nullptr);
@@ -50,13 +52,17 @@ int run_named_pass(const std::string& name) {
   return print_verified(*module);
 }
 
-int print_kernel(bool is_neutral, const std::string& path,
-                 const std::string& name, Words options) {
+msl::SourceInput read_source(const std::string& path) {
   auto text = read_file(path, msl::max_source_bytes);
   if (!text) {
     throw ArgumentError("Cannot read '" + path + "': " + describe_errno(errno));
   }
-  msl::SourceInput input = {.text = std::move(*text), .file_name = path};
+  return {.text = std::move(*text), .file_name = path};
+}
+
+int print_kernel(bool is_neutral, const std::string& path,
+                 const std::string& name, Words options) {
+  msl::SourceInput input = read_source(path);
   for (; !options.empty(); options = options.subspan(2)) {
     if (options.size() < 2 || options[0] != "-I") {
       throw ArgumentError(usage);
@@ -83,6 +89,13 @@ int run_mode(Words words) {
       (words[1] == "raw" || words[1] == "neutral")) {
     return print_kernel(words[1] == "neutral", words[2], words[3],
                         words.subspan(4));
+  }
+  if (words.size() == 4 && words[0] == "--cpu") {
+    Kernel kernel = emit_kernel(read_source(words[2]), words[3], {});
+    make_neutral(kernel);
+    llvm::outs() << cpu::generate(kernel, {.triple = words[1]});
+    llvm::outs().flush();
+    return 0;
   }
   throw ArgumentError(usage);
 }

@@ -1,14 +1,15 @@
-// Runs fibers.metal on the real scheduler, linked in instead of loaded, so that
-// it needs no compiler under an emulator. See scripts/check_apple.sh.
+// Runs a binary of fibers.metal on the real scheduler, under an emulator. See
+// scripts/check_apple.sh.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 #include <numeric>
 #include <vector>
 
 #include "backend/cpu/fiber_team.h"
-
-extern "C" void __metalloid_run(const __rt::Work& work);
-extern "C" const bool __metalloid_uses_fibers;
+#include "compiler/cpu_binary.h"
 
 namespace {
 
@@ -37,7 +38,24 @@ void append_expected_group(Words& out, uint32_t size) {
   }
 }
 
-bool runs_right(uint32_t threads, uint32_t group) {
+struct Kernel {
+  metalloid::msl::CpuHeader header;
+  __rt::FiberMain main = nullptr;
+};
+
+Kernel load(const std::string& path) {
+  Kernel kernel;
+  std::ifstream binary(path);
+  binary.read(reinterpret_cast<char*>(&kernel.header), sizeof(kernel.header));
+  std::ofstream(path + ".so") << binary.rdbuf();
+  if (void* library = dlopen((path + ".so").c_str(), RTLD_NOW)) {
+    kernel.main = reinterpret_cast<__rt::FiberMain>(
+        dlsym(library, metalloid::msl::cpu_entry_symbol));
+  }
+  return kernel;
+}
+
+bool runs_right(const Kernel& kernel, uint32_t threads, uint32_t group) {
   Words expected;
   while (expected.size() < threads) {
     append_expected_group(expected,
@@ -50,23 +68,25 @@ bool runs_right(uint32_t threads, uint32_t group) {
                      groups};
   work.end = groups.x;
   work.arguments = arguments;
-  work.team = &metalloid::backend::cpu::FiberTeam::ready_for(work, 4096);
-  metalloid::backend::cpu::Stacks stacks;
-  stacks.reserve(1 << 20, 1);
-  work.stack = stacks.top(0);
-  __metalloid_run(work);
+  alignas(64) static uint32_t tile[1024];
+  work.variables = tile;
+  metalloid::backend::cpu::FiberTeam::of_this_thread().run(
+      work, kernel.main, kernel.header.stack_bytes);
   return out == expected;
 }
 
 }  // namespace
 
-int main() {
+int main(int count, char** arguments) {
+  const Kernel kernel = count == 2 ? load(arguments[1]) : Kernel();
+  if (kernel.main == nullptr) {
+    std::puts("Give the path of a binary for arm64.");
+    return 1;
+  }
   int failures = 0;
   for (const uint32_t group : {1, 2, 31, 32, 33, 100, 256, 1024}) {
-    const bool is_right = runs_right(3 * group + group / 2, group);
-    std::printf("%s, groups of %u: %s\n",
-                __metalloid_uses_fibers ? "fibers" : "loops", group,
-                is_right ? "ok" : "WRONG");
+    const bool is_right = runs_right(kernel, 3 * group + group / 2, group);
+    std::printf("groups of %u: %s\n", group, is_right ? "ok" : "WRONG");
     failures += is_right ? 0 : 1;
   }
   return failures;

@@ -1,9 +1,8 @@
-// What would give a wrong result if the CPU's loop pass misjudged it. Each
-// kernel means the same on every device, and with the pass off.
+// What would give a wrong result if the CPU mixed up threads that share a loop,
+// or lost their variables at a wait. Each kernel means the same on any device.
 #include <algorithm>
 #include <functional>
 
-#include "base/environment.h"
 #include "base/format.h"
 #include "support/fixture.h"
 
@@ -79,11 +78,10 @@ std::string source_of(const std::vector<Case>& cases) {
   return text;
 }
 
-const std::string split = "split at its barriers";
-const std::string bounded = "bounds the loop";
+const std::string fibers = "on fibers";
 const std::string one_loop = "as one loop";
 
-class CpuPass : public DeviceTest {
+class LoopsAndFibers : public DeviceTest {
  protected:
   void expect_all(const std::vector<Case>& cases) const {
     const Library library = compile(source_of(cases));
@@ -102,52 +100,52 @@ class CpuPass : public DeviceTest {
         expected[i] = each.expected({i});
       }
       EXPECT_TRUE(all_equal(out, expected)) << each.name;
-      if (on_cpu() && environment_variable("METALLOID_CPU_PASS") != "0") {
+      if (on_cpu()) {
         EXPECT_NE(plan.method.find(each.method), std::string::npos)
             << each.name << " runs " << plan.method;
       }
     }
   }
 };
-METALLOID_ON_EVERY_DEVICE(CpuPass);
+METALLOID_ON_EVERY_DEVICE(LoopsAndFibers);
 
-TEST_P(CpuPass, EachThreadKeepsItsOwnVariables) {
+TEST_P(LoopsAndFibers, EachThreadKeepsItsOwnVariables) {
   const auto plus_five = [](Thread me) { return in(me.i) + 5; };
   expect_all({
-      {"by_reference", split,
+      {"by_reference", fibers,
        R"(uint a = n, b = n, c = n, d = n, e = n, f = n; bump(a, in[i]); thread uint* p = &b;
           auto& r = c; (in[i] % 2 ? d : e) += in[i]; (thread int&)f += in[i];
           WAIT; *p += in[i]; r += in[i]; WAIT; out[i] = a + b + c + d + e + f;)",
        [](Thread me) { return 5 * in(me.i) + 30; }},
-      {"by_a_member", split,
+      {"by_a_member", fibers,
        "uint a = n; Holder h{a}; WAIT; h.held += in[i]; WAIT; out[i] = a;",
        plus_five},
-      {"by_an_operator", split,
+      {"by_an_operator", fibers,
        "uint a = n; Feeder{in[i] + 5} | a; WAIT; out[i] = a;", plus_five},
-      {"into_itself", split,
+      {"into_itself", fibers,
        "Ring r(in[i]); WAIT; *r.own += n; WAIT; out[i] = r.value;", plus_five},
-      {"into_an_array", split,
+      {"into_an_array", fibers,
        R"(auto pair = Pair{in[i], {n, 0}}; uint list[] = {in[i], 0}; thread uint* p = pair.second;
           thread uint* q = list; WAIT; uint other[2] = {i, i}; out[i] = p[0] + q[other[t % 2] - i];)",
        plus_five},
-      {"set_in_steps", split,
+      {"set_in_steps", fibers,
        R"(uint step = 1; uint a = i + step; in += i; step = 4; WAIT;
           a += step; uint2 v = n; v.y = t; WAIT; out[i] = *in + a - i + v.y + v.x;)",
        [](Thread me) { return in(me.i) + 10 + me.t; }},
-      {"by_decltype", "cannot be kept",
+      {"by_decltype", fibers,
        "uint a = in[i]; WAIT; decltype(a) b = a; b += n; WAIT; out[i] = 2 * b "
        "- a - n;",
        plus_five},
-      {"not_a_number", "do not suit loops",
+      {"not_a_number", fibers,
        "constexpr Pair first = {5, {0, 0}}; auto pair = first; pair.first += "
        "n; WAIT; out[i] = in[i] + pair.first - n;",
        plus_five},
   });
 }
 
-TEST_P(CpuPass, ThreadsTakeTheirOwnWays) {
+TEST_P(LoopsAndFibers, ThreadsTakeTheirOwnWays) {
   expect_all({
-      {"uniform_loop", split,
+      {"uniform_loop", fibers,
        R"(threadgroup uint tile[64]; uint x = in[i];
           for (uint turn = 0; ; ++turn) {
             if (turn == 1) continue;
@@ -156,7 +154,7 @@ TEST_P(CpuPass, ThreadsTakeTheirOwnWays) {
           }
           out[i] = x;)",
        [](Thread me) { return in(me.mirror) + 5; }},
-      {"returns_first", split,
+      {"returns_first", fibers,
        R"(threadgroup uint tile[64]; tile[t] = in[i]; if (i % 3 == 0) return;
           WAIT; out[i] = tile[size - 1 - t] + simd_sum(1u);)",
        [](Thread me) {
@@ -165,12 +163,12 @@ TEST_P(CpuPass, ThreadsTakeTheirOwnWays) {
                     : in(me.mirror) +
                           me.simd_sum([](uint32_t j) { return j % 3 != 0; });
        }},
-      {"beside_an_overload", split, "out[i] = simd_shuffle(in[i], 1);",
+      {"beside_an_overload", fibers, "out[i] = simd_shuffle(in[i], 1);",
        [](Thread me) { return in(me.i - me.lane + 1); }},
-      {"all_return", split,
+      {"all_return", fibers,
        "if (i < 1000) return; uint far = in[n << 28]; WAIT; out[i] = far;",
        [](Thread) { return untouched; }},
-      {"uneven_loop", split,
+      {"uneven_loop", fibers,
        R"(uint sum = 0, turns = 0;
           do { if (++turns == 2) continue; sum += simd_sum(1u); } while (turns <= in[i] % 4);
           out[i] = sum * 10 + turns;)",
@@ -182,7 +180,7 @@ TEST_P(CpuPass, ThreadsTakeTheirOwnWays) {
          }
          return sum * 10 + in(me.i) % 4 + 1;
        }},
-      {"counts_in_group", split,
+      {"counts_in_group", fibers,
        R"(threadgroup atomic_uint count; if (t == 0) atomic_store_explicit(&count, 0, memory_order_relaxed);
           WAIT; atomic_fetch_max_explicit(&count, t, memory_order_relaxed);
           WAIT; atomic_fetch_add_explicit(&count, 2, memory_order_relaxed);
@@ -191,7 +189,7 @@ TEST_P(CpuPass, ThreadsTakeTheirOwnWays) {
   });
 }
 
-TEST_P(CpuPass, WhatIsNotProvedStaysOnFibers) {
+TEST_P(LoopsAndFibers, AWaitMayStandAnywhere) {
   const auto own = [](Thread me) { return in(me.i); };
   const auto sum = [](Thread me) { return me.simd_sum(in); };
   std::string many_waits;
@@ -199,47 +197,46 @@ TEST_P(CpuPass, WhatIsNotProvedStaysOnFibers) {
     many_waits += "out[i] = simd_sum(in[i]);";
   }
   expect_all({
-      {"too_long", "more than 32 loops", many_waits, sum},
-      {"in_a_function", "within 'total_of'", "out[i] = total_of(in[i]);", sum},
-      {"overloaded", "within 'simd_xor'", "out[i] = ::simd_xor(in[i]);", sum},
-      {"another_type", "do not suit loops",
-       "out[i] = simd_shuffle(true, 0) ? in[i] : 0;", own},
-      {"in_an_arm", "cannot be moved", "out[i] = n > 0 ? simd_sum(in[i]) : 0;",
-       sum},
-      {"in_a_switch", "in a switch",
+      {"many_waits", fibers, many_waits, sum},
+      {"in_a_function", fibers, "out[i] = total_of(in[i]);", sum},
+      {"overloaded", fibers, "out[i] = ::simd_xor(in[i]);", sum},
+      {"another_type", fibers, "out[i] = simd_shuffle(true, 0) ? in[i] : 0;",
+       own},
+      {"in_an_arm", fibers, "out[i] = n > 0 ? simd_sum(in[i]) : 0;", sum},
+      {"in_a_switch", fibers,
        "switch (n) { case 5: out[i] = simd_sum(in[i]); }", sum},
-      {"by_data", "not known to pass alike",
-       "if (in[i] < 1000) { WAIT; } out[i] = in[i];", own},
-      {"hides_a_global", "hides an earlier name",
+      {"by_data", fibers, "if (in[i] < 1000) { WAIT; } out[i] = in[i];", own},
+      {"hides_a_global", fibers,
        "uint a = i + limit; WAIT; const uint limit = 1; WAIT; out[i] = in[a - "
        "7 * limit];",
        own},
-      {"with_a_lambda", "unusual form",
+      {"with_a_lambda", fibers,
        "uint a = i; auto get = [&] { return in[a]; }; WAIT; out[i] = get();",
        own},
-      {"polls_through_a_cast", "may be polling",
+      {"polls_through_a_cast", fibers,
        "uint x = (uint)atomic_load_explicit((device const atomic_uint*)in + i, "
        "memory_order_relaxed); out[i] = simd_sum(x);",
        sum},
-      {"with_a_destructor", "destructor",
+      {"with_a_destructor", fibers,
        "Note note{out + i}; WAIT; out[i] = in[i] - 1;", own},
   });
 }
 
-TEST_P(CpuPass, GuardsAndIndicesKeepTheirMeaning) {
+TEST_P(LoopsAndFibers, GuardsAndIndicesKeepTheirMeaning) {
   const auto within = [](uint32_t low, uint32_t high) {
     return [=](Thread me) {
       return me.i >= low && me.i < high ? in(me.i) : untouched;
     };
   };
   expect_all({
-      {"both_ends", bounded, "if (i < n || 140 <= i) return; out[i] = in[i];",
+      {"both_ends", one_loop, "if (i < n || 140 <= i) return; out[i] = in[i];",
        within(5, 140)},
-      {"equal", bounded,
+      {"equal", one_loop,
        "const int j = i; if (n > 1 && j == n * 20) out[j] = in[j];",
        within(100, 101)},
-      {"never", bounded, "if (i > 100 && i < n) out[i] = in[i];", within(0, 0)},
-      {"then_data", bounded,
+      {"never", one_loop, "if (i > 100 && i < n) out[i] = in[i];",
+       within(0, 0)},
+      {"then_data", one_loop,
        "if (t >= n && in[i] % 2) out[i] = 1; else out[i] = 2;",
        [](Thread me) { return me.t >= 5 && in(me.i) % 2 != 0 ? 1 : 2; }},
       {"wrapped_test", one_loop, "if (i - n < 100) out[i] = in[i];",
@@ -248,7 +245,7 @@ TEST_P(CpuPass, GuardsAndIndicesKeepTheirMeaning) {
        [](Thread me) { return me.i < 5 || me.i > 127 ? 1 : untouched; }},
       {"moved_test", one_loop, "i = 149 - i; if (i < n) out[i] = in[i];",
        within(0, 5)},
-      {"wrapped_index", bounded,
+      {"wrapped_index", one_loop,
        "uint back = 0u - n; if (i >= n) out[i + 0x80000000u + n * 0x80000000u] "
        "= in[i + back] + (in + 40)[int(i) - 45];",
        [](Thread me) { return me.i >= 5 ? 2 * in(me.i - 5) : untouched; }},
@@ -258,7 +255,7 @@ TEST_P(CpuPass, GuardsAndIndicesKeepTheirMeaning) {
   });
 }
 
-TEST_P(CpuPass, AliasedBuffersSeeEachOthersStores) {
+TEST_P(LoopsAndFibers, AliasedBuffersSeeEachOthersStores) {
   const Library library = compile(source_of({
       {"whole", "",
        "if (i < 1000) { out[i] = in[i] + 1; out[i] = in[i] * n; }"},
@@ -278,7 +275,7 @@ TEST_P(CpuPass, AliasedBuffersSeeEachOthersStores) {
   }
 }
 
-TEST_P(CpuPass, AnIndexPastTwoToThe31IsNotNegativeSlow) {
+TEST_P(LoopsAndFibers, AnIndexPastTwoToThe31IsNotNegativeSlow) {
   const Library library = compile(R"(
       kernel void far(device uchar* bytes, constant uint& start,
                       uint i [[thread_position_in_grid]]) { bytes[start + i] = i + 1; })");
