@@ -23,9 +23,6 @@ inline constexpr llvm::StringLiteral library_attribute = "msl-library";
 /// threadgroup variable has.
 inline constexpr llvm::StringLiteral variable_metadata = "msl.variable";
 
-/// When a product and a sum may be fused.
-enum class Contraction : uint8_t { never, within_statements, anywhere };
-
 /// One kernel in IR.
 ///
 /// Its `void @msl.kernel(ptr, ...)` takes an address for each parameter of the
@@ -38,10 +35,6 @@ struct Kernel {
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::Module> module;
   msl::Entry entry;
-
-  /// These two are for make_neutral(), which turns them into flags.
-  Contraction contraction = Contraction::within_statements;
-  bool may_approximate = false;
 
   llvm::Function& function() const {
     return *module->getFunction(kernel_symbol);

@@ -1,0 +1,68 @@
+#include "compiler/frontend/dialect.h"
+
+#include <clang/Sema/Lookup.h>
+
+namespace metalloid::compiler {
+namespace {
+
+thread_local Dialect* innermost = nullptr;
+
+}  // namespace
+
+Dialect::Dialect(clang::LangOptions& language, const Constants& values)
+    : language(language),
+      constants(values),
+      outer_(std::exchange(innermost, this)) {}
+
+Dialect::~Dialect() { innermost = outer_; }
+
+Dialect& Dialect::current() { return *innermost; }
+
+bool Dialect::is_emitting() { return innermost != nullptr && innermost->emits; }
+
+const clang::ClassTemplateSpecializationDecl* as_library_class(
+    clang::QualType type, llvm::StringRef name) {
+  const auto* record =
+      llvm::dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(
+          type.isNull() ? nullptr : type->getAsCXXRecordDecl());
+  const bool matches =
+      record != nullptr && record->getName() == name &&
+      record->getASTContext().getSourceManager().isInSystemHeader(
+          record->getSpecializedTemplate()->getLocation());
+  return matches ? record : nullptr;
+}
+
+clang::QualType unpacked_type(clang::ASTContext& context,
+                              clang::QualType type) {
+  const auto* packed = as_library_class(type, "__msl_packed");
+  if (packed == nullptr) {
+    return {};
+  }
+  const clang::TemplateArgumentList& arguments = packed->getTemplateArgs();
+  return context.getExtVectorType(arguments[0].getAsType(),
+                                  arguments[1].getAsIntegral().getZExtValue());
+}
+
+clang::Expr* make_vector(clang::Sema& sema, clang::QualType vector,
+                         clang::MultiExprArg parts,
+                         clang::SourceLocation location) {
+  clang::LookupResult found(sema, &sema.Context.Idents.get("__msl_make"),
+                            location, clang::Sema::LookupOrdinaryName);
+  sema.LookupQualifiedName(found, sema.Context.getTranslationUnitDecl());
+  if (found.empty()) {
+    return nullptr;
+  }
+  clang::TemplateArgumentListInfo arguments(location, location);
+  arguments.addArgument(sema.getTrivialTemplateArgumentLoc(
+      vector.getUnqualifiedType(), {}, location));
+  const clang::ExprResult function =
+      sema.BuildTemplateIdExpr({}, {}, found, false, &arguments);
+  if (!function.isUsable()) {
+    return nullptr;
+  }
+  const clang::ExprResult call = sema.BuildCallExpr(
+      nullptr, function.get(), location, parts, parts.back()->getEndLoc());
+  return call.isUsable() ? call.get() : nullptr;
+}
+
+}  // namespace metalloid::compiler

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/frontend/reach.h"
+#include "compiler/passes/kernel.h"
+
+namespace metalloid::compiler {
+
+/// Has Clang generate the IR of what a kernel reaches, and adds its entry.
+Kernel emit(ParsedKernel& parsed, const Reach& reach, msl::Entry entry);
+
+}  // namespace metalloid::compiler

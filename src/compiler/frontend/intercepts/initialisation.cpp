@@ -1,0 +1,349 @@
+// A vector is constructed from any mix of scalars and vectors, and converted by
+// value, where Clang would keep its bits. A struct is copied between address
+// spaces as if it had a constructor and an assignment for each.
+#include <clang/AST/ExprCXX.h>
+#include <clang/Sema/Initialization.h>
+
+#include "compiler/frontend/dialect.h"
+
+using namespace clang;
+
+extern "C" {
+void original_InitializationSequence(InitializationSequence*, Sema&,
+                                     const InitializedEntity&,
+                                     const InitializationKind&, MultiExprArg,
+                                     bool, bool);
+ExprResult original_Perform(InitializationSequence*, Sema&,
+                            const InitializedEntity&, const InitializationKind&,
+                            MultiExprArg, QualType*);
+ExprResult original_CreateOverloadedBinOp(Sema*, SourceLocation,
+                                          BinaryOperatorKind,
+                                          const UnresolvedSetImpl&, Expr*,
+                                          Expr*, bool, bool, FunctionDecl*);
+ExprResult original_ActOnConditionalOp(Sema*, SourceLocation, SourceLocation,
+                                       Expr*, Expr*, Expr*);
+bool original_isAggregateType(const Type*);
+}
+
+namespace metalloid::compiler {
+
+// An explicit instantiation may name a private member.
+QualType InitializedEntity::* entity_type_member();
+template <QualType InitializedEntity::* member>
+struct EntityTypeAccess {
+  friend QualType InitializedEntity::* entity_type_member() { return member; }
+};
+template struct EntityTypeAccess<&InitializedEntity::Type>;
+
+namespace {
+
+/// The same object, as if it were in the thread's own memory.
+Expr* without_space(Sema& sema, Expr* object) {
+  const QualType type = object->getType();
+  if (!has_space(type) && !type.isVolatileQualified()) {
+    return object;
+  }
+  const QualType bare = type.getUnqualifiedType();
+  return ImplicitCastExpr::Create(
+      sema.Context, type.isConstQualified() ? bare.withConst() : bare, CK_NoOp,
+      object, nullptr, object->getValueKind(), {});
+}
+
+/// Whether `source` is copied by a constructor that nobody wrote.
+bool is_copied_implicitly(Sema& sema, QualType type, const Expr& source) {
+  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  const QualType from = source.getType();
+  if (record == nullptr || !has_space(from) || !from->isRecordType() ||
+      !sema.isCompleteType(source.getExprLoc(), type)) {
+    return false;
+  }
+  return (sema.Context.hasSameUnqualifiedType(type, from) ||
+          sema.IsDerivedFrom(source.getExprLoc(), from, type)) &&
+         record->hasTrivialCopyConstructor() &&
+         llvm::none_of(record->ctors(), [](const CXXConstructorDecl* each) {
+           return each->isCopyConstructor() && each->isUserProvided();
+         });
+}
+
+/// An initialisation as Clang is to see it.
+class Initialisation {
+ public:
+  Initialisation(Sema& sema, const InitializedEntity& given,
+                 const InitializationKind& kind, MultiExprArg arguments)
+      : entity(given), sema_(sema), kind_(kind), given_(arguments) {
+    const QualType type = given.getType();
+    if (type.isNull() || type->isDependentType() ||
+        Expr::hasAnyTypeDependentArguments(arguments)) {
+      return;
+    }
+    list_ = arguments.size() == 1 ? dyn_cast<InitListExpr>(arguments[0])
+                                  : nullptr;
+    if (type->isExtVectorType()) {
+      only = vector_argument(type);
+    } else if (sema.Context.getBaseElementType(type)->isRecordType()) {
+      only = record_argument(type);
+    } else {
+      only = scalar_argument(type);
+    }
+  }
+
+  MultiExprArg arguments() { return only != nullptr ? only : given_; }
+
+  InitializedEntity entity;
+
+  /// What replaces the arguments, if anything does.
+  Expr* only = nullptr;
+
+ private:
+  bool is_direct() const {
+    return list_ == nullptr && !given_.empty() &&
+           kind_.getKind() == InitializationKind::IK_Direct;
+  }
+
+  Expr* in_braces(Expr* element) {
+    return element == nullptr ? nullptr
+                              : sema_
+                                    .BuildInitList(list_->getLBraceLoc(), element,
+                                                   list_->getRBraceLoc())
+                                    .get();
+  }
+
+  bool has_components(const Expr* part) const {
+    return !part->getType().isNull() &&
+           (part->getType()->isVectorType() ||
+            !unpacked_type(sema_.Context, part->getType()).isNull());
+  }
+
+  Expr* vector_argument(QualType type) {
+    if (list_ != nullptr) {
+      SmallVector<Expr*> parts(list_->inits());
+      const bool has_vectors = llvm::any_of(
+          parts, [&](const Expr* part) { return has_components(part); });
+      const bool is_copy =
+          parts.size() == 1 && has_vectors &&
+          sema_.Context.hasSameUnqualifiedType(parts[0]->getType(), type);
+      return has_vectors && !is_copy
+                 ? in_braces(make_vector(sema_, type, parts, kind_.getLocation()))
+                 : nullptr;
+    }
+    if (!is_direct()) {
+      return nullptr;
+    }
+    const QualType from = given_[0]->getType();
+    const bool is_built_in =
+        given_.size() == 1 &&
+        (sema_.Context.hasSameUnqualifiedType(from, type) ||
+         (from->isBuiltinType() && !are_rival_halves(from, type)));
+    return is_built_in ? nullptr
+                       : make_vector(sema_, type, given_, kind_.getLocation());
+  }
+
+  /// Clang has no conversion between a half and a bfloat.
+  static bool are_rival_halves(QualType from, QualType to) {
+    if (const auto* vector = to->getAs<VectorType>()) {
+      to = vector->getElementType();
+    }
+    return (from->isFloat16Type() && to->isBFloat16Type()) ||
+           (from->isBFloat16Type() && to->isFloat16Type());
+  }
+
+  Expr* scalar_argument(QualType type) {
+    if (!is_direct() || given_.size() != 1 ||
+        !are_rival_halves(given_[0]->getType(), type)) {
+      return nullptr;
+    }
+    return sema_
+        .ImpCastExprToType(sema_.DefaultLvalueConversion(given_[0]).get(),
+                           sema_.Context.FloatTy, CK_FloatingCast)
+        .get();
+  }
+
+  bool has_constructor_for_space(QualType type) {
+    CXXRecordDecl* record =
+        type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    const bool is_copy =
+        !given_.empty() &&
+        (type->isArrayType() || given_[0]->getType().isNull() ||
+         sema_.Context.hasSameUnqualifiedType(type, given_[0]->getType()));
+    if (record == nullptr || !record->hasDefinition() || is_copy) {
+      return false;
+    }
+    return llvm::any_of(sema_.LookupConstructors(record), [&](NamedDecl* each) {
+      const auto* method = dyn_cast_or_null<CXXMethodDecl>(each->getAsFunction());
+      return method != nullptr &&
+             method->getMethodQualifiers().getAddressSpace() ==
+                 type.getAddressSpace() &&
+             method->getMinRequiredArguments() <= given_.size() &&
+             (given_.empty() || method->getNumParams() != 0);
+    });
+  }
+
+  Expr* record_argument(QualType type) {
+    if (has_space(type) && !has_constructor_for_space(type)) {
+      entity.*entity_type_member() = sema_.Context.removeAddrSpaceQualType(type);
+    }
+    if (list_ != nullptr) {
+      return list_->getNumInits() == 1 &&
+                     is_copied_implicitly(sema_, type, *list_->getInit(0))
+                 ? in_braces(without_space(sema_, list_->getInit(0)))
+                 : nullptr;
+    }
+    return given_.size() == 1 && is_copied_implicitly(sema_, type, *given_[0])
+               ? without_space(sema_, given_[0])
+               : nullptr;
+  }
+
+  Sema& sema_;
+  const InitializationKind& kind_;
+  MultiExprArg given_;
+  InitListExpr* list_ = nullptr;
+};
+
+bool has_assignment_for_space(Sema& sema, const CXXRecordDecl& record,
+                              LangAS space) {
+  return llvm::any_of(
+      record.lookup(sema.Context.DeclarationNames.getCXXOperatorName(OO_Equal)),
+      [&](NamedDecl* each) {
+        const auto* method =
+            dyn_cast_or_null<CXXMethodDecl>(each->getAsFunction());
+        return method != nullptr && method->isUserProvided() &&
+               method->getMethodQualifiers().getAddressSpace() == space;
+      });
+}
+
+/// An arm of `?:` that can meet the other one.
+Expr* matched_arm(Sema& sema, Expr* arm, const Expr& other,
+                  SourceLocation location) {
+  const QualType type = arm->getType();
+  if (arm->isTypeDependent() || other.isTypeDependent()) {
+    return arm;
+  }
+  if (other.getType()->isExtVectorType() &&
+      !unpacked_type(sema.Context, type).isNull()) {
+    Expr* vector = make_vector(sema, other.getType(), arm, location);
+    return vector != nullptr ? vector : arm;
+  }
+  if (type->isRecordType() && has_space(type) &&
+      (type.getAddressSpace() != other.getType().getAddressSpace() ||
+       arm->getValueKind() != other.getValueKind() ||
+       !sema.Context.hasSameUnqualifiedType(type, other.getType())) &&
+      is_copied_implicitly(sema, type, *arm)) {
+    const ExprResult copy = sema.PerformCopyInitialization(
+        InitializedEntity::InitializeTemporary(type.getUnqualifiedType()),
+        location, arm);
+    return copy.isUsable() ? copy.get() : arm;
+  }
+  return arm;
+}
+
+}  // namespace
+}  // namespace metalloid::compiler
+
+#define METALLOID_QUOTED(text) #text
+#define METALLOID_LABEL(prefix, symbol) METALLOID_QUOTED(prefix) symbol
+
+// A constructor cannot hand its work to a function, so this one stands in.
+void construct_sequence(InitializationSequence*, Sema&, const InitializedEntity&,
+                        const InitializationKind&, MultiExprArg, bool, bool)
+    __asm__(METALLOID_LABEL(
+        __USER_LABEL_PREFIX__,
+        "_ZN5clang22InitializationSequenceC1ERNS_4SemaERKNS_"
+        "17InitializedEntityERKNS_18InitializationKindEN4llvm15MutableArrayRefIP"
+        "NS_4ExprEEEbb"));
+
+void construct_sequence(InitializationSequence* sequence, Sema& sema,
+                        const InitializedEntity& entity,
+                        const InitializationKind& kind, MultiExprArg arguments,
+                        bool is_top_level, bool refuses_unavailable) {
+  metalloid::compiler::Initialisation mended(sema, entity, kind, arguments);
+  // In place, since the calls of Perform in its own file are not intercepted.
+  if (mended.only != nullptr && arguments.size() == 1) {
+    arguments[0] = mended.only;
+  }
+  original_InitializationSequence(sequence, sema, mended.entity, kind,
+                                  mended.arguments(), is_top_level,
+                                  refuses_unavailable);
+  // Only a constant float becomes a bfloat with no cast.
+  if (kind.getKind() == InitializationKind::IK_Copy && arguments.size() == 1 &&
+      !entity.getType().isNull() && entity.getType()->isBFloat16Type() &&
+      !arguments[0]->getType().isNull() &&
+      arguments[0]->getType()->isSpecificBuiltinType(BuiltinType::Float) &&
+      !arguments[0]->isValueDependent() &&
+      !arguments[0]->isEvaluatable(sema.Context)) {
+    sequence->SetFailed(InitializationSequence::FK_ConversionFailed);
+  }
+}
+
+ExprResult InitializationSequence::Perform(Sema& S,
+                                           const InitializedEntity& Entity,
+                                           const InitializationKind& Kind,
+                                           MultiExprArg Args,
+                                           QualType* ResultType) {
+  using metalloid::compiler::has_space;
+  metalloid::compiler::Initialisation mended(S, Entity, Kind, Args);
+  const QualType before = ResultType != nullptr ? *ResultType : QualType();
+  const ExprResult result = original_Perform(this, S, mended.entity, Kind,
+                                             mended.arguments(), ResultType);
+  if (result.isUnset() && !Args.empty()) {
+    return ExprError();
+  }
+  if (has_space(before) && !has_space(*ResultType)) {
+    *ResultType =
+        S.Context.getAddrSpaceQualType(*ResultType, before.getAddressSpace());
+  }
+  return result;
+}
+
+// So that `f({x, y, z})` can pass a vector.
+bool Type::isAggregateType() const {
+  return isExtVectorType() || original_isAggregateType(this);
+}
+
+ExprResult Sema::CreateOverloadedBinOp(SourceLocation OpLoc,
+                                       BinaryOperatorKind Opc,
+                                       const UnresolvedSetImpl& Fns, Expr* LHS,
+                                       Expr* RHS, bool RequiresADL,
+                                       bool AllowRewrittenCandidates,
+                                       FunctionDecl* DefaultedFn) {
+  using namespace metalloid::compiler;
+  const auto build = [&](Expr* left, Expr* right) {
+    return original_CreateOverloadedBinOp(this, OpLoc, Opc, Fns, left, right,
+                                          RequiresADL, AllowRewrittenCandidates,
+                                          DefaultedFn);
+  };
+  const QualType type = LHS->getType();
+  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (Opc != BO_Assign || record == nullptr || LHS->isTypeDependent() ||
+      RHS->isTypeDependent() || !isCompleteType(OpLoc, type) ||
+      !record->hasTrivialCopyAssignment()) {
+    return build(LHS, RHS);
+  }
+  const bool is_copy = Context.hasSameUnqualifiedType(type, RHS->getType());
+  if (!is_copy &&
+      has_assignment_for_space(*this, *record, type.getAddressSpace())) {
+    return build(LHS, RHS);
+  }
+  const ExprResult result =
+      build(without_space(*this, LHS),
+            is_copy || is_copied_implicitly(*this, type, *RHS)
+                ? without_space(*this, RHS)
+                : RHS);
+  if (!result.isUsable() || !has_space(type) || !result.get()->isLValue() ||
+      !Context.hasSameUnqualifiedType(type, result.get()->getType())) {
+    return result;
+  }
+  return ImplicitCastExpr::Create(Context, type, CK_NoOp, result.get(), nullptr,
+                                  VK_LValue, {});
+}
+
+ExprResult Sema::ActOnConditionalOp(SourceLocation QuestionLoc,
+                                    SourceLocation ColonLoc, Expr* CondExpr,
+                                    Expr* LHSExpr, Expr* RHSExpr) {
+  using metalloid::compiler::matched_arm;
+  if (LHSExpr != nullptr) {
+    LHSExpr = matched_arm(*this, LHSExpr, *RHSExpr, QuestionLoc);
+    RHSExpr = matched_arm(*this, RHSExpr, *LHSExpr, QuestionLoc);
+  }
+  return original_ActOnConditionalOp(this, QuestionLoc, ColonLoc, CondExpr,
+                                     LHSExpr, RHSExpr);
+}
