@@ -1,5 +1,6 @@
 #pragma once
 
+#include <clang/Basic/SourceManager.h>
 #include <clang/Sema/Sema.h>
 #include <llvm/ADT/DenseSet.h>
 

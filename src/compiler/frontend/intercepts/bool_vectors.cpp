@@ -1,5 +1,7 @@
 // A bool vector has a byte for each component, and swizzles like any other;
 // Clang's has a bit. True is 1 in every vector, where OpenCL's is -1.
+#include <llvm/IR/Type.h>
+
 #include "compiler/frontend/dialect.h"
 
 using namespace clang;

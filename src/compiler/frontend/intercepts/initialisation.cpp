@@ -312,6 +312,14 @@ ExprResult Sema::CreateOverloadedBinOp(SourceLocation OpLoc,
                                           DefaultedFn);
   };
   const QualType type = LHS->getType();
+  // No reference binds a swizzle, so the library cannot have these operators.
+  if (const QualType vector = unpacked_type(Context, RHS->getType());
+      BinaryOperator::isAssignmentOp(Opc) && type->isExtVectorType() &&
+      !vector.isNull() && !RHS->isTypeDependent()) {
+    Expr* unpacked = make_vector(*this, vector, RHS, OpLoc);
+    return unpacked != nullptr ? CreateBuiltinBinOp(OpLoc, Opc, LHS, unpacked)
+                               : ExprError();
+  }
   const CXXRecordDecl* record = type->getAsCXXRecordDecl();
   if (Opc != BO_Assign || record == nullptr || LHS->isTypeDependent() ||
       RHS->isTypeDependent() || !isCompleteType(OpLoc, type) ||

@@ -1,0 +1,90 @@
+#include "compiler/passes/inline_calls.h"
+
+#include <llvm/ADT/SCCIterator.h>
+#include <llvm/Analysis/CallGraph.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/passes/callers.h"
+#include "compiler/passes/kernel.h"
+#include "compiler/passes/operations.h"
+#include "compiler/passes/toolbox.h"
+
+namespace metalloid::compiler {
+namespace {
+
+const NamedPass inline_pass("inline-calls", inline_calls);
+
+// A call through a pointer may turn direct only after its caller is inlined.
+constexpr int most_rounds = 8;
+
+FunctionSet functions_that_need_the_kernel(llvm::Module& module) {
+  llvm::SmallVector<llvm::GlobalValue*> needs;
+  for (llvm::Function& function : module) {
+    if (is_thread_operation(function.getName())) {
+      needs.push_back(&function);
+    }
+  }
+  for (llvm::GlobalVariable& global : module.globals()) {
+    if (!global.isConstant()) {
+      needs.push_back(&global);
+    }
+  }
+  return transitive_users(module, needs);
+}
+
+/// Callees come before their callers, so each body is flattened once.
+bool inline_direct_calls(llvm::Module& module) {
+  const FunctionSet bound = functions_that_need_the_kernel(module);
+  FunctionSet kept;
+  std::vector<llvm::Function*> order;
+  llvm::CallGraph graph(module);
+  for (auto group = llvm::scc_begin(&graph); !group.isAtEnd(); ++group) {
+    for (const llvm::CallGraphNode* node : *group) {
+      llvm::Function* function = node->getFunction();
+      if (function == nullptr) {
+        continue;
+      }
+      order.push_back(function);
+      if (function->isDeclaration() || group.hasCycle() ||
+          (function->hasFnAttribute(llvm::Attribute::NoInline) &&
+           !bound.contains(function))) {
+        kept.insert(function);
+      }
+    }
+  }
+  bool has_inlined = false;
+  for (llvm::Function* function : order) {
+    llvm::SmallVector<llvm::CallInst*> calls;
+    for (llvm::Instruction& instruction : llvm::instructions(*function)) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (call != nullptr && call->getCalledFunction() != nullptr &&
+          !kept.contains(call->getCalledFunction())) {
+        calls.push_back(call);
+      }
+    }
+    // From the last, since each splits its block and moves all that follows.
+    for (llvm::CallInst* call : llvm::reverse(calls)) {
+      llvm::InlineFunctionInfo unused;
+      has_inlined |= llvm::InlineFunction(*call, unused).isSuccess();
+    }
+  }
+  return has_inlined;
+}
+
+}  // namespace
+
+void inline_calls(llvm::Module& module) {
+  run_llvm_passes(module, "globaldce,function(sroa)");
+  for (int round = 0; round < most_rounds && inline_direct_calls(module); ++round) {
+    run_llvm_passes(module, "globaldce,function(sroa)");
+    if (llvm::none_of(module, [](const llvm::Function& function) {
+          return !function.isDeclaration() && function.getName() != kernel_symbol;
+        })) {
+      return;
+    }
+    run_llvm_passes(module, "function(sccp)");
+  }
+}
+
+}  // namespace metalloid::compiler
