@@ -58,7 +58,7 @@ void forget_library_macros(clang::Preprocessor& preprocessor) {
   for (const clang::IdentifierInfo* name : names) {
     preprocessor.appendMacroDirective(
         preprocessor.getIdentifierInfo(name->getName()),
-        new (preprocessor.getPreprocessorAllocator()) clang::UndefMacroDirective(
+        new (preprocessor.getPreprocessorAllocator().Allocate<clang::UndefMacroDirective>()) clang::UndefMacroDirective(
             sources.getLocForEndOfFile(sources.getMainFileID())));
   }
 }

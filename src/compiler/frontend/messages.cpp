@@ -56,7 +56,7 @@ std::string Messages::shown(
   llvm::raw_string_ostream stream(result);
   clang::TextDiagnostic(stream, compiler_.getLangOpts(),
                         compiler_.getDiagnosticOpts())
-      .emitDiagnostic({location, compiler_.getSourceManager()}, level, text,
+      .emitDiagnostic(clang::FullSourceLoc(location, compiler_.getSourceManager()), level, text,
                       ranges, {});
   // The error's own line comes first, before any "In file included from".
   llvm::SmallVector<llvm::StringRef> lines;

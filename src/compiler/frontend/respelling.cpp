@@ -12,7 +12,6 @@ namespace {
 namespace tok = clang::tok;
 
 constexpr llvm::StringLiteral annotation_prefix = "msl.";
-constexpr llvm::StringLiteral host_name_prefix = "host_name=";
 
 bool takes_constants(llvm::StringRef name) {
   return llvm::is_contained({"buffer", "threadgroup", "function_constant",
@@ -105,7 +104,7 @@ class Respeller {
     put(tok::string_literal);
     const bool is_host_name = name == "host_name";
     preprocessor_.CreateString(
-        ("\"" + annotation_prefix + (is_host_name ? host_name_prefix : name) +
+        ("\"" + annotation_prefix + name + (is_host_name ? "=" : "") +
          "\"")
             .str(),
         result.back());

@@ -52,7 +52,7 @@ class GrowthWatch : public clang::PPCallbacks {
     if (is_past(++expansions_, expansion_limit, name.getLocation())) {
       preprocessor_.appendMacroDirective(
           name.getIdentifierInfo(),
-          new (preprocessor_.getPreprocessorAllocator())
+          new (preprocessor_.getPreprocessorAllocator().Allocate<clang::UndefMacroDirective>())
               clang::UndefMacroDirective(name.getLocation()));
     }
   }

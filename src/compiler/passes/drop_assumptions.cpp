@@ -3,6 +3,7 @@
 #include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Operator.h>
 
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/toolbox.h"

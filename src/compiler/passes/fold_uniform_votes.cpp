@@ -7,6 +7,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PassInstrumentation.h>
 
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/operations.h"
@@ -81,13 +82,19 @@ class LaneModel : public llvm::TargetTransformInfoImplBase {
 };
 
 void remove_uniform_votes(llvm::Function& kernel) {
-  const llvm::DominatorTree dominators(kernel);
-  llvm::CycleInfo cycles;
-  cycles.compute(kernel);
-  const llvm::TargetTransformInfo model(
-      std::make_unique<const LaneModel>(kernel.getDataLayout()));
-  llvm::UniformityInfo uniformity(dominators, cycles, &model);
-  uniformity.compute();
+  llvm::FunctionAnalysisManager analyses;
+  analyses.registerPass([] { return llvm::PassInstrumentationAnalysis(); });
+  analyses.registerPass([] { return llvm::DominatorTreeAnalysis(); });
+  analyses.registerPass([] { return llvm::CycleAnalysis(); });
+  analyses.registerPass([] { return llvm::UniformityInfoAnalysis(); });
+  analyses.registerPass([] {
+    return llvm::TargetIRAnalysis([](const llvm::Function& function) {
+      return llvm::TargetTransformInfo(
+          std::make_unique<const LaneModel>(function.getDataLayout()));
+    });
+  });
+  const llvm::UniformityInfo& uniformity =
+      analyses.getResult<llvm::UniformityInfoAnalysis>(kernel);
   auto votes = calls_of(*kernel.getParent(), operation::agree);
   llvm::erase_if(votes, [&](const llvm::CallInst* vote) {
     return uniformity.isDivergentUse(vote->getArgOperandUse(1));

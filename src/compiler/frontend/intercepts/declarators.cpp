@@ -33,7 +33,8 @@ LangAS space_of_specifiers(const DeclSpec& specifiers) {
     return written;
   }
   if (specifiers.hasAutoTypeSpec() ||
-      DeclSpec::isExprRep(specifiers.getTypeSpecType())) {
+      specifiers.getTypeSpecType() == TST_decltype ||
+      specifiers.getTypeSpecType() == TST_typeofExpr) {
     return LangAS::opencl_generic;
   }
   if (!specifiers.isTypeRep()) {
@@ -87,7 +88,7 @@ void check_spaces(Sema& sema, Declarator& declarator) {
   }
 }
 
-bool is_constructor(const Declarator& declarator) {
+bool is_constructor(Declarator& declarator) {
   const UnqualifiedIdKind kind = declarator.getName().getKind();
   return kind == UnqualifiedIdKind::IK_ConstructorName ||
          kind == UnqualifiedIdKind::IK_ConstructorTemplateId ||

@@ -1,5 +1,7 @@
 // MSL has no double, so `0.1` is a float, rounded once from its text, and `h`
 // and `bf` are suffixes. A string is in the constant address space.
+#include <clang/Lex/Preprocessor.h>
+
 #include "compiler/frontend/dialect.h"
 
 using namespace clang;
