@@ -36,7 +36,7 @@ std::vector<const char*> flags_for(Purpose purpose) {
       "-Werror=c++11-narrowing", "-Werror=return-mismatch",
       "-Werror=address-of-temporary", "-ferror-limit", "0",
       "-fno-spell-checking", "-fno-show-column", "-fshow-overloads=best",
-      "-fmacro-backtrace-limit", "2", "-fcaret-diagnostics-max-lines", "3"};
+      "-fmacro-backtrace-limit=2", "-fcaret-diagnostics-max-lines=3"};
   if (purpose == Purpose::check) {
     flags.insert(flags.end(), {"-debug-info-kind=line-tables-only",
                                "-fdebug-compilation-dir=."});
