@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from .backend import NVRTC, default_backends
+from .backend import CUBIN, default_backends
 from .instance import Unavailable
 from .jobs import Job, instances_of, library_named, library_names
 from .pool import outcomes_of
@@ -21,7 +21,7 @@ def parse(words):
     )
     add = parser.add_argument
     add("--library", action="append", choices=library_names(), help="default: all")
-    add("--device", action="append", help=f"a device, or {NVRTC} to compile only")
+    add("--device", action="append", help=f"a device, or {CUBIN} to compile only")
     add("--jobs", type=int, default=os.cpu_count(), help="processes")
     add("--timeout", type=float, default=900, metavar="SECONDS", help="for each job")
     add("--step", choices=["compile", "verify"], help="default: both")
@@ -67,7 +67,7 @@ def census_faults(library):
 
 def family_jobs(row, options):
     patterns, _ = patterns_of(row.library, options)
-    names = [] if row.backend == NVRTC else library_named(row.library).families()
+    names = [] if row.backend == CUBIN else library_named(row.library).families()
     return [Job(row.library, row.backend, n) for n in names if is_chosen(n, patterns)]
 
 

@@ -1,4 +1,4 @@
-"""A back end under test: a device, or NVRTC alone where there is no GPU."""
+"""A back end under test: a device, or compiling for CUDA where there is no GPU."""
 
 import functools
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import metalloid as ml
 from metalloid import _core
 
-NVRTC = "nvrtc"
+CUBIN = "cubin"
 ARCHITECTURE = 90
 
 
@@ -30,7 +30,7 @@ def kernel_of(instance, device):
 
 def build(instance, backend):
     """Compiles the kernel, and loads it if the back end is a device."""
-    if backend == NVRTC:
+    if backend == CUBIN:
         library = library_of(instance.source, "cpu", instance.constants)
         _core.compile_cubin(library, instance.name, ARCHITECTURE)
     else:
@@ -38,7 +38,7 @@ def build(instance, backend):
 
 
 def default_backends():
-    """The CPU and the first GPU. NVRTC stands in for a GPU, if it is installed."""
+    """The CPU and the first GPU. With none, cubins are built if that can be done."""
     gpus = [name for name in ml.devices() if name != "cpu"]
     if gpus:
         return ["cpu", gpus[0]]
@@ -47,4 +47,4 @@ def default_backends():
     except ml.DeviceError as error:
         print(f"Not compiled for CUDA: {error}")
         return ["cpu"]
-    return ["cpu", NVRTC]
+    return ["cpu", CUBIN]

@@ -8,7 +8,7 @@ METALLOID_ON_EVERY_DEVICE(Kernels);
 
 using Macros = std::map<std::string, std::string>;
 
-/// A flag that is left out is an error in C++, so all are given.
+/// A flag that is left out is an undeclared name, so all are given.
 CompileOptions options_with(Macros macros) {
   macros.insert({{"ELEMENT", "bfloat"},
                  {"WEIGHT", "float"},
