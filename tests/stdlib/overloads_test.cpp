@@ -18,7 +18,7 @@ METALLOID_ON_EVERY_DEVICE(Overloads);
 
 std::string error_of(const std::string& expression) {
   try {
-    Device::cpu()
+    Device::open("cpu")
         .compile(formatted("using namespace metal;\n"
                            "kernel void k(device float* out, constant int& n) "
                            "{{ *out = {}; }}",
