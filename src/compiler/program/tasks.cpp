@@ -3,10 +3,10 @@
 #include "compiler/check/pipeline.h"
 #include "compiler/cpu/pipeline.h"
 #include "compiler/cuda/pipeline.h"
+#include "compiler/frontend/code_fingerprint.h"
 #include "compiler/frontend/frontend.h"
 #include "compiler/passes/pipeline.h"
 #include "metalloid/error.h"
-// INCLUDES
 
 namespace metalloid::compiler {
 namespace {
@@ -27,7 +27,9 @@ struct NamedKernel {
 
 std::string outline_task(Reader& request) {
   const auto input = request.next<msl::SourceInput>();
-  return msl::wire::encode(outline_of(input));
+  msl::Outline outline = outline_of(input);
+  outline.code_fingerprint = code_fingerprint_of(input);
+  return msl::wire::encode(outline);
 }
 
 std::string kernel_task(Reader& request) {
