@@ -117,8 +117,8 @@ class Device {
   std::shared_ptr<detail::DeviceState> state_;
 };
 
-/// Adds a folder to those searched for NVIDIA's libraries, such as NVRTC. Call
-/// it before the first CUDA kernel is compiled.
+/// Adds a folder to those searched for NVIDIA's libraries, such as cuBLAS. Call
+/// it before their first use.
 void add_cuda_library_folder(std::string path);
 
 }  // namespace metalloid

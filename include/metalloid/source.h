@@ -30,8 +30,8 @@ class Source {
   /// where there is no GPU), and the MSL that Metal is given.
   std::string translate(std::string_view kernel, Target target) const;
 
-  /// Compiles one kernel for a CUDA architecture, such as 90, with NVRTC and
-  /// no GPU, and returns the cubin.
+  /// Compiles one kernel for a CUDA architecture, such as 90, with nvJitLink
+  /// and no GPU, and returns the cubin.
   std::string compile_cubin(std::string_view kernel, int architecture) const;
 
  private:

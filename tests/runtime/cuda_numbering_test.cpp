@@ -10,53 +10,32 @@
 #include "backend/geometry.h"
 #include "metalloid/error.h"
 #include "plan/planner.h"
-
-namespace {
-
-// NOLINTBEGIN(readability-identifier-naming): CUDA's registers.
-__rt::SmallTriple gridDim;
-__rt::SmallTriple blockIdx;
-__rt::SmallTriple blockDim;
-__rt::SmallTriple threadIdx;
-// NOLINTEND(readability-identifier-naming)
-
-}  // namespace
-
-#include "prelude/entry/place.h"
-
-#include "prelude/cuda/export.h"
-#define __forceinline__ inline  // NOLINT(bugprone-reserved-identifier)
-inline bool start_lanes(bool is_wanted) { return is_wanted; }
-constexpr bool has_matrix_lanes = false;
-#include "prelude/cuda/lanes.h"
 #include "prelude/cuda/locate.h"
 
 namespace metalloid::backend::cuda {
 namespace {
 
-using Locate = bool (*)(const __rt::Geometry&, __rt::Place&);
+using __rt::cuda::Place;
+using __rt::cuda::Registers;
 using Position = std::array<uint64_t, 3>;
 
-template <class Index, bool is_sliced>
-Locate locate_for(const Variant& variant) {
-  if (variant.computes_numbering) {
-    return __rt::locate<Index, 3, is_sliced, true>;
-  }
-  const std::array<Locate, 4> by_edges = {
-      __rt::locate<Index, 0, is_sliced, false>,
-      __rt::locate<Index, 1, is_sliced, false>,
-      __rt::locate<Index, 2, is_sliced, false>,
-      __rt::locate<Index, 3, is_sliced, false>};
-  return by_edges.at(variant.edge_axes);
+__rt::cuda::Facts facts_of(const Variant& variant) {
+  return {.edge_axes = variant.edge_axes,
+          .is_sliced = variant.is_sliced,
+          .computes_numbering = variant.computes_numbering};
 }
 
-Locate locate_for(const Variant& variant) {
-  if (variant.is_wide) {
-    return variant.is_sliced ? locate_for<__rt::u64, true>(variant)
-                             : locate_for<__rt::u64, false>(variant);
-  }
-  return variant.is_sliced ? locate_for<__rt::u32, true>(variant)
-                           : locate_for<__rt::u32, false>(variant);
+bool locate(const Variant& variant, const Registers& registers,
+            const __rt::Geometry& geometry, Place& place) {
+  return (variant.is_wide ? __rt::cuda::locate<__rt::u64>
+                          : __rt::cuda::locate<__rt::u32>)(facts_of(variant),
+                                                           registers, geometry,
+                                                           place);
+}
+
+__rt::SmallTriple small_triple(const Size3& size) {
+  return {static_cast<unsigned>(size.x), static_cast<unsigned>(size.y),
+          static_cast<unsigned>(size.z)};
 }
 
 __rt::SmallTriple unravel(uint64_t index, const Size3& size) {
@@ -65,7 +44,7 @@ __rt::SmallTriple unravel(uint64_t index, const Size3& size) {
           static_cast<unsigned>(index / size.x / size.y)};
 }
 
-void expect_metals_built_ins(const Plan& plan, const __rt::Place& place,
+void expect_metals_built_ins(const Plan& plan, const Place& place,
                              uint64_t hardware_index) {
   const Position position = {place.position.x, place.position.y,
                              place.position.z};
@@ -89,19 +68,18 @@ void expect_metals_built_ins(const Plan& plan, const __rt::Place& place,
 void run_block(const Plan& plan, bool sees_groups, const Slice& slice,
                uint64_t block, std::multiset<Position>& seen) {
   const msl::Entry entry = {.traits = {.barriers = sees_groups}};
-  const Variant variant = variant_for(entry, {}, {plan}, 4096);
+  const Variant variant = variant_for(entry, {plan}, 4096);
   const uint64_t count =
       plan.block_size.x * plan.block_size.y * plan.block_size.z;
   const Size3 shape =
       variant.computes_numbering ? Size3{count} : plan.block_size;
   ASSERT_LE(shape.z, 64U);
-  blockDim = {static_cast<unsigned>(shape.x), static_cast<unsigned>(shape.y),
-              static_cast<unsigned>(shape.z)};
-  blockIdx = unravel(block, slice.blocks);
+  Registers registers = {.block_size = small_triple(shape),
+                         .block = unravel(block, slice.blocks)};
   for (uint64_t thread = 0; thread < count; ++thread) {
-    threadIdx = unravel(thread, shape);
-    __rt::Place place;
-    if (locate_for(variant)(geometry_of(plan, slice), place)) {
+    registers.thread = unravel(thread, shape);
+    Place place;
+    if (locate(variant, registers, geometry_of(plan, slice), place)) {
       seen.insert({place.position.x, place.position.y, place.position.z});
       ASSERT_TRUE(place.position.x < plan.threads.x &&
                   place.position.y < plan.threads.y &&
@@ -147,26 +125,20 @@ TEST(CudaNumbering, EveryVariantRunsEachThreadOnceInItsPlace) {
 /// The same for an entry point that another framework launches.
 void run_exported_block(const Plan& plan, const Dispatch& dispatch,
                         uint64_t block, std::multiset<Position>& seen) {
-  const auto narrow = [](const Size3& size) {
-    return __rt::SmallTriple{static_cast<unsigned>(size.x),
-                             static_cast<unsigned>(size.y),
-                             static_cast<unsigned>(size.z)};
-  };
-  gridDim = narrow(dispatch.blocks);
-  blockDim = narrow(dispatch.block_size);
-  blockIdx = unravel(block, dispatch.blocks);
-  const auto scalars = std::bit_cast<__rt::Scalars>(dispatch.scalars);
+  const Size3& size = dispatch.block_size;
+  Registers registers = {.block_size = small_triple(size),
+                         .block = unravel(block, dispatch.blocks),
+                         .blocks = small_triple(dispatch.blocks)};
+  const auto scalars = std::bit_cast<__rt::cuda::Scalars>(dispatch.scalars);
   __rt::Geometry geometry;
-  if (!(dispatch.variant.is_sliced
-            ? __rt::read_geometry<true>
-            : __rt::read_geometry<false>)(scalars, geometry)) {
+  if (!read_geometry(facts_of(dispatch.variant), registers, scalars,
+                     geometry)) {
     return;
   }
-  for (unsigned thread = 0; thread < blockDim.x * blockDim.y * blockDim.z;
-       ++thread) {
-    threadIdx = unravel(thread, dispatch.block_size);
-    __rt::Place place;
-    if (locate_for(dispatch.variant)(geometry, place)) {
+  for (unsigned thread = 0; thread < size.x * size.y * size.z; ++thread) {
+    registers.thread = unravel(thread, dispatch.block_size);
+    Place place;
+    if (locate(dispatch.variant, registers, geometry, place)) {
       seen.insert({place.position.x, place.position.y, place.position.z});
       expect_metals_built_ins(plan, place, thread);
       ASSERT_EQ(plan.groups,
@@ -206,6 +178,30 @@ TEST(CudaNumbering, AnExportedLaunchRunsEachThreadOnceHoweverItIsFolded) {
   run_exported_block(wide, one_dispatch(entry, wide), wide.blocks.x - 1, seen);
   EXPECT_EQ(*seen.rbegin(), (Position{0x100000004ULL, 0, 0}));
   EXPECT_THROW(one_dispatch(entry, wide, {1000, 2, 2}), LaunchError);
+}
+
+TEST(CudaNumbering, MasksFollowTheLanesOfAMatrixVariant) {
+  const __rt::cuda::Facts facts = {.has_matrix_lanes = 1};
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    const unsigned hardware = hardware_lane(facts, lane);
+    EXPECT_EQ(msl_lane(facts, hardware), lane);
+    EXPECT_EQ(hardware_lanes(facts, 1U << lane), 1U << hardware);
+    EXPECT_EQ(msl_lanes(facts, 1U << hardware), 1U << lane);
+  }
+}
+
+TEST(CudaNumbering, SimdGroupsAreWholeOnlyWhereEachHas32Lanes) {
+  const msl::EntryTraits traits = {.simd_operations = true};
+  const planner::KernelFacts kernel = {.group_dependence = "SIMD operations"};
+  const Limits limits = Limits::cuda();
+  const auto are_whole = [&](Threads threads, GroupSize size) {
+    const Plan plan = planner::Planner(kernel, limits).plan(threads, size);
+    return numbering_variant(traits, plan).has_whole_simdgroups;
+  };
+  EXPECT_TRUE(are_whole(Threads{128}, GroupSize{64}));
+  EXPECT_TRUE(are_whole(Threads{16, 4}, GroupSize{16, 2}));
+  EXPECT_FALSE(are_whole(Threads{100}, GroupSize{64}));
+  EXPECT_FALSE(are_whole(Threads{96}, GroupSize{48}));
 }
 
 TEST(CudaNumbering, SurplusThreadsDoNotWrapAt32Bits) {

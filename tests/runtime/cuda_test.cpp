@@ -1,7 +1,6 @@
 #include <cstring>
 
 #include "backend/cuda/backend.h"
-#include "backend/cuda/nvrtc.h"
 #include "fake_driver.h"
 #include "runtime/state.h"
 #include "support/fixture.h"
@@ -33,15 +32,11 @@ kernel void hoard(device float* y, uint t [[thread_index_in_threadgroup]]) {
 }
 )";
 
-/// The real back end and the real NVRTC, over a driver that only records.
+/// The real back end and a real assembler, over a driver that only records.
 class FakeCuda : public testing::Test {
  protected:
   Kernel kernel(std::string_view name) const {
-    try {
-      backend::cuda::Nvrtc::get(backend::cuda::Nvrtc::newest_major);
-    } catch (const DeviceError&) {
-      skip("NVRTC is not installed");
-    }
+    FakeGpu::require_assembler();
     return device.compile(source).kernel(name);
   }
 
@@ -107,6 +102,19 @@ TEST_F(FakeCuda, BoundsRegistersOnlyForAGroupThatNeedsIt) {
 TEST_F(FakeCuda, RefusesTooMuchStaticMemoryWithBothNumbers) {
   EXPECT_TRUE(
       throws<LaunchError>([&] { kernel("hoard"); }, {{}, 49156, 49152}));
+}
+
+TEST_F(FakeCuda, ReleasesEachLinkAndRefusesAnOldDriver) {
+  EXPECT_THROW(kernel("hoard"), LaunchError);
+  EXPECT_EQ(gpu.live_links, 0);
+
+  backend::cuda::Driver old = FakeGpu::driver();
+  old.version = [](int* version) {
+    *version = 11080;
+    return backend::cuda::status::success;
+  };
+  EXPECT_TRUE(throws<DeviceError>([&] { backend::cuda::open(old, 0); },
+                                  {{"CUDA 11", "newer driver"}}));
 }
 
 TEST_F(FakeCuda, RefusesAnotherDevicesArrayAndStream) {

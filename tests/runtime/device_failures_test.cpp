@@ -3,12 +3,12 @@
 #include <sys/resource.h>
 
 #include "backend/cuda/backend.h"
-#include "backend/cuda/nvrtc.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "base/process.h"
 #include "fake_driver.h"
 #include "memory_use.h"
+#include "runtime/build.h"
 #include "runtime/state.h"
 #include "support/fixture.h"
 #include "support/private_cache.h"
@@ -37,7 +37,11 @@ void expect_to_work(const Device& device) {
 Library cached_library(const Device& gpu, const std::string& name) {
   const Source fresh = Source::from_text(
       formatted("kernel void {}(device int* y) {{ *y = 1; }}", name));
-  fresh.compile_cubin(name, 90);
+  const backend::Compiler& compiler =
+      detail::Access::state(gpu)->backend.compiler();
+  const auto kernel = detail::Access::state(fresh)->kernel(name);
+  detail::build_binary(compiler, kernel,
+                       compiler.likeliest_variant(kernel.entry));
   return gpu.compile(fresh);
 }
 
@@ -110,11 +114,7 @@ class FakeFailures : public testing::Test {
 };
 
 TEST_F(FakeFailures, AFaultLosesCudaAndNothingElse) {
-  try {
-    backend::cuda::Nvrtc::get(backend::cuda::Nvrtc::newest_major);
-  } catch (const DeviceError&) {
-    skip("NVRTC is not installed");
-  }
+  FakeGpu::require_assembler();
   expect_fault_to_be_told(device, "spare_of_the_fake", [&](const Array& y) {
     poke(y, 0);
     gpu.fault = 700;

@@ -6,6 +6,9 @@
 #include <map>
 #include <utility>
 
+#include "backend/cuda/jit_link.h"
+#include "support/fixture.h"
+
 namespace metalloid::test {
 namespace {
 
@@ -166,6 +169,51 @@ void add_graph_functions(Driver& driver) {
   };
 }
 
+struct Link {
+  char* log = nullptr;
+  size_t log_bytes = 0;
+  std::string cubin;
+};
+
+void add_link_functions(Driver& driver) {
+  constexpr Status invalid_ptx = 218;
+  driver.create_link = [](unsigned count, const LinkOption* options,
+                          void** values, Handle* handle) {
+    if (fault() != status::success) {
+      return fault();
+    }
+    auto* link = new Link;
+    for (unsigned index = 0; index < count; ++index) {
+      if (options[index] == LinkOption::error_log) {
+        link->log = static_cast<char*>(values[index]);
+      } else {
+        link->log_bytes = reinterpret_cast<size_t>(values[index]);
+      }
+    }
+    ++FakeGpu::state().live_links;
+    return give(handle, link);
+  };
+  driver.add_to_link = [](Handle handle, int, const void* ptx, size_t,
+                          const char*, unsigned, const LinkOption*, void**) {
+    Link& link = *static_cast<Link*>(handle);
+    Assembly assembly =
+        JitLink::get().assemble(static_cast<const char*>(ptx), 90);
+    assembly.log.copy(link.log, link.log_bytes);
+    link.cubin = std::move(assembly.cubin);
+    return link.cubin.empty() ? invalid_ptx : status::success;
+  };
+  driver.complete_link = [](Handle handle, void** cubin, size_t* size_bytes) {
+    Link& link = *static_cast<Link*>(handle);
+    *size_bytes = link.cubin.size();
+    return give(cubin, link.cubin.data());
+  };
+  driver.destroy_link = [](Handle handle) {
+    --FakeGpu::state().live_links;
+    delete static_cast<Link*>(handle);
+    return status::success;
+  };
+}
+
 Driver make_driver() {
   Driver driver;
 #define SUCCEED_AT(name, symbol, ...) \
@@ -194,6 +242,7 @@ Driver make_driver() {
   driver.launch = record;
   add_memory_functions(driver);
   add_graph_functions(driver);
+  add_link_functions(driver);
   return driver;
 }
 
@@ -202,6 +251,14 @@ Driver make_driver() {
 FakeGpu& FakeGpu::state() {
   static FakeGpu gpu;
   return gpu;
+}
+
+void FakeGpu::require_assembler() {
+  try {
+    JitLink::get();
+  } catch (const DeviceError&) {
+    skip("nvJitLink is not installed");
+  }
 }
 
 const Driver& FakeGpu::driver() {

@@ -48,7 +48,12 @@ struct FakeGpu {
   /// Graphs and their executable forms.
   int live_graphs = 0;
 
+  int live_links = 0;
+
   static FakeGpu& state();
+
+  /// Skips the test without nvJitLink, which assembles in the driver's place.
+  static void require_assembler();
 
   /// Also resets the state.
   static const backend::cuda::Driver& driver();

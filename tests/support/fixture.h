@@ -25,7 +25,7 @@ std::vector<std::string> device_names();
 ///     METALLOID_ON_EVERY_DEVICE(Atomics);
 ///     TEST_P(Atomics, Add) { Kernel k = compile(source).kernel("add"); ... }
 ///
-/// With NVRTC and no GPU, the "cuda" instance of a full run compiles every
+/// With nvJitLink and no GPU, the "cuda" instance of a full run compiles every
 /// kernel of the source to a cubin before it skips. So call compile() before
 /// device(), and announce any later source with will_compile() before that.
 class DeviceTest : public testing::TestWithParam<std::string> {

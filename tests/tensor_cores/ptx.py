@@ -1,4 +1,4 @@
-"""A model of one CUDA block, which runs the PTX that NVRTC makes of a kernel.
+"""A model of one CUDA block, which runs the PTX of a kernel.
 
 Each thread is a generator over raw bits, and yields where it must wait for
 others. An instruction that the model lacks is an error, never a guess.

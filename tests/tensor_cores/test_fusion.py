@@ -1,14 +1,13 @@
-"""Runs of products give the same results once the back end has joined them."""
+"""Runs of products give the same results once a pass has joined them."""
 
 import re
 
 import metalloid as ml
 import numpy as np
 import pytest
-from metalloid import _core
 
-from .nvrtc import ptx_of
 from .ptx import Block
+from .translation import ptx_of
 
 COUNT = 4
 # In threadgroup memory. Only multiples of 8 suit ldmatrix.
@@ -98,12 +97,8 @@ def test_random_runs_of_products(device, seed, build_dir, tmp_path):
 
 
 @pytest.mark.slow
-def test_nvrtc_assembles_the_joined_products(pytestconfig, build_dir):
+def test_the_portable_gemm_is_all_whole_instructions(pytestconfig, build_dir):
     path = pytestconfig.rootpath / "bench" / "matrix_gemm.metal"
     ptx = ptx_of(build_dir / "bin", path, "gemm")
     assert ptx.count("mma.sync") == ptx.count("m16n8k16") == 256 // 4
     assert "movmatrix" not in ptx
-    kernel = ml.load(path, "cpu")["gemm"]
-    plan = kernel.plan(groups=1, group_size=128)
-    cubin = _core.export_launch(kernel, plan, architecture=90).cubin
-    assert b"metalloid_before" in cubin

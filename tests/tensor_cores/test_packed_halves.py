@@ -2,7 +2,7 @@
 
 import re
 
-from .nvrtc import ptx_of
+from .translation import ptx_of
 
 SOURCE = """
 using namespace metal;

@@ -8,8 +8,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from .nvrtc import ptx_of
 from .ptx import Block
+from .translation import ptx_of
 
 KERNELS = Path(__file__).with_name("kernels.metal")
 DTYPES = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32}

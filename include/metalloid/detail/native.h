@@ -11,7 +11,7 @@
 namespace metalloid::detail {
 
 /// A function of a shared library, which is loaded on first use and then kept.
-/// For a CUDA device, the library is looked for wherever NVRTC is. Null if
+/// For a CUDA device, the library is looked for where NVIDIA's are. Null if
 /// either is missing.
 void* find_native_function(const Device& device, const std::string& library,
                            const char* name);

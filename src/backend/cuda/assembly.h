@@ -4,6 +4,9 @@
 
 namespace metalloid::backend::cuda {
 
+/// Before it, the lanes of a warp cannot wait for each other.
+inline constexpr int oldest_architecture = 70;
+
 /// What an assembler made of PTX.
 struct Assembly {
   /// Empty if it refused the text.

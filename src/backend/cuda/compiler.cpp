@@ -87,12 +87,6 @@ Variant CubinCompiler::likeliest_variant(const msl::Entry& entry) const {
 
 Binary CubinCompiler::compile(const KernelSource& source,
                               const Variant& variant) const {
-  if (architecture_ < oldest_architecture) {
-    throw DeviceError(
-        formatted("[compile] Cannot compile for sm_{}, since sm_{} is the "
-                  "oldest that works. Name a newer architecture.",
-                  architecture_, oldest_architecture));
-  }
   const std::string ptx = source.generate({.machine = msl::Job::Machine::cuda,
                                            .variant = variant,
                                            .architecture = architecture_,

@@ -1,12 +1,10 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/cuda/assembly.h"
 #include "backend/cuda/context.h"
 
 namespace metalloid::backend::cuda {
-
-/// Before it, the lanes of a warp cannot wait for each other.
-inline constexpr int oldest_architecture = 70;
 
 /// Has the compiler program write PTX, and has that assembled into a cubin.
 class CubinCompiler final : public Compiler {

@@ -40,12 +40,19 @@ const JitLink& JitLink::get(int architecture) {
 }
 
 const std::string& JitLink::path_for(int architecture) {
+  if (architecture < oldest_architecture) {
+    throw DeviceError(
+        formatted("[compile] Cannot compile for sm_{}, since sm_{} is the "
+                  "oldest that works. Name a newer architecture.",
+                  architecture, oldest_architecture));
+  }
   static auto& found = *new OnceMap<int, std::string>;
   const int major = newest_major_for(architecture);
   return found.get(major, [&] { return locate_jit_link(major); });
 }
 
-JitLink::JitLink(const std::string& path) : library_(path), major_(path.substr(path.rfind('.') + 1)) {
+JitLink::JitLink(const std::string& path)
+    : library_(path), major_(path.substr(path.rfind('.') + 1)) {
   if (!library_) {
     throw DeviceError(formatted(
         "[compile] nvJitLink cannot be loaded ({}). Install it again.",

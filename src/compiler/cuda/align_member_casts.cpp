@@ -17,40 +17,44 @@
 namespace metalloid::compiler::cuda {
 namespace {
 
-/// The struct of an array member that this steps into, or null.
-llvm::StructType* owner_of_array(const llvm::GEPOperator& step) {
+/// What an access that is wider than the elements of a struct's array may take
+/// that array to be aligned to.
+llvm::Align limit_within(const llvm::GEPOperator& step, const llvm::Type& type,
+                         const llvm::DataLayout& layout, llvm::Align limit) {
   for (auto index = llvm::gep_type_begin(step);
        index != llvm::gep_type_end(step); ++index) {
-    if (index.isStruct() && index.getIndexedType()->isArrayTy()) {
-      return index.getStructType();
+    llvm::Type* member = index.getIndexedType();
+    if (!index.isStruct() || !member->isArrayTy() ||
+        layout.getABITypeAlign(member) >= limit) {
+      continue;
     }
+    const llvm::StructLayout& owner =
+        *layout.getStructLayout(index.getStructType());
+    const uint64_t offset = owner.getElementOffset(
+        llvm::cast<llvm::ConstantInt>(index.getOperand())->getZExtValue());
+    // IR does not show `alignas`, which a struct that is read as vectors has.
+    limit = type.isVectorTy()
+                ? llvm::commonAlignment(limit, owner.getSizeInBytes())
+                : std::min(limit, owner.getAlignment());
+    limit = llvm::commonAlignment(limit, offset);
   }
-  return nullptr;
+  return limit;
 }
 
-/// Where the address comes from such a member, what all of an array of its
-/// structs are aligned to.
-llvm::Align limit_for(const llvm::Value* address,
-                      const llvm::DataLayout& layout, llvm::Align limit) {
-  llvm::SmallVector<const llvm::Value*> pending = {address};
+llvm::Align limit_for(const llvm::Instruction& access) {
+  llvm::Align limit = llvm::getLoadStoreAlignment(&access);
+  llvm::SmallVector<const llvm::Value*> pending = {
+      llvm::getLoadStorePointerOperand(&access)};
   llvm::SmallPtrSet<const llvm::Value*, 8> seen;
-  while (!pending.empty()) {
+  // A long chain of steps would make this quadratic.
+  while (!pending.empty() && seen.size() < 256) {
     const llvm::Value* value = pending.pop_back_val();
     if (!seen.insert(value).second) {
       continue;
     }
     if (const auto* step = llvm::dyn_cast<llvm::GEPOperator>(value)) {
-      if (llvm::StructType* owner = owner_of_array(*step)) {
-        limit = llvm::commonAlignment(limit, layout.getTypeAllocSize(owner));
-        if (step->getNumIndices() == 2 &&
-            step->getSourceElementType() == owner) {
-          const auto* member =
-              llvm::cast<llvm::ConstantInt>(step->getOperand(2));
-          limit = llvm::commonAlignment(
-              limit, layout.getStructLayout(owner)->getElementOffset(
-                         member->getZExtValue()));
-        }
-      }
+      limit = limit_within(*step, *llvm::getLoadStoreType(&access),
+                           access.getDataLayout(), limit);
       pending.push_back(step->getPointerOperand());
     } else if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(value)) {
       pending.append(phi->value_op_begin(), phi->value_op_end());
@@ -68,11 +72,9 @@ const NamedPass member_casts_pass("align-member-casts", align_member_casts);
 void align_member_casts(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::Instruction& access : llvm::instructions(function)) {
-      const llvm::Value* address = llvm::getLoadStorePointerOperand(&access);
-      if (address != nullptr && !access.isAtomic()) {
-        llvm::setLoadStoreAlignment(
-            &access, limit_for(address, module.getDataLayout(),
-                               llvm::getLoadStoreAlignment(&access)));
+      if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(access) &&
+          !access.isAtomic()) {
+        llvm::setLoadStoreAlignment(&access, limit_for(access));
       }
     }
   }

@@ -8,7 +8,7 @@ namespace metalloid::compiler::cuda {
 // order.
 
 void align_member_casts(llvm::Module& module);
-void place_variables(llvm::Module& module);
+void prepare_globals(llvm::Module& module);
 void scope_atomics(llvm::Module& module);
 void choose_votes(llvm::Module& module);
 void unroll_array_loops(llvm::Module& module);

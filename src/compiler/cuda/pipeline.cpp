@@ -4,6 +4,7 @@
 #include "compiler/cuda/machine.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/runtime.h"
+#include "compiler/passes/fold_uniform_votes.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {
@@ -42,13 +43,14 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   scope_atomics(module);
   if (has_tensor_cores) {
     describe_matrix_operations(module);
+    remove_unused_votes(kernel.function());
   }
   choose_votes(module);
 
   // The operations ask for the live lanes, which the entry point gives.
   inline_functions(module, "operations", facts);
   link_functions(module, "math");
-  place_variables(module);
+  prepare_globals(module);
   add_entry_point(module, kernel.entry, job.variant);
   inline_functions(module, "entry", facts);
 

@@ -17,11 +17,11 @@ namespace {
 
 constexpr uint64_t vector_bytes = 16;
 
-const NamedPass place_variables_pass("place-variables", place_variables);
+const NamedPass prepare_globals_pass("prepare-globals", prepare_globals);
 
 }  // namespace
 
-void place_variables(llvm::Module& module) {
+void prepare_globals(llvm::Module& module) {
   for (llvm::GlobalObject& object : module.global_objects()) {
     if (!object.isDeclaration() && !object.getName().starts_with("llvm.") &&
         object.getName() != kernel_symbol) {

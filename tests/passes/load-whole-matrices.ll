@@ -1,0 +1,18 @@
+@tile = addrspace(3) global [512 x half] undef, align 16
+declare i32 @__msl_matrix_load_16(i32, ptr, i64, i32)
+
+; CHECK-LABEL: @loads
+; CHECK: ldmatrix.sync.aligned.m8n8.x1.trans.b16
+; CHECK: %odd_pitch = call i32 @__msl_matrix_load_16
+; CHECK: %odd_corner = call i32 @__msl_matrix_load_16
+; CHECK: %device = call i32 @__msl_matrix_load_16
+define void @loads(i64 %i, ptr align 16 %buffer) {
+  %base = addrspacecast ptr addrspace(3) @tile to ptr
+  %round = getelementptr [8 x half], ptr %base, i64 %i
+  %any = getelementptr [4 x half], ptr %base, i64 %i
+  %whole = call i32 @__msl_matrix_load_16(i32 -1, ptr %round, i64 24, i32 1)
+  %odd_pitch = call i32 @__msl_matrix_load_16(i32 -1, ptr %round, i64 20, i32 1)
+  %odd_corner = call i32 @__msl_matrix_load_16(i32 -1, ptr %any, i64 24, i32 1)
+  %device = call i32 @__msl_matrix_load_16(i32 -1, ptr %buffer, i64 24, i32 1)
+  ret void
+}
