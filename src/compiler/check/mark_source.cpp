@@ -3,8 +3,8 @@
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
-#include <clang/Basic/SourceManager.h>
 
+#include "compiler/frontend/dialect.h"
 #include "prelude/check/interface.h"
 
 namespace metalloid::compiler::check {
@@ -46,8 +46,8 @@ bool has_no_value(const clang::VarDecl& variable,
 
 class Marker {
  public:
-  explicit Marker(clang::FunctionDecl& function)
-      : context_(function.getASTContext()), function_(function) {}
+  Marker(const clang::Sema& sema, clang::FunctionDecl& function)
+      : sema_(sema), context_(function.getASTContext()), function_(function) {}
 
   void visit(clang::Stmt* statement) {
     // A lambda's body is a function of its own.
@@ -83,8 +83,7 @@ class Marker {
 
  private:
   bool is_librarys(const clang::Decl& declaration) const {
-    return context_.getSourceManager().isInSystemHeader(
-        declaration.getLocation());
+    return is_in_library(sema_, declaration.getLocation());
   }
 
   clang::Expr* call(llvm::StringRef name, clang::QualType result,
@@ -168,14 +167,15 @@ class Marker {
         clang::APValue(bits));
   }
 
+  const clang::Sema& sema_;
   clang::ASTContext& context_;
   clang::FunctionDecl& function_;
 };
 
 }  // namespace
 
-void mark_source(clang::Sema& /*sema*/, clang::FunctionDecl& function) {
-  Marker marker(function);
+void mark_source(clang::Sema& sema, clang::FunctionDecl& function) {
+  Marker marker(sema, function);
   marker.visit(function.getBody());
   if (auto* constructor =
           llvm::dyn_cast<clang::CXXConstructorDecl>(&function)) {
