@@ -311,7 +311,7 @@ def test_library_functions_are_never_blamed(f):
 def test_a_large_launch_is_sampled_at_its_ends_and_boundaries():
     source = """
     kernel void k(device uchar* y, constant ulong& bad,
-                  ulong i [[thread_position_in_grid]]) {
+                  ulong i [[thread_position_in_grid]]) {  // metalloid: waive limit
       if (i == bad) y[1] = 1;
     }"""
     kernel = ml.compile(source, device="cpu")["k"]

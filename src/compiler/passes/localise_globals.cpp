@@ -21,7 +21,7 @@ void require_in_kernel(const llvm::Value& value, const llvm::Function& kernel,
                        const char* what) {
   for (const llvm::User* user : value.users()) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
-    if (llvm::isa<llvm::ConstantExpr>(user)) {
+    if (llvm::isa<llvm::ConstantExpr, llvm::ConstantAggregate>(user)) {
       require_in_kernel(*user, kernel, what);
     } else if (instruction == nullptr) {
       throw CompileError(
