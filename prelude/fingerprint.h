@@ -15,6 +15,10 @@
 #define __builtin_clzll __builtin_clzl
 #define __builtin_popcountll __builtin_popcountl
 
+// The math mode is a part of the key by itself.
+#undef __METAL_MAYBE_FAST_MATH__
+#define __METAL_MAYBE_FAST_MATH__ __METAL_PRECISE_MATH__
+
 // Clang's answers would change with its version.
 #undef __DATE__
 #undef __TIME__

@@ -31,7 +31,7 @@ def test_includes_are_searched_in_order_and_read_once(tmp_path):
             "src/a.h": "+ 1",
             "o'dd é/a.h": '+ 10\n#include "b.h"',
             "o'dd é/b.h": "#pragma once\n+ 100",
-            "o'dd é/metal_stdlib": "#error The built-in one comes first.",
+            "o'dd é/TargetConditionals.h": "#error The built-in one comes first.",
             "src/TargetConditionals.h": "+ 1000",
             "src/guard.h": "#ifndef G\n#define G\n+ 10000\n#endif\n",
             "src/k.metal": """
