@@ -1,8 +1,8 @@
 #include <cctype>
-#include <fstream>
-#include <iterator>
 #include <set>
 
+#include "base/files.h"
+#include "base/process.h"
 #include "stdlib/evaluate.h"
 
 namespace metalloid::test {
@@ -12,8 +12,16 @@ bool is_letter(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-/// Words, and other characters one by one.
-std::vector<std::string> tokens_of(const std::string& text) {
+/// The words of a file with its macros expanded, and other characters singly.
+std::vector<std::string> tokens_of(const std::string& path) {
+  const TemporaryDirectory folder;
+  const std::string expanded = folder.file("expanded");
+  const ProcessResult clang =
+      run_process({METALLOID_CLANG, "-E", "-P", "-w", "-undef", "-x", "c++",
+                   path, "-o", expanded},
+                  std::chrono::minutes(1));
+  EXPECT_TRUE(clang.succeeded()) << clang.output;
+  const std::string text = read_file(expanded).value_or("");
   std::vector<std::string> tokens;
   char last = ' ';
   for (const char c : text) {
@@ -30,8 +38,7 @@ std::vector<std::string> tokens_of(const std::string& text) {
 /// "sin" for each function that a source may call, and "fast::sin" where that
 /// is another function. Operators and Apple's internals are left out.
 std::set<std::string> declared_functions() {
-  std::ifstream file(METALLOID_EXPANDED_LIBRARY);
-  const auto tokens = tokens_of({std::istreambuf_iterator<char>(file), {}});
+  const std::vector<std::string> tokens = tokens_of("prelude/metal/stdlib.h");
   std::set<std::string> names;
   // The path of each open bracket. One that is no namespace's adds a "?".
   std::vector<std::string> scopes = {""};
@@ -41,7 +48,7 @@ std::set<std::string> declared_functions() {
     const std::string scope = scopes.back();
     if (tokens[i] == "(" && is_letter(name[0]) && !name.starts_with("__") &&
         (is_letter(before[0]) || before == ">") && name != "operator" &&
-        scope.find_first_of("?_") == std::string::npos) {
+        name != "decltype" && scope.find_first_of("?_") == std::string::npos) {
       names.insert(scope == "metal::fast::" ? "fast::" + name : name);
     }
     if (tokens[i] == "{" || tokens[i] == "(") {
@@ -55,8 +62,10 @@ std::set<std::string> declared_functions() {
 
 std::set<std::string> called_functions() {
   std::set<std::string> names;
+  const TemporaryDirectory folder;
   for (const std::string& body : counted_bodies()) {
-    const std::vector<std::string> tokens = tokens_of(body);
+    write_file_atomically(folder.file("body"), body);
+    const std::vector<std::string> tokens = tokens_of(folder.file("body"));
     for (size_t i = 3; i + 1 < tokens.size(); ++i) {
       if (tokens[i + 1] == "(" || tokens[i + 1] == "<") {
         names.insert((tokens[i - 3] == "fast" ? "fast::" : "") + tokens[i]);

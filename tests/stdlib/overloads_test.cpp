@@ -30,14 +30,14 @@ std::string error_of(const std::string& expression) {
   return "";
 }
 
-TEST(Overloads, MixedArgumentsAreAsAmbiguousAsOnAMac) {
+TEST(WrongArguments, MixedArgumentsAreAsAmbiguousAsOnAMac) {
   for (const char* call : {"clamp(*out, 0, 1)", "max(half(*out), 0.0f)",
                            "max(uint(n), 1)", "sqrt(n)"}) {
     EXPECT_NE(error_of(call).find("ambiguous"), std::string::npos) << call;
   }
 }
 
-TEST(Overloads, AVectorTakesExactlyItsComponents) {
+TEST(WrongArguments, AVectorTakesExactlyItsComponents) {
   for (const char* call :
        {"float4(float2(n), n).x", "float2(1, 2, n).x", "float3(float2(n)).x"}) {
     EXPECT_NE(error_of(call).find("exactly as many components"),
@@ -58,6 +58,9 @@ TEST_P(Overloads, ScalarsSpreadOverVectors) {
 }
 
 TEST_P(Overloads, BfloatsAndDoubles) {
+  if (GetParam() == "metal") {
+    skip("Metal has no double.");
+  }
   expect_output(R"(
     const bfloat b = bfloat(in[0]);
     static_assert(is_same_v<decltype(abs(b)), float>, "");
@@ -97,6 +100,17 @@ TEST_P(Overloads, PackedVectorsInEachSpace) {
     p[1][0] = float2(packed_half2(shared.g, offset[2])).y;
     p[2] = packed_float3{in[2]};)",
                 {22, 35, 67, 30, -17, -19, 4, 0, 0});
+}
+
+const std::string unset_constant = counted(R"(
+  constant float scale [[function_constant(0)]];
+  kernel void k(device int* out) { *out = is_function_constant_defined(scale); })");
+
+TEST_P(Overloads, AskingAboutAFunctionConstantNeedsNoNamespace) {
+  const Kernel kernel = compile(unset_constant).kernel("k");
+  const Array out = poisoned<int32_t>(1);
+  kernel.launch(kernel.plan(Threads{1}), {out});
+  EXPECT_EQ(out.to_vector<int32_t>()[0], 0);
 }
 
 }  // namespace
