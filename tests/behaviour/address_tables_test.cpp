@@ -30,7 +30,7 @@ struct Plain {
   static constant constexpr int count = 2 * 1;
   using Cursor = device int*;
   array<int, 2 * count> values;
-  int first(device int* p) const { return p[0] * values[0]; }
+  int first(device int* p) const constant { return p[0] * values[0]; }
 };
 kernel void plain(device int* y, constant Plain& table) { y[0] = table.first(y); }
 )";

@@ -70,7 +70,9 @@ void check_spaces(Sema& sema, Declarator& declarator) {
     if (is_pointer || chunk.Kind == DeclaratorChunk::Reference) {
       if (space == LangAS::opencl_private) {
         dialect.thread_sigils.insert(chunk.Loc);
-      } else if (space == LangAS::Default && !is_in_library(sema, chunk.Loc)) {
+      } else if (space == LangAS::Default && (is_pointer || !is_element) &&
+                 !is_in_library(sema, chunk.Loc)) {
+        // Apple takes `device T*&` for a reference to a thread's pointer.
         report_error(sema.Diags, chunk.Loc,
                      std::string(is_pointer ? "a pointer" : "a reference") +
                          " needs an address space. Write device, constant, "
