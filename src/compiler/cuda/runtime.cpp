@@ -46,6 +46,7 @@ void define_facts(llvm::Module& module, const __rt::cuda::Facts& facts) {
     fields.push_back(llvm::ConstantInt::get(type->getElementType(0), field));
   }
   variable->setInitializer(llvm::ConstantStruct::get(type, fields));
+  variable->setConstant(true);
   variable->setLinkage(llvm::GlobalValue::InternalLinkage);
   // The next file that is linked declares its own.
   variable->setName("facts");

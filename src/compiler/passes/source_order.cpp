@@ -56,6 +56,9 @@ SourceOrder::SourceOrder(llvm::Function& function) {
     llvm::BasicBlock* latch = llvm::SplitBlockPredecessors(
         blocks_[header], returning.getArrayRef(), ".latch");
     latch->moveAfter(last);
+    // LLVM looks for a loop's pragmas on its latch.
+    latch->getTerminator()->copyMetadata(*last->getTerminator(),
+                                         {llvm::LLVMContext::MD_loop});
   }
   number(function);
   find_loops();
