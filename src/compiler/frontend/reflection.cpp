@@ -37,11 +37,6 @@ bool holds_pointers(clang::QualType type) {
          llvm::any_of(record->bases(), holds);
 }
 
-bool has_axes(BuiltIn built_in) {
-  return built_in <= BuiltIn::dispatch_threads_per_threadgroup &&
-         built_in != BuiltIn::thread_index_in_threadgroup;
-}
-
 class Reflector {
  public:
   Reflector(ParsedKernel& kernel, msl::Entry& entry)
@@ -249,6 +244,11 @@ class Reflector {
 };
 
 }  // namespace
+
+bool has_axes(BuiltIn built_in) {
+  return built_in <= BuiltIn::dispatch_threads_per_threadgroup &&
+         built_in != BuiltIn::thread_index_in_threadgroup;
+}
 
 TokenRange tokens_of(const Unit& unit, const clang::ParmVarDecl& parameter) {
   const Tokens& tokens = unit.tokens();

@@ -9,6 +9,9 @@ namespace metalloid::compiler {
 msl::Entry reflect(ParsedKernel& kernel, const Reach& reach,
                    const std::string& name);
 
+/// Whether it may be a vector, with a value for each axis of the grid.
+bool has_axes(msl::BuiltIn built_in);
+
 /// A parameter's tokens, from its first specifier to the end of its declarator.
 /// Attributes may be among them.
 TokenRange tokens_of(const Unit& unit, const clang::ParmVarDecl& parameter);

@@ -5,6 +5,7 @@
 #include "compiler/cuda/pipeline.h"
 #include "compiler/frontend/code_fingerprint.h"
 #include "compiler/frontend/frontend.h"
+#include "compiler/metal/text.h"
 #include "compiler/passes/pipeline.h"
 #include "metalloid/error.h"
 
@@ -69,9 +70,8 @@ std::string perform_task(Reader& request) {
       break;
   }
   const NamedKernel named(request);
-  // METAL return metal::text_for(named.input, named.name, named.constants,
-  // request.next<msl::MetalRequest>());
-  throw DeviceError("[compile] This target is not linked yet.");
+  return metal::text_for(named.input, named.name, named.constants,
+                         request.next<msl::MetalRequest>());
 }
 
 }  // namespace metalloid::compiler

@@ -165,8 +165,8 @@ Id new_pipeline(Gpu& /*gpu*/, Arguments& in) {
     const auto kernel = std::make_shared<ml::detail::KernelState>(
         Access::state(ml::Device::open("cpu")), descriptor.function->source);
     check_memory(*kernel);
-    const uint64_t asked =
-        std::max(descriptor.max_group_size, kernel->source.entry.max_group_size);
+    const uint64_t asked = std::max(descriptor.max_group_size,
+                                    kernel->source.entry.max_group_size);
     auto& pipeline = make<Pipeline>();
     pipeline.kernel = Access::handle<ml::Kernel>(kernel);
     pipeline.max_group_size = asked != 0 ? asked : controls().pipeline_limit;
