@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "metalloid/detail/check_scope.h"
 #include "metalloid/ops.h"
 
 namespace metalloid::ops {
@@ -58,6 +59,9 @@ class Call {
   Device device_;
   Stream stream_;
   Tuning tuning_;
+
+  /// The kernels have 64-bit built-ins, which no user can do anything about.
+  detail::CheckScope checks_{{.waive = {"limit"}}};
 };
 
 }  // namespace metalloid::ops

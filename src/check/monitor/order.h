@@ -42,8 +42,12 @@ class Order {
                                           : across_groups(stamp);
     }
     const Clock& clock = clocks_[is_threadgroup ? 1 : 0];
-    return stamp < clock.barrier || Stamp::thread(stamp ^ now_) == 0
-               ? Relation::before
+    if (stamp < clock.barrier || Stamp::thread(stamp ^ now_) == 0) {
+      return Relation::before;
+    }
+    // Whatever orders two threads makes the clock tick.
+    return (stamp ^ now_) >> Stamp::tick_shift == 0
+               ? Relation::unordered
                : within_group(stamp, clock);
   }
 
