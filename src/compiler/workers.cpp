@@ -15,6 +15,7 @@
 
 #include "base/channel.h"
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/fork_safe_mutex.h"
 #include "base/format.h"
@@ -42,7 +43,8 @@ struct Heritage {
   static Heritage now() {
     struct stat folder = {};
     stat(".", &folder);
-    return {fork_generation(), geteuid(), folder.st_dev, folder.st_ino};
+    return {fork_generation(), geteuid(), folder.st_dev, folder.st_ino,
+ environment_variable("TMPDIR")};
   }
 
   friend bool operator==(const Heritage&, const Heritage&) = default;
@@ -51,6 +53,7 @@ struct Heritage {
   uid_t user;
   dev_t folder_device;
   ino_t folder_node;
+  std::optional<std::string> temporary_folder;
 };
 
 [[noreturn]] void fail_to_start(int cause) {
@@ -238,7 +241,7 @@ std::string run_task(Task task, const std::string& arguments,
   if (!reply) {
     throw CompileError(formatted(
         "[compile] The compiler gave no answer for {}. The system may have "
-        "killed it for want of memory. Run `metalloid doctor` to test it.",
+        "killed it, for want of memory or at a `ulimit`. Run `metalloid doctor` to test it.",
         subject));
   }
   constexpr std::string_view remedy =

@@ -53,7 +53,7 @@ def test_list_and_translate(metalloid, kernels):
     assert metalloid("list", kernels).split() == KERNELS
     assert metalloid.json("list", kernels) == {"kernels": KERNELS}
     saxpy = ("translate", kernels, "--kernel", "saxpy", "--target")
-    assert "__global__" in metalloid(*saxpy, "cuda")
+    assert ".entry" in metalloid(*saxpy, "cuda")
     assert metalloid.json(*saxpy, "cpu")["source"] == metalloid(*saxpy, "cpu")
     assert "5 kernels" in metalloid("translate", kernels, "--target", "cpu", status=1)
     assert "no.metal" in metalloid("list", "no.metal", status=1)
@@ -70,8 +70,8 @@ def test_plan_needs_no_arrays(metalloid, kernels):
         "slices": 3,
     }
     assert "640" in metalloid(*sliced)
-    assert "split at its barriers" in metalloid(*sliced)
-    assert "split at its barriers" in metalloid.json(*sliced)["method"]
+    assert "on fibers, since it has barriers" in metalloid(*sliced)
+    assert "on fibers, since it has barriers" in metalloid.json(*sliced)["method"]
 
     error = metalloid.json(*sliced, "--max-group-size", 32, status=1)["error"]
     assert (error["type"], error["value"], error["limit"]) == ("LaunchError", 64, 32)

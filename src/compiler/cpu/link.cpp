@@ -1,10 +1,13 @@
 #include "compiler/cpu/link.h"
 
+#include <fcntl.h>
 #include <lld/Common/Driver.h>
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/files.h"
 #include "base/format.h"
 #include "metalloid/error.h"
@@ -55,7 +58,13 @@ Words command_for(const llvm::Triple& triple,
 std::string link_library(const llvm::Triple& triple,
                          llvm::ArrayRef<std::string> objects) {
   const TemporaryDirectory folder;
-  const std::string output = folder.file("kernel.so");
+  // LLD reads each `%` in its output's path as a place for a random digit.
+  const std::string output = "kernel.so";
+  const Descriptor before(open(".", O_RDONLY | O_CLOEXEC));
+  const llvm::scope_exit go_back([&] { std::ignore = fchdir(before.get()); });
+  if (chdir(folder.path().c_str()) != 0) {
+    throw DeviceError(formatted("[compile] Cannot enter '{}'. Set TMPDIR to another folder.", folder.path()));
+  }
   Words command = command_for(triple, folder);
   command.insert(command.end(), {"-o", output});
   for (size_t index = 0; index < objects.size(); ++index) {

@@ -132,7 +132,8 @@ void start_spending(const msl::Budget& budget) {
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   rlimit limit = {};
   getrlimit(RLIMIT_AS, &limit);
-  limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, budget.memory_bytes);
+  static const rlim_t inherited = limit.rlim_cur;
+  limit.rlim_cur = std::min<rlim_t>(inherited, budget.memory_bytes);
   setrlimit(RLIMIT_AS, &limit);
 #endif
 }
