@@ -44,7 +44,7 @@ struct Heritage {
     struct stat folder = {};
     stat(".", &folder);
     return {fork_generation(), geteuid(), folder.st_dev, folder.st_ino,
- environment_variable("TMPDIR")};
+            environment_variable("TMPDIR")};
   }
 
   friend bool operator==(const Heritage&, const Heritage&) = default;
@@ -241,7 +241,8 @@ std::string run_task(Task task, const std::string& arguments,
   if (!reply) {
     throw CompileError(formatted(
         "[compile] The compiler gave no answer for {}. The system may have "
-        "killed it, for want of memory or at a `ulimit`. Run `metalloid doctor` to test it.",
+        "killed it, for want of memory or at a `ulimit`. Run `metalloid "
+        "doctor` to test it.",
         subject));
   }
   constexpr std::string_view remedy =

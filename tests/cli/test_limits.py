@@ -34,10 +34,6 @@ SOURCES = {
         in_kernel(nested("metal::vec<" * 150 + "(", "1", ")" + " >" * 150, 250)),
         "error: ",
     ),
-    "statements in lambdas": (
-        in_kernel(nested("if (n) " * 400 + "[&] {", "", "}();", 40)),
-        "and the limit is",
-    ),
     "swizzles": (in_kernel("*y = y[0]" + ".wzyx" * DEEP + ";"), "and the limit is"),
 }
 

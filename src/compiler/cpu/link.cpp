@@ -63,7 +63,9 @@ std::string link_library(const llvm::Triple& triple,
   const Descriptor before(open(".", O_RDONLY | O_CLOEXEC));
   const llvm::scope_exit go_back([&] { std::ignore = fchdir(before.get()); });
   if (chdir(folder.path().c_str()) != 0) {
-    throw DeviceError(formatted("[compile] Cannot enter '{}'. Set TMPDIR to another folder.", folder.path()));
+    throw DeviceError(
+        formatted("[compile] Cannot enter '{}'. Set TMPDIR to another folder.",
+                  folder.path()));
   }
   Words command = command_for(triple, folder);
   command.insert(command.end(), {"-o", output});

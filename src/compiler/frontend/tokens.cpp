@@ -28,6 +28,9 @@ constexpr Limit include_limit = {50'000, "the number of included files",
                                  "Give the headers #pragma once"};
 constexpr Limit nesting_limit = {256, "the nesting of brackets",
                                  "Move the inner parts to functions"};
+// Clang walks the whole chain again for each link.
+constexpr Limit swizzle_limit = {256, "the number of members or swizzles in a row",
+                                 "Name a part of the chain"};
 
 CompileError past(const Limit& limit, const Messages& messages,
                   clang::SourceLocation location) {
@@ -107,8 +110,13 @@ void Tokens::read(Instance& instance) {
   auto owned = std::make_unique<GrowthWatch>(preprocessor_);
   const GrowthWatch& watch = *owned;
   preprocessor_.addPPCallbacks(std::move(owned));
+  uint64_t members = 0;
   do {
     preprocessor_.Lex(tokens_.emplace_back());
+    if (tokens_.back().is(tok::period) && ++members > swizzle_limit.most) {
+      throw past(swizzle_limit, instance.messages(), tokens_.back().getLocation());
+    }
+    members = tokens_.back().isOneOf(tok::period, tok::identifier) ? members : 0;
     if (watch.passed != nullptr) {
       throw past(*watch.passed, instance.messages(), watch.place);
     }

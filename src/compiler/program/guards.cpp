@@ -81,7 +81,8 @@ void report_crashes() {
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) {
     // Clang has room for 2 GiB of text, with all that macros paste together.
     const bool is_full = llvm::StringRef(reason).contains("source locations");
-    end_with(is_full ? out_of_memory_reply : reply_of(Outcome::crashed, reason));
+    end_with(is_full ? out_of_memory_reply
+                     : reply_of(Outcome::crashed, reason));
   });
   llvm::install_bad_alloc_error_handler(
       [](void*, const char*, bool) { end_with(out_of_memory_reply); });
