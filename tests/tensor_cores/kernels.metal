@@ -41,7 +41,7 @@ kernel void lanes(device const uint* in, device uint* out,
                   uint index [[thread_index_in_threadgroup]],
                   uint lane [[thread_index_in_simdgroup]],
                   uint quad [[quadgroup_index_in_threadgroup]]) {
-  const simdgroup_float8x8 diagonal(3.0f);
+  const auto diagonal = simdgroup_half8x8(3) * simdgroup_half8x8(1);
   const uint x = in[index];
   out += index * 20;
   *out++ = position.x + 100 * position.y + 10000 * position.z;

@@ -121,7 +121,7 @@ class Block:
         return address
 
     def run(self, size, arguments):
-        """A grid of one group. Arrays are passed by address, and bytes by value."""
+        """A grid of one flat block. Arrays are passed by address, and bytes by value."""
         geometry = struct.pack("9Q3I4x", *size, 1, 1, 1, 0, 0, 0, *size)
         arrays = []
         for name, value in zip(self.parameters, [geometry, *arguments], strict=True):
@@ -130,18 +130,21 @@ class Block:
                 value = struct.pack("Q", arrays[-1][1])
             self.symbols[name] = self.allocate(value)
         with np.errstate(all="ignore"):
-            warp.schedule([Thread(self, i).run() for i in range(math.prod(size))])
+            count = math.prod(size)
+            warp.schedule([Thread(self, i, count).run() for i in range(count)])
         for array, at in arrays:
             array.flat = np.frombuffer(self.memory[at : at + array.nbytes], array.dtype)
 
 
 class Thread:
-    def __init__(self, block, index):
+    def __init__(self, block, index, count):
         self.block = block
         self.registers = {
             **block.symbols,
             **{name: block.allocate(bytes(int(size))) for name, size in block.locals},
             **dict.fromkeys(["%ctaid.x", "%ctaid.y", "%ctaid.z"], 0),
+            **{"%tid.y": 0, "%tid.z": 0, "%ntid.y": 1, "%ntid.z": 1},
+            "%ntid.x": count,
             "%tid.x": index,
             "%laneid": index % 32,
         }
@@ -157,7 +160,7 @@ class Thread:
             return int(operand[2:], 16)
         if operand[0] in "-0123456789":
             return int(operand.rstrip("U"), 0) % 2**64
-        assert operand.startswith("ml_") or operand[-1].isdigit(), operand
+        assert operand[-1].isdigit(), operand
         return UNSET
 
     def write(self, operand, value):
@@ -177,7 +180,7 @@ class Thread:
                 return
             if step.name == "bra":
                 at = self.block.labels[step.operands[0]]
-            elif step.name == "bar":
+            elif step.name in warp.BARRIERS:
                 yield step, self.read(step.operands)
             elif step.name == "ldmatrix":
                 start = self.read(step.operands[1]) % 2**32
@@ -235,5 +238,8 @@ class Thread:
         if "wide" in words:
             kind = f"{kind[0]}{2 * width_of(kind)}"
             values[2:] = bits[2:]
+        assert name != "prmt" or not values[2] & 0x8888, "it spreads a sign"
         result = INTEGER_OPERATIONS[name](*values)
+        if name == "bfe":
+            result = decode(result, f"{kind[0]}{values[2]}")
         return encode(result >> width_of(kind) if "hi" in words else result, kind)

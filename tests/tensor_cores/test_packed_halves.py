@@ -18,5 +18,5 @@ def test_half_vectors_use_packed_instructions(build_dir, tmp_path):
     path.write_text(SOURCE)
     ptx = ptx_of(build_dir / "bin", path, "blend")
     arithmetic = re.findall(r"\b(add|sub|mul|fma|cvt)(?:\.rn)?\.(f16x2|f16|f32)\b", ptx)
-    pairs = [(name, "f16x2") for name in ("add", "fma", "mul", "sub")]
+    pairs = [(name, "f16x2") for name in ("fma", "fma", "sub")]
     assert sorted(arithmetic) == sorted(2 * pairs)

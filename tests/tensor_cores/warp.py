@@ -80,8 +80,11 @@ def movmatrix(step, lanes):
 
 def ldmatrix(step, lanes):
     """The first eight lanes each bring a row of four words."""
-    assert step.words[3:5] == ["x1", "trans"]
-    return movmatrix(step, [[lanes[lane // 4][0][lane % 4]] for lane in range(32)])
+    assert step.words[3] == "x1"
+    words = [lanes[lane // 4][0][lane % 4] for lane in range(32)]
+    if "trans" in step.words:
+        return movmatrix(step, [[word] for word in words])
+    return dict(enumerate(words))
 
 
 def shfl(step, lanes):
@@ -101,8 +104,16 @@ def shfl(step, lanes):
 
 
 def vote(step, lanes):
-    assert step.words[1] == "ballot"
-    return dict.fromkeys(lanes, sum((x[0] & 1) << lane for lane, x in lanes.items()))
+    ballot = sum((x[0] & 1) << lane for lane, x in lanes.items())
+    return dict.fromkeys(lanes, {"ballot": ballot, "any": ballot != 0}[step.words[1]])
+
+
+def match(step, lanes):
+    assert step.words[0] == "any"
+    return {
+        lane: sum(1 << i for i, x in lanes.items() if (x[0] - mine[0]) % 2**32 == 0)
+        for lane, mine in lanes.items()
+    }
 
 
 def redux(step, lanes):
@@ -111,7 +122,10 @@ def redux(step, lanes):
     return dict.fromkeys(lanes, total % 2**32)
 
 
-COLLECTIVES = {f.__name__: f for f in (mma, movmatrix, ldmatrix, shfl, vote, redux)}
+COLLECTIVES = {
+    f.__name__: f for f in (mma, movmatrix, ldmatrix, shfl, vote, match, redux)
+}
+BARRIERS = ("bar", "barrier")
 
 
 def schedule(threads):
@@ -126,7 +140,7 @@ def schedule(threads):
 
     def partners_of(index):
         step, operands = waiting[index]
-        if step.name == "bar" and "warp" not in step.words:
+        if step.name in BARRIERS and "warp" not in step.words:
             return list(waiting)
         first = index // 32 * 32
         if "aligned" in step.words:
@@ -151,6 +165,6 @@ def schedule(threads):
         assert index is not None, "the threads wait for each other for ever"
         step, partners = waiting[index][0], partners_of(index)
         lanes = {other % 32: waiting[other][1] for other in partners}
-        results = {} if step.name == "bar" else COLLECTIVES[step.name](step, lanes)
+        results = {} if step.name in BARRIERS else COLLECTIVES[step.name](step, lanes)
         for other in partners:
             resume(other, results.get(other % 32))

@@ -1,0 +1,41 @@
+"""A barrier counts SIMD groups, so lanes that pass one by do not hold it up."""
+
+import metalloid as ml
+import numpy as np
+import pytest
+
+from .ptx import Block
+from .translation import ptx_of
+
+SOURCE = """
+using namespace metal;
+void wait() { threadgroup_barrier(mem_flags::mem_threadgroup); }
+kernel void k(device uint* out, uint i [[thread_index_in_threadgroup]]) {
+  threadgroup uint slots[64];
+  uint seen = 0;
+  slots[i] = i;
+  for (uint turn = 0; turn < 2; ++turn) {
+    if (i < 40) {
+      if (i % 4 != turn) wait();
+      seen += simd_sum(slots[63 - i]);
+    }
+    seen += simd_sum(1u);
+  }
+  out[i] = seen;
+}
+"""
+
+
+@pytest.mark.parametrize("device", ["cuda", "model"])
+def test_lanes_that_pass_a_barrier_by_meet_the_rest(device, build_dir, tmp_path):
+    if device == "cuda" and "cuda:0" not in ml.devices():
+        pytest.skip("Not run: this machine has no CUDA device.")
+    path = tmp_path / "barriers.metal"
+    path.write_text(SOURCE)
+    out = np.zeros(64, np.uint32)
+    if device == "cuda":
+        ml.load(path, device)["k"](out, groups=1, group_size=64)
+    else:
+        Block(ptx_of(build_dir / "bin", path, "k")).run((64, 1, 1), [out])
+    sums = [sum(range(32, 64))] * 32 + [sum(range(24, 32))] * 8 + [0] * 24
+    np.testing.assert_array_equal(out, 2 * (np.array(sums) + 32))
