@@ -81,16 +81,17 @@ TEST_F(Failures, TwoSourcesUnderOneName) {
 }
 
 TEST_F(Failures, ALibraryThatFailsToLoad) {
+  // No other test has this source, whose library would be kept.
   controls.library_failure = "Compiler encountered an internal error";
-  EXPECT_EQ(naive.run(counting_from(1), "count", 3, 3, 3), Words(3));
+  EXPECT_EQ(naive.run(counting_from(7), "count", 3, 3, 3), Words(3));
 
-  const Library library = device.compile(counting_from(1));
+  const Library library = device.compile(counting_from(7));
   EXPECT_TRUE(throws<CompileError>([&] { library.kernel("count"); },
                                    {{"'count'", "internal error"}}));
   controls.library_failure.clear();
   const Kernel kernel = library.kernel("count");
   EXPECT_TRUE(
-      all_equal(start(kernel, kernel.plan(Threads{3})), sequence(3, 1)));
+      all_equal(start(kernel, kernel.plan(Threads{3})), sequence(3, 7)));
 }
 
 TEST_F(Failures, AnAbortedCommandBuffer) {

@@ -46,19 +46,17 @@ TEST_F(MetalText, ALatin1CommentIsLeftOut) {
 
 TEST_F(MetalText, IncludedFilesArePutInWithTheirLinesAndPragmas) {
   const TemporaryDirectory folder;
-  write_file_atomically(folder.file("sum.h"), R"(#pragma once
+  write_file_atomically(folder.file("sum.h"), R"msl(#pragma once
     #pragma METAL fp math_mode(safe)
     #define COUNT 4
     #define UNROLL _Pragma("clang loop unroll_count(COUNT)")
-#define NEGATIVE -1
-      inline uint sum(uint total) {
-    UNROLL for (int i = 0; i < COUNT; ++i) total = total - NEGATIVE;
-#pragma unroll COUNT
-    for (int i = 0; i < COUNT; ++i) {
-      total += INFINITY > 0;
-    }
-    return total;
-  })");
+    #define NEGATIVE -1
+    inline uint sum(uint total) {
+      UNROLL for (int i = 0; i < COUNT; ++i) total = total -NEGATIVE;
+      #pragma unroll COUNT
+      for (int i = 0; i < COUNT; ++i) total += INFINITY > 0;
+      return total;
+    })msl");
   EXPECT_EQ(result_of(R"(#include "sum.h"
     kernel void k(device uint* x, uint i [[thread_position_in_grid]]) {
       x[i] = sum(i);
@@ -137,19 +135,18 @@ TEST_F(MetalText, TemplateArgumentsOfEveryKindAreWrittenOut) {
     template <class T> T seven() { return 7; }
     namespace space {
       template <class V, class P, Mode mode, bool flag, uint (*get)(),
-                template <class, int> class Outer, class... Rest, class Index,
+                template <class, int> class Outer, class Index,
                 class Default = Box<Box<half, 3>>>
       kernel void generic(device Cell* x, Index i [[thread_position_in_grid]]) {
         static_assert(metal::is_same_v<P, const device packed_half3*>);
         x[i.x].value = i.x + sizeof(V) + int(mode) + flag + get() +
-                       Outer<V, 100>::count + sizeof...(Rest) + Default::count;
+                       Outer<V, 100>::count + Default::count;
       }
     }
     template [[host_name("k")]] kernel void
     space::generic<bfloat4, const device packed_half3*, Mode::down, true,
-                   seven<uint>, Box, Cell, metal::array<metal::float2x2, 2>,
-                   thread int (&)[2][3]>(device Cell*, ulong2);)"),
-            (Words{119, 120, 121}));
+                   seven<uint>, Box>(device Cell*, ulong2);)"),
+            (Words{116, 117, 118}));
   for (const char* word : {"__msl", "_Float16", "__bf16", "ext_vector"}) {
     EXPECT_THAT(text(), Not(HasSubstr(word)));
   }
@@ -187,13 +184,23 @@ TEST_F(MetalText, FunctionConstantsStillSwitchAndNumberParameters) {
   }
 }
 
-TEST_F(MetalText, WhatCannotBeRewrittenIsRefused) {
+TEST_F(MetalText, APackOfArgumentsIsWrittenOutIfItComesLast) {
+  EXPECT_EQ(result_of(R"(
+    template <class... Types> kernel void
+    sizes(device uint* x, ulong i [[thread_position_in_grid]]) {
+      x[i] = (sizeof(Types) + ... + 0);
+    }
+    template [[host_name("k")]] kernel void
+    sizes<metal::array<metal::float2x2, 2>, thread int (&)[2][3], constant char*>(
+        device uint*, ulong);)"),
+            (Words{64, 64, 64}));
   EXPECT_TRUE(throws<CompileError>(
       [&] {
-        result_of(R"(using Row = uint[3];
-          kernel void k(device Row x, ulong i [[thread_position_in_grid]]) {})");
+        result_of(R"(template <class... Types, class T> kernel void
+          late(device T* x, ulong i [[thread_position_in_grid]]) {}
+          template [[host_name("k")]] kernel void late<int>(device uint*, ulong);)");
       },
-      {{":2", "alias of an array", "Declare a pointer"}}));
+      {{"new entry on Metal", "put a pack last"}}));
 }
 
 }  // namespace

@@ -221,23 +221,19 @@ class EntryWriter {
   void write_declarator(const clang::ParmVarDecl& declared) {
     const size_t name = token_at(declared.getLocation());
     const TokenRange range = tokens_of(unit_, declared);
-    bool decays = declared.getOriginalType()->isArrayType();
+    size_t after_name = name + 1;
+    while (tokens_.opens_attribute(after_name)) {
+      after_name = tokens_.partner(after_name) + 1;
+    }
     for (size_t at = range.begin; at < range.end; ++at) {
       if (tokens_.opens_attribute(at)) {
         at = tokens_.partner(at);
-      } else if (decays && at == name) {
+      } else if (at == name && tokens_[after_name].is(clang::tok::l_square)) {
         writer_.write(formatted("(*{})", declared.getName().str()));
-      } else if (decays && at > name && tokens_[at].is(clang::tok::l_square)) {
-        at = tokens_.partner(at);
-        decays = false;
+        at = tokens_.partner(after_name);
       } else {
         writer_.write(TokenRange{at, at + 1});
       }
-    }
-    if (decays) {
-      unit_.fail(declared.getLocation(),
-                 "this launch needs a new entry on Metal, which cannot be "
-                 "written for an alias of an array. Declare a pointer");
     }
   }
 

@@ -20,6 +20,10 @@ class Speller {
   std::string list(llvm::ArrayRef<Argument> arguments) {
     llvm::SmallVector<std::string> texts;
     for (const Argument& argument : arguments) {
+      if (argument.getKind() == Argument::Pack &&
+          &argument != &arguments.back()) {
+        refuse();
+      }
       for (const Argument& element : argument.getKind() == Argument::Pack
                                          ? argument.pack_elements()
                                          : llvm::ArrayRef(argument)) {
@@ -34,7 +38,7 @@ class Speller {
     unit_.fail(place_,
                "this launch needs a new entry on Metal, and a template "
                "argument of this kernel cannot be written in one. Use named "
-               "types, integers and functions");
+               "types, integers and functions, and put a pack last");
   }
 
   std::string spelt(const Argument& argument) {
