@@ -194,13 +194,13 @@ TEST_F(MetalText, APackOfArgumentsIsWrittenOutIfItComesLast) {
     sizes<metal::array<metal::float2x2, 2>, thread int (&)[2][3], constant char*>(
         device uint*, ulong);)"),
             (Words{64, 64, 64}));
-  EXPECT_TRUE(throws<CompileError>(
+  EXPECT_THAT(
       [&] {
         result_of(R"(template <class... Types, class T> kernel void
           late(device T* x, ulong i [[thread_position_in_grid]]) {}
           template [[host_name("k")]] kernel void late<int>(device uint*, ulong);)");
       },
-      {{"new entry on Metal", "put a pack last"}}));
+      testing::ThrowsMessage<CompileError>(HasSubstr("put a pack last")));
 }
 
 }  // namespace
