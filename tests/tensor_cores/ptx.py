@@ -186,7 +186,7 @@ class Thread:
                 start = self.read(step.operands[1]) % 2**32
                 assert start % 16 == 0, "misaligned"
                 row = struct.unpack_from("4I", self.block.memory, start)
-                self.write(step.operands[0], [(yield step, [row])])
+                self.write(step.operands[0], (yield step, [row]))
             elif step.name in warp.COLLECTIVES:
                 result = yield step, self.read(step.operands[1:])
                 self.write(step.operands[0], result)

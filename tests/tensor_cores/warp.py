@@ -79,12 +79,13 @@ def movmatrix(step, lanes):
 
 
 def ldmatrix(step, lanes):
-    """The first eight lanes each bring a row of four words."""
-    assert step.words[3] == "x1"
-    words = [lanes[lane // 4][0][lane % 4] for lane in range(32)]
-    if "trans" in step.words:
-        return movmatrix(step, [[word] for word in words])
-    return dict(enumerate(words))
+    """For each matrix in turn, eight lanes each bring a row of four words."""
+    matrices = []
+    for first in range(0, 8 * int(step.words[3][1:]), 8):
+        words = [lanes[first + lane // 4][0][lane % 4] for lane in range(32)]
+        turned = movmatrix(step, [[word] for word in words])
+        matrices.append(turned if "trans" in step.words else words)
+    return {lane: [matrix[lane] for matrix in matrices] for lane in range(32)}
 
 
 def shfl(step, lanes):

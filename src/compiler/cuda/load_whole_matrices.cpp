@@ -1,16 +1,22 @@
-// `ldmatrix` loads a matrix from threadgroup memory, transposed or not, if each
-// row starts on a multiple of 16 bytes. Lane n gives the address of row n % 8.
+// `ldmatrix` loads up to four matrices from threadgroup memory, transposed or
+// not, if each row starts on a multiple of 16 bytes. Lane n gives the address
+// of row n % 8 of matrix n / 8.
 //
 //   call i32 @__msl_matrix_load_16(i32 -1, ptr %corner, i64 24, i32 1)
 //
 // becomes
 //
-//   %row = getelementptr i16, ptr addrspace(3) %corner, i32 (24 * (lane % 8))
+//   %row = getelementptr i16, ptr addrspace(3) %corner, i64 (24 * (lane % 8))
 //   call i32 @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.trans.b16(%row)
+//
+// The loads that make up one operand of an `mma` become one instruction, whose
+// results are then in the neighbouring registers that `mma` needs.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "compiler/cuda/function_analyses.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/trailing_zeros.h"
 #include "compiler/passes/kernel.h"
@@ -18,6 +24,18 @@
 
 namespace metalloid::compiler::cuda {
 namespace {
+
+/// How far a load may move, which also bounds the time that this takes.
+constexpr size_t max_hoist_distance = 2000;
+
+/// The loads for one instruction.
+struct Batch {
+  llvm::SmallVector<llvm::CallInst*, 4> loads;
+  llvm::CallInst* earliest = nullptr;
+
+  /// From the corner of the earliest.
+  llvm::SmallVector<int64_t, 4> offsets_bytes;
+};
 
 bool is_in_threadgroup(const llvm::Value* address) {
   llvm::SmallVector<const llvm::Value*> objects;
@@ -27,23 +45,140 @@ bool is_in_threadgroup(const llvm::Value* address) {
   });
 }
 
-void use_ldmatrix(llvm::CallInst& load, bool is_transposed) {
+/// All lanes run this block, so a barrier among them orders only its own
+/// stores.
+bool may_hoist(const llvm::Instruction& load, const llvm::Instruction& to) {
+  size_t distance = 0;
+  for (const llvm::Instruction* passed = &to; passed != &load;
+       passed = passed->getNextNode()) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(passed);
+    const bool is_harmless =
+        !passed->mayWriteToMemory() ||
+        (call != nullptr &&
+         call->getIntrinsicID() == llvm::Intrinsic::nvvm_bar_warp_sync);
+    if (!is_harmless || ++distance > max_hoist_distance) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class Batcher {
+ public:
+  Batcher(llvm::Function& kernel, llvm::ArrayRef<llvm::CallInst*> loads)
+      : analyses_(kernel), unbatched_(loads.begin(), loads.end()) {
+    for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+      const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (call != nullptr && call->getCalledOperand()->getName().starts_with(
+                                 "llvm.nvvm.mma.m16n8k")) {
+        // The left operand, the right one of half its size, and four sums.
+        const unsigned right_count = (call->arg_size() - 4) / 3;
+        try_batch(*call, 0, 2 * right_count);
+        try_batch(*call, 2 * right_count, right_count);
+      }
+    }
+    for (llvm::CallInst* load : loads) {
+      if (unbatched_.contains(load)) {
+        batches.push_back({{load}, load, {0}});
+      }
+    }
+  }
+
+  std::vector<Batch> batches;
+
+ private:
+  void try_batch(const llvm::CallInst& product, unsigned first,
+                 unsigned count) {
+    Batch batch;
+    for (unsigned index = first; index < first + count; ++index) {
+      llvm::Value* word = product.getArgOperand(index);
+      while (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(word)) {
+        word = cast->getOperand(0);
+      }
+      auto* load = llvm::dyn_cast<llvm::CallInst>(word);
+      if (!unbatched_.contains(load) || llvm::is_contained(batch.loads, load) ||
+          load->getParent() != product.getParent()) {
+        return;
+      }
+      batch.loads.push_back(load);
+      if (batch.earliest == nullptr || load->comesBefore(batch.earliest)) {
+        batch.earliest = load;
+      }
+    }
+    llvm::ScalarEvolution& evolution = analyses_.evolution;
+    for (const llvm::CallInst* load : batch.loads) {
+      const auto offset = evolution.computeConstantDifference(
+          evolution.getSCEV(load->getArgOperand(1)),
+          evolution.getSCEV(batch.earliest->getArgOperand(1)));
+      if (!offset || !may_hoist(*load, *batch.earliest) ||
+          load->getArgOperand(2) != batch.earliest->getArgOperand(2) ||
+          load->getArgOperand(3) != batch.earliest->getArgOperand(3)) {
+        return;
+      }
+      batch.offsets_bytes.push_back(offset->getSExtValue());
+    }
+    for (llvm::CallInst* load : batch.loads) {
+      unbatched_.erase(load);
+    }
+    batches.push_back(std::move(batch));
+  }
+
+  FunctionAnalyses analyses_;
+  llvm::SmallPtrSet<llvm::CallInst*, 32> unbatched_;
+};
+
+llvm::Intrinsic::ID ldmatrix_for(size_t count, bool is_transposed) {
   using namespace llvm::Intrinsic;
-  llvm::IRBuilder<> builder(&load);
-  llvm::Value* row = builder.CreateAnd(
-      builder.CreateIntrinsic(nvvm_read_ptx_sreg_tid_x, {}), 7);
+  if (count == 1) {
+    return is_transposed ? nvvm_ldmatrix_sync_aligned_m8n8_x1_trans_b16
+                         : nvvm_ldmatrix_sync_aligned_m8n8_x1_b16;
+  }
+  if (count == 2) {
+    return is_transposed ? nvvm_ldmatrix_sync_aligned_m8n8_x2_trans_b16
+                         : nvvm_ldmatrix_sync_aligned_m8n8_x2_b16;
+  }
+  return is_transposed ? nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16
+                       : nvvm_ldmatrix_sync_aligned_m8n8_x4_b16;
+}
+
+void use_ldmatrix(const Batch& batch) {
+  const llvm::CallInst& first = *batch.earliest;
+  const size_t count = batch.loads.size();
+  llvm::IRBuilder<> builder(batch.earliest);
+  llvm::Type* word = builder.getInt32Ty();
+  llvm::Value* thread =
+      builder.CreateIntrinsic(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x, {});
+  llvm::Value* matrix =
+      builder.CreateAnd(builder.CreateLShr(thread, 3), count - 1);
+  llvm::Value* offset =
+      llvm::ConstantInt::getSigned(word, batch.offsets_bytes[0]);
+  for (size_t index = 1; index < count; ++index) {
+    offset = builder.CreateSelect(
+        builder.CreateICmpEQ(matrix, builder.getInt32(index)),
+        llvm::ConstantInt::getSigned(word, batch.offsets_bytes[index]), offset);
+  }
+  llvm::Value* pitch_bytes =
+      builder.CreateShl(builder.CreateTrunc(first.getArgOperand(2), word), 1);
+  offset = builder.CreateAdd(
+      builder.CreateMul(builder.CreateAnd(thread, 7), pitch_bytes), offset);
   llvm::Type* pointer = builder.getPtrTy(threadgroup_space);
-  llvm::Value* address = builder.CreateGEP(
-      builder.getInt16Ty(),
-      builder.CreateAddrSpaceCast(load.getArgOperand(1), pointer),
-      builder.CreateMul(builder.CreateZExt(row, builder.getInt64Ty()),
-                        load.getArgOperand(2)));
-  builder.CreateIntrinsic(nvvm_bar_warp_sync, {load.getArgOperand(0)});
-  load.replaceAllUsesWith(builder.CreateIntrinsic(
-      is_transposed ? nvvm_ldmatrix_sync_aligned_m8n8_x1_trans_b16
-                    : nvvm_ldmatrix_sync_aligned_m8n8_x1_b16,
-      {pointer}, {address}));
-  load.eraseFromParent();
+  llvm::Value* row = builder.CreatePtrAdd(
+      builder.CreateAddrSpaceCast(first.getArgOperand(1), pointer), offset);
+
+  builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_warp_sync,
+                          {first.getArgOperand(0)});
+  llvm::Value* results = builder.CreateIntrinsic(
+      ldmatrix_for(
+          count,
+          !llvm::cast<llvm::Constant>(first.getArgOperand(3))->isNullValue()),
+      {pointer}, {row});
+  for (unsigned index = 0; index < count; ++index) {
+    batch.loads[index]->replaceAllUsesWith(
+        count == 1 ? results : builder.CreateExtractValue(results, index));
+  }
+  for (llvm::CallInst* load : batch.loads) {
+    load->eraseFromParent();
+  }
 }
 
 const NamedPass whole_matrices_pass("load-whole-matrices", load_whole_matrices);
@@ -55,18 +190,16 @@ void load_whole_matrices(llvm::Module& module) {
   if (loads.empty()) {
     return;
   }
-  const TrailingZeros zeros(*loads[0]->getFunction());
+  llvm::Function& kernel = *loads[0]->getFunction();
+  const TrailingZeros zeros(kernel);
   llvm::erase_if(loads, [&](const llvm::CallInst* load) {
     return !llvm::isa<llvm::ConstantInt>(load->getArgOperand(3)) ||
            !is_in_threadgroup(load->getArgOperand(1)) ||
            zeros.of(load->getArgOperand(1)) < 4 ||
            zeros.of(load->getArgOperand(2)) < 3;
   });
-  for (llvm::CallInst* load : loads) {
-    use_ldmatrix(
-        *load,
-        !llvm::cast<llvm::Constant>(load->getArgOperand(3))->isNullValue());
-  }
+  const std::vector<Batch> batches = Batcher(kernel, loads).batches;
+  llvm::for_each(batches, use_ldmatrix);
 }
 
 }  // namespace metalloid::compiler::cuda

@@ -13,6 +13,7 @@ void scope_atomics(llvm::Module& module);
 void choose_votes(llvm::Module& module);
 void unroll_array_loops(llvm::Module& module);
 void describe_matrix_operations(llvm::Module& module);
+void recognise_matrix_loads(llvm::Module& module);
 void narrow_matrix_products(llvm::Module& module);
 void join_matrix_products(llvm::Module& module);
 void load_whole_matrices(llvm::Module& module);

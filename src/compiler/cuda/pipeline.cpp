@@ -5,10 +5,21 @@
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/runtime.h"
 #include "compiler/passes/fold_uniform_votes.h"
+#include "compiler/passes/operations.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {
 namespace {
+
+bool has_divergent_barriers(llvm::Module& module) {
+  const auto live = calls_of(module, operation::live_lanes);
+  return !calls_of(module, operation::rejoin).empty() ||
+         llvm::any_of(calls_of(module, operation::barrier),
+                      [&](const llvm::CallInst* barrier) {
+                        return !llvm::is_contained(live,
+                                                   barrier->getArgOperand(0));
+                      });
+}
 
 __rt::cuda::Facts facts_of(Kernel& kernel, const msl::Job& job) {
   const msl::Variant& variant = job.variant;
@@ -19,8 +30,7 @@ __rt::cuda::Facts facts_of(Kernel& kernel, const msl::Job& job) {
           .computes_numbering = variant.computes_numbering,
           .has_matrix_lanes = kernel.entry.traits.simdgroup_matrices &&
                               variant.has_whole_simdgroups,
-          .has_divergent_barriers =
-              !calls_of(*kernel.module, "__msl_rejoin").empty()};
+          .has_divergent_barriers = has_divergent_barriers(*kernel.module)};
 }
 
 }  // namespace
@@ -62,9 +72,10 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
 
   // Only now are tiles in registers, and the loops over them unrolled.
   if (has_tensor_cores) {
+    recognise_matrix_loads(module);
     narrow_matrix_products(module);
     join_matrix_products(module);
-    run("function(adce)");
+    run("function(instcombine<no-verify-fixpoint>,adce)");
     load_whole_matrices(module);
   }
   if (has_matrices) {

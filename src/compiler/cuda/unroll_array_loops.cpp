@@ -8,15 +8,11 @@
 // becomes
 //
 //   br i1 %is_below_8, label %loop, label %end, !llvm.loop !{"...unroll.full"}
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/cuda/function_analyses.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/passes/toolbox.h"
 
@@ -29,16 +25,10 @@ constexpr uint64_t max_unrolled_instructions = 8192;
 
 class ArrayLoops {
  public:
-  explicit ArrayLoops(llvm::Function& function)
-      : library_facts_(function.getParent()->getTargetTriple()),
-        library_(library_facts_),
-        assumptions_(function),
-        dominators_(function),
-        loops_(dominators_),
-        evolution_(function, library_, assumptions_, dominators_, loops_) {}
+  explicit ArrayLoops(llvm::Function& function) : analyses_(function) {}
 
   void mark() {
-    for (llvm::Loop* loop : loops_) {
+    for (llvm::Loop* loop : analyses_.loops) {
       mark(*loop);
     }
   }
@@ -54,7 +44,7 @@ class ArrayLoops {
       return false;
     }
     return llvm::SCEVExprContains(
-        evolution_.getSCEV(address), [&](const llvm::SCEV* part) {
+        analyses_.evolution.getSCEV(address), [&](const llvm::SCEV* part) {
           const auto* counter = llvm::dyn_cast<llvm::SCEVAddRecExpr>(part);
           return counter != nullptr && counter->getLoop() == &loop;
         });
@@ -68,7 +58,7 @@ class ArrayLoops {
       size += mark(*inner);
     }
     for (llvm::BasicBlock* block : loop.blocks()) {
-      size += loops_.getLoopFor(block) == &loop ? block->size() : 0;
+      size += analyses_.loops.getLoopFor(block) == &loop ? block->size() : 0;
       for (llvm::Instruction& each : *block) {
         indexes_array =
             indexes_array || (llvm::isa<llvm::GetElementPtrInst>(each) &&
@@ -76,7 +66,7 @@ class ArrayLoops {
       }
     }
     const uint64_t unrolled =
-        size * evolution_.getSmallConstantTripCount(&loop);
+        size * analyses_.evolution.getSmallConstantTripCount(&loop);
     if (!indexes_array || unrolled == 0 ||
         unrolled > max_unrolled_instructions) {
       return size;
@@ -91,12 +81,7 @@ class ArrayLoops {
     return unrolled;
   }
 
-  llvm::TargetLibraryInfoImpl library_facts_;
-  llvm::TargetLibraryInfo library_;
-  llvm::AssumptionCache assumptions_;
-  llvm::DominatorTree dominators_;
-  llvm::LoopInfo loops_;
-  llvm::ScalarEvolution evolution_;
+  FunctionAnalyses analyses_;
 };
 
 const NamedPass array_loops_pass("unroll-array-loops", unroll_array_loops);
