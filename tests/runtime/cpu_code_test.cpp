@@ -49,7 +49,7 @@ void expect_on_any_processor(std::string_view out_type,
          .end = in.size(),
          .arguments = arguments.data()});
     EXPECT_TRUE(all_equal(out, expected))
-        << expression << " of a " << in_type << " for '" << triple << "'";
+        << expression.substr(0, 100) << " of a " << in_type << " for '" << triple << "'";
   }
 }
 
@@ -100,6 +100,22 @@ TEST(CpuCode, ALongJustPastATieRoundsUpToABfloat) {
       {0x5e80, 0x5e81, 0xde81, 0x4040, 0xc380, 0x4382});
 }
 
+TEST(CpuCode, WideIntegersNeedNoOtherLibrary) {
+  const std::vector<int64_t> in = {1, -7, 1234567, -(int64_t{1} << 40) + 5};
+  std::vector<int64_t> expected;
+  for (const int64_t x : in) {
+    const __int128_t wide = (__int128_t{x} << 80) + 12345;
+    const auto rounded = static_cast<__int128_t>(static_cast<float>(wide / 3));
+    expected.push_back(static_cast<int64_t>(wide / (x - 1000) + wide % 1001 +
+                                            (rounded >> 60)));
+  }
+  expect_on_any_processor("long", "long",
+                          "[](__int128_t wide, long x) { return long(wide / (x "
+                          "- 1000) + wide % 1001 + (__int128_t(float(wide / 3)) "
+                          ">> 60)); }((__int128_t(x) << 80) + 12345, x)",
+                          in, expected);
+}
+
 TEST(CpuCode, AVectorMayBeMisaligned) {
   expect_on_any_processor<float, float>(
       "float", "float",
@@ -125,6 +141,21 @@ TEST(CpuCode, ALoopOverThreadsIsVectorised) {
                                .translate("k", Target::cpu);
   EXPECT_TRUE(std::regex_search(code, std::regex("store <.* x float>")));
   EXPECT_EQ(code.find("memcheck"), std::string::npos);
+}
+
+// Each size is past a limit beyond which other passes run.
+TEST(CpuCode, LongKernelsGiveTheSameResults) {
+  for (const uint32_t count : {200, 1500, 7000}) {
+    std::string steps = "[&] { float sum = 0; ";
+    float sum = 0;
+    for (uint32_t step = 1; step <= count; ++step) {
+      steps += formatted("if (in[{0} % 3] > x) sum += {0}.0f; ", step);
+      sum += step % 3 == 2 ? static_cast<float>(step) : 0;
+    }
+    expect_on_any_processor<float, float>("float", "float",
+                                          steps + "return sum; }()", {1, 1, 2},
+                                          {sum, sum, 0});
+  }
 }
 
 TEST(CpuFibers, LanesWithNoWayToGoOnAreAnError) {

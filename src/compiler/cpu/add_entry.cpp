@@ -5,11 +5,11 @@
 //
 //   define void @msl.kernel(ptr %variables, ptr %thread, ptr %out)
 //   =>
-//   define internal void @kernel.fill(ptr %work, ptr %variables,
+//   define internal void @kernel_fill(ptr %work, ptr %variables,
 //                                     ptr noalias %out) noinline
 //     for each thread: the kernel's body
 //   define void @metalloid_run(ptr %work)
-//     call void @kernel.fill(%work, %work->variables, %work->arguments[0])
+//     call void @kernel_fill(%work, %work->variables, %work->arguments[0])
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -138,7 +138,7 @@ void promise_no_aliases(llvm::Function& function) {
 }
 
 void add_fiber(llvm::Module& module, const msl::Entry& entry) {
-  llvm::Function* fiber = new_function(module, "kernel." + entry.name, 1);
+  llvm::Function* fiber = new_function(module, "kernel_" + entry.name, 1);
   llvm::IRBuilder<> builder(&fiber->getEntryBlock());
   llvm::Value* work = builder.CreateCall(
       declare_operation(module, "__cpu_work_of", builder.getPtrTy(),
@@ -161,7 +161,7 @@ void add_loop(llvm::Module& module, const msl::Entry& entry,
   Values arguments = {start->getArg(0)};
   arguments.append(load_addresses(builder, start->getArg(0), entry));
   llvm::Function* loop =
-      new_function(module, "kernel." + entry.name, arguments.size());
+      new_function(module, "kernel_" + entry.name, arguments.size());
   loop->addFnAttr(llvm::Attribute::NoInline);
   builder.CreateCall(loop, arguments);
   builder.CreateRetVoid();

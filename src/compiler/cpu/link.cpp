@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <lld/Common/Driver.h>
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/Signals.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <vector>
@@ -82,6 +83,8 @@ std::string link_library(const llvm::Triple& triple,
   const lld::Result result = lld::lldMain(
       arguments, stream, stream,
       {{lld::Gnu, &lld::elf::link}, {lld::Darwin, &lld::macho::link}});
+  // LLD has put its own in the place of this program's, to remove its files.
+  llvm::sys::unregisterHandlers();
   const auto library = result.retCode == 0 ? read_file(output) : std::nullopt;
   if (!library) {
     throw DeviceError(formatted(

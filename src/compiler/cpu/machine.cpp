@@ -53,6 +53,8 @@ void adapt(llvm::Function& function) {
     return;
   }
   function.setDoesNotThrow();
+  // An access through null must fault, and not take other code away with it.
+  function.addFnAttr(llvm::Attribute::NullPointerIsValid);
   function.setUWTableKind(llvm::UWTableKind::Async);
   function.addFnAttr("probe-stack", "inline-asm");
   function.addFnAttr("prefer-vector-width", "512");
