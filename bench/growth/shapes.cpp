@@ -9,7 +9,7 @@ std::string SourceShape::text(int count) const {
       "#include <metal_stdlib>\nusing namespace metal;\n#define COUNT {0}\n"
       "#define FINAL(stem) stem##{0}\n"
       "#define KERNEL(name) kernel void name(device float* y, "
-      "uint i [[thread_position_in_grid]])\nconstant float last = 1;\n",
+      "uint i [[thread_position_in_grid]])\nconstant float last = 3;\n",
       count);
   for (const Piece& piece : pieces) {
     text += piece.once;
