@@ -8,6 +8,7 @@
 #include "compiler/passes/callers.h"
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/operations.h"
+#include "compiler/passes/promote_locals.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler {
@@ -33,7 +34,34 @@ FunctionSet functions_that_need_the_kernel(llvm::Module& module) {
   return transitive_users(module, needs);
 }
 
-/// Callees come before their callers, so each body is flattened once.
+bool flatten(llvm::Function& function, const FunctionSet& kept,
+             FunctionSet& called_once) {
+  llvm::SmallVector<llvm::CallBase*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
+      calls.push_back(call);
+    }
+  }
+  bool has_inlined = false;
+  // From the last, since each splits its block and moves all that follows.
+  while (!calls.empty()) {
+    llvm::CallBase* call = calls.pop_back_val();
+    llvm::Function* callee = call->getCalledFunction();
+    if (callee == nullptr || kept.contains(callee)) {
+      continue;
+    }
+    llvm::InlineFunctionInfo inlined;
+    has_inlined |= llvm::InlineFunction(*call, inlined).isSuccess();
+    if (called_once.erase(callee)) {
+      calls.append(inlined.InlinedCallSites);
+    }
+  }
+  return has_inlined;
+}
+
+/// Callees come before their callers, so each body is flattened once. One that
+/// is called once is flattened in its caller, or a chain would be copied anew
+/// for each of its links.
 bool inline_direct_calls(llvm::Module& module) {
   const FunctionSet bound = functions_that_need_the_kernel(module);
   FunctionSet kept;
@@ -53,20 +81,14 @@ bool inline_direct_calls(llvm::Module& module) {
       }
     }
   }
+  FunctionSet called_once;
   bool has_inlined = false;
   for (llvm::Function* function : order) {
-    llvm::SmallVector<llvm::CallInst*> calls;
-    for (llvm::Instruction& instruction : llvm::instructions(*function)) {
-      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-      if (call != nullptr && call->getCalledFunction() != nullptr &&
-          !kept.contains(call->getCalledFunction())) {
-        calls.push_back(call);
-      }
-    }
-    // From the last, since each splits its block and moves all that follows.
-    for (llvm::CallInst* call : llvm::reverse(calls)) {
-      llvm::InlineFunctionInfo unused;
-      has_inlined |= llvm::InlineFunction(*call, unused).isSuccess();
+    if (function->hasOneUse() && !kept.contains(function) &&
+        function->getName() != kernel_symbol) {
+      called_once.insert(function);
+    } else {
+      has_inlined |= flatten(*function, kept, called_once);
     }
   }
   return has_inlined;
@@ -75,9 +97,11 @@ bool inline_direct_calls(llvm::Module& module) {
 }  // namespace
 
 void inline_calls(llvm::Module& module) {
-  run_llvm_passes(module, "globaldce,function(sroa)");
+  run_llvm_passes(module, "globaldce");
+  promote_locals(module);
   for (int round = 0; round < most_rounds && inline_direct_calls(module); ++round) {
-    run_llvm_passes(module, "globaldce,function(sroa)");
+    run_llvm_passes(module, "globaldce");
+    promote_locals(module);
     if (llvm::none_of(module, [](const llvm::Function& function) {
           return !function.isDeclaration() && function.getName() != kernel_symbol;
         })) {
