@@ -132,7 +132,10 @@ Kernel emit(ParsedKernel& parsed, const Reach& reach, msl::Entry entry) {
                                *kernel.context);
   unit.dialect().emits = true;
   generator->Initialize(context);
+  unsigned priority = 0;
   for (clang::VarDecl* variable : reach.variables) {
+    // C++ leaves open when a template's variable is initialised.
+    variable->addAttr(clang::InitPriorityAttr::CreateImplicit(context, ++priority));
     generator->HandleTopLevelDecl(clang::DeclGroupRef(variable));
   }
   for (clang::FunctionDecl* function : reach.functions) {

@@ -21,7 +21,7 @@ std::vector<const char*> flags_for(Purpose purpose) {
       // Any 64-bit triple with native halves would do; targets set their own.
       "-triple", "nvptx64-nvidia-cuda", "-U__NVPTX__", "-U__PTX__",
       "-U__CUDA_ARCH__", "-x", "c++", "-std=c++17", "-O2", "-fno-rtti", "-nostdsysteminc",
-      "-nobuiltininc",
+      "-nobuiltininc", "-fno-builtin",
       // Layouts, and what is left of C++'s undefined behaviour.
       "-fclang-abi-compat=15", "-fwrapv-pointer", "-relaxed-aliasing",
       "-fno-strict-return", "-fno-finite-loops", "-no-enable-noundef-analysis",
@@ -151,6 +151,8 @@ void Instance::configure(const msl::SourceInput& input, Purpose purpose,
                                             flags_for(purpose), flag_errors);
   clang_.getFrontendOpts().Inputs = {{main_path, clang::Language::CXX}};
   messages_.throw_errors();
+  // Clang would move a fourth component too, and does that wrongly for bools.
+  clang_.getLangOpts().PreserveVec3Type = true;
 
   clang::PreprocessorOptions& preprocessing = clang_.getPreprocessorOpts();
   preprocessing.addRemappedFile(

@@ -24,6 +24,7 @@ constexpr size_t longest_line_shown = 2000;
 std::string in_msl_words(std::string text) {
   static constexpr std::pair<const char*, const char*> spellings[] = {
       {"(const )?__constant", "constant"},
+      {"generic address space", "address space 'thread'"},
       {"__global", "device"},
       {"__local", "threadgroup"},
       {"__private", "thread"},

@@ -1,6 +1,7 @@
 #include "compiler/frontend/reach.h"
 
 #include <clang/AST/ExprCXX.h>
+#include <clang/Basic/Builtins.h>
 
 #include "base/format.h"
 #include "compiler/frontend/statements.h"
@@ -45,6 +46,11 @@ class Walk {
     if (function == nullptr ||
         !seen_.insert(function->getCanonicalDecl()).second) {
       return;
+    }
+    if (sema_.Context.BuiltinInfo.isTSBuiltin(function->getBuiltinID())) {
+      unit_.fail(use, formatted("'{}' is a built-in of CUDA, and Metal does not "
+                                "have it. Use the standard library",
+                                function->getNameAsString()));
     }
     if (!function->hasBody() && function->isImplicitlyInstantiable()) {
       sema_.InstantiateFunctionDefinition(use, function, true, false, true);
@@ -217,6 +223,9 @@ class Walk {
     }
     if (auto* locals = dyn_cast<clang::DeclStmt>(statement)) {
       visit_locals(*locals);
+    } else if (auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(statement)) {
+      index_swizzled_vector(sema_, *subscript);
+      note_type(subscript->getType(), subscript->getExprLoc());
     } else if (auto* expression = dyn_cast<clang::Expr>(statement)) {
       visit_references(*expression);
       note_type(expression->getType(), expression->getExprLoc());

@@ -76,6 +76,35 @@ void give_loop_a_latch(clang::ASTContext& context, clang::Stmt*& statement) {
   }
 }
 
+void index_swizzled_vector(clang::Sema& sema, clang::ArraySubscriptExpr& subscript) {
+  while (auto* swizzle = llvm::dyn_cast<clang::ExtVectorElementExpr>(
+             subscript.getLHS()->IgnoreParens())) {
+    const clang::SourceLocation location = subscript.getRBracketLoc();
+    const auto number = [&](uint64_t value) {
+      return integer(sema.Context, value, location);
+    };
+    const auto apply = [&](clang::BinaryOperatorKind kind, clang::Expr* left,
+                           clang::Expr* right) {
+      return sema.CreateBuiltinBinOp(location, kind, left, right).get();
+    };
+    llvm::SmallVector<uint32_t> components;
+    swizzle->getEncodedElementAccess(components);
+    uint64_t nibbles = 0;
+    for (const uint32_t component : llvm::reverse(components)) {
+      nibbles = nibbles << 4 | component;
+    }
+    clang::Expr* shift = apply(clang::BO_Mul, subscript.getRHS(), number(4));
+    subscript.setRHS(apply(clang::BO_And,
+                           apply(clang::BO_Shr, number(nibbles), shift),
+                           number(15)));
+    clang::Expr* vector = swizzle->getBase();
+    subscript.setLHS(
+        swizzle->isArrow()
+            ? sema.CreateBuiltinUnaryOp(location, clang::UO_Deref, vector).get()
+            : vector);
+  }
+}
+
 void initialise_threadgroup_variables(Unit& unit, clang::FunctionDecl& function,
                                       clang::DeclStmt& statement) {
   clang::ASTContext& context = unit.sema().Context;
@@ -89,10 +118,6 @@ void initialise_threadgroup_variables(Unit& unit, clang::FunctionDecl& function,
     }
     clang::Expr* initialiser = variable->getInit();
     variable->setInit(nullptr);
-    // That of an anonymous union, which nobody wrote.
-    if (variable->isImplicit()) {
-      continue;
-    }
     const clang::SourceLocation location = variable->getLocation();
     if (!llvm::is_contained(function.getBody()->children(), &statement)) {
       unit.fail(location,

@@ -10,6 +10,10 @@ namespace metalloid::compiler {
 /// the source ends. Any other statement stays as it is.
 void give_loop_a_latch(clang::ASTContext& context, clang::Stmt*& statement);
 
+/// Makes `v.zx[i]` a subscript of `v`. Clang would take the components of a
+/// swizzle for neighbours in memory.
+void index_swizzled_vector(clang::Sema& sema, clang::ArraySubscriptExpr& subscript);
+
 /// Has one thread set each threadgroup variable that has an initialiser, before
 /// any goes on. Throws CompileError for one that is inside a block.
 void initialise_threadgroup_variables(Unit& unit, clang::FunctionDecl& function,

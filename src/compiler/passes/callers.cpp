@@ -1,6 +1,5 @@
 #include "compiler/passes/callers.h"
 
-#include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 
@@ -22,7 +21,7 @@ FunctionSet transitive_users(llvm::Module& module,
     for (llvm::User* user : value->users()) {
       if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(user)) {
         add(instruction->getFunction());
-      } else if (llvm::isa<llvm::ConstantExpr>(user)) {
+      } else if (!llvm::isa<llvm::GlobalValue>(user)) {
         pending.push_back(user);
       }
     }

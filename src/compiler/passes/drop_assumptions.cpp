@@ -47,6 +47,8 @@ void drop_from(llvm::Instruction& instruction) {
       call->eraseFromParent();
     } else if (intrinsic == llvm::Intrinsic::not_intrinsic) {
       drop_pointer_attributes(*call);
+      call->removeFnAttr(llvm::Attribute::NoBuiltin);
+      call->removeFnAttr("no-builtins");
     }
   } else if (llvm::isa<llvm::OverflowingBinaryOperator>(instruction)) {
     instruction.dropPoisonGeneratingFlags();
@@ -59,12 +61,16 @@ void drop_from(llvm::Instruction& instruction) {
 }  // namespace
 
 void drop_assumptions(llvm::Module& module) {
-  if (auto* annotations = module.getNamedGlobal("llvm.global.annotations")) {
-    annotations->eraseFromParent();
+  for (const char* name :
+       {"llvm.global.annotations", "llvm.used", "llvm.compiler.used"}) {
+    if (llvm::GlobalVariable* list = module.getNamedGlobal(name)) {
+      list->eraseFromParent();
+    }
   }
   for (llvm::Function& function : module) {
-    function.removeFnAttr("target-cpu");
-    function.removeFnAttr("target-features");
+    for (const char* name : {"target-cpu", "target-features", "no-builtins"}) {
+      function.removeFnAttr(name);
+    }
     if (!function.isIntrinsic()) {
       drop_pointer_attributes(function);
     }

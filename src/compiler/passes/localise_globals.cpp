@@ -21,14 +21,14 @@ void require_in_kernel(const llvm::Value& value, const llvm::Function& kernel,
                        const char* what) {
   for (const llvm::User* user : value.users()) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
-    if (llvm::isa<llvm::ConstantExpr, llvm::ConstantAggregate>(user)) {
-      require_in_kernel(*user, kernel, what);
-    } else if (instruction == nullptr) {
+    if (llvm::isa<llvm::GlobalValue>(user)) {
       throw CompileError(
-          "[compile] A constant holds the address of '" +
-          llvm::demangle(value.getName()) +
-          "', which each thread or group has for itself. Take the address "
-          "inside a function.");
+          "[compile] The constant '" + llvm::demangle(user->getName()) +
+          "' holds the address of what each thread or group has for itself. "
+          "Take the address inside a function.");
+    }
+    if (instruction == nullptr) {
+      require_in_kernel(*user, kernel, what);
     } else if (instruction->getFunction() != &kernel) {
       throw CompileError(
           "[compile] '" + llvm::demangle(instruction->getFunction()->getName()) +

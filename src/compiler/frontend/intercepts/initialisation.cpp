@@ -22,6 +22,11 @@ ExprResult original_CreateOverloadedBinOp(Sema*, SourceLocation,
                                           Expr*, bool, bool, FunctionDecl*);
 ExprResult original_ActOnConditionalOp(Sema*, SourceLocation, SourceLocation,
                                        Expr*, Expr*, Expr*);
+ExprResult original_PerformCopyInitialization(Sema*, const InitializedEntity&,
+                                              SourceLocation, ExprResult, bool,
+                                              bool);
+bool original_CanPerformCopyInitialization(Sema*, const InitializedEntity&,
+                                           ExprResult);
 bool original_isAggregateType(const Type*);
 }
 
@@ -85,9 +90,12 @@ class Initialisation {
     } else {
       only = scalar_argument(type);
     }
+    if (only == nullptr && list_ != nullptr) {
+      only = mended_list(type.getNonReferenceType());
+    }
   }
 
-  MultiExprArg arguments() { return only != nullptr ? only : given_; }
+  MultiExprArg arguments() { return only != nullptr ? MultiExprArg(only) : given_; }
 
   InitializedEntity entity;
 
@@ -106,6 +114,112 @@ class Initialisation {
                                     .BuildInitList(list_->getLBraceLoc(), element,
                                                    list_->getRBraceLoc())
                                     .get();
+  }
+
+  /// Clang initialises the parts of an aggregate where no intercept sees it.
+  Expr* mended_list(QualType type) {
+    SmallVector<Expr*> elements(list_->inits());
+    if (type->isExtVectorType()) {
+      return vector_argument(type);
+    }
+    if (is_aggregate(type)) {
+      size_t next = 0;
+      mend_parts(type, elements, next);
+    }
+    return llvm::equal(elements, list_->inits())
+               ? nullptr
+               : sema_
+                     .BuildInitList(list_->getLBraceLoc(), elements,
+                                    list_->getRBraceLoc())
+                     .get();
+  }
+
+  bool is_aggregate(QualType type) {
+    return type->isArrayType() ||
+           (type->isRecordType() &&
+            sema_.isCompleteType(kind_.getLocation(), type) &&
+            type->isAggregateType());
+  }
+
+  Expr* mended_element(QualType type, Expr* element) {
+    if (type->isReferenceType()) {
+      return element;
+    }
+    const InitializationKind copy =
+        InitializationKind::CreateCopy(element->getBeginLoc(), {});
+    const Initialisation part(
+        sema_, InitializedEntity::InitializeTemporary(type), copy, element);
+    return part.only != nullptr ? part.only : element;
+  }
+
+  /// A part takes one element, or as many as it has where braces are left out.
+  void mend_part(QualType type, MutableArrayRef<Expr*> elements, size_t& next) {
+    if (next >= elements.size()) {
+      return;
+    }
+    Expr*& element = elements[next];
+    const QualType given = element->getType();
+    const bool is_whole =
+        isa<InitListExpr, StringLiteral>(element) || !is_aggregate(type) ||
+        (given->isRecordType() && type->isRecordType() &&
+         (sema_.Context.hasSameUnqualifiedType(given, type) ||
+          sema_.IsDerivedFrom(element->getExprLoc(), given, type)));
+    if (is_whole) {
+      element = mended_element(type, element);
+      ++next;
+    } else {
+      const size_t first = next;
+      mend_parts(type, elements, next);
+      next = std::max(next, first + 1);
+    }
+  }
+
+  void mend_designated(QualType type, DesignatedInitExpr& element) {
+    for (const auto& designator : element.designators()) {
+      const auto* record = type->getAsCXXRecordDecl();
+      const auto* field =
+          designator.isFieldDesignator() && record != nullptr
+              ? record->lookup(designator.getFieldName()).find_first<ValueDecl>()
+              : nullptr;
+      const ArrayType* array = sema_.Context.getAsArrayType(type);
+      if (field == nullptr && array == nullptr) {
+        return;
+      }
+      type = field != nullptr ? field->getType() : array->getElementType();
+    }
+    element.setInit(mended_element(type, element.getInit()));
+  }
+
+  void mend_parts(QualType type, MutableArrayRef<Expr*> elements, size_t& next) {
+    if (llvm::any_of(elements, llvm::IsaPred<DesignatedInitExpr>)) {
+      for (Expr* element : elements) {
+        if (auto* designated = dyn_cast<DesignatedInitExpr>(element)) {
+          mend_designated(type, *designated);
+        }
+      }
+      return;
+    }
+    if (const ArrayType* array = sema_.Context.getAsArrayType(type)) {
+      const auto* bounded = dyn_cast<ConstantArrayType>(array);
+      const uint64_t count =
+          bounded != nullptr ? bounded->getZExtSize() : elements.size();
+      for (uint64_t index = 0; index < count && next < elements.size(); ++index) {
+        mend_part(array->getElementType(), elements, next);
+      }
+      return;
+    }
+    const CXXRecordDecl& record = *type->getAsCXXRecordDecl();
+    for (const CXXBaseSpecifier& base : record.bases()) {
+      mend_part(base.getType(), elements, next);
+    }
+    for (const FieldDecl* field : record.fields()) {
+      if (!field->isUnnamedBitField()) {
+        mend_part(field->getType(), elements, next);
+      }
+      if (record.isUnion()) {
+        break;
+      }
+    }
   }
 
   bool has_components(const Expr* part) const {
@@ -292,6 +406,34 @@ ExprResult InitializationSequence::Perform(Sema& S,
         S.Context.getAddrSpaceQualType(*ResultType, before.getAddressSpace());
   }
   return result;
+}
+
+ExprResult Sema::PerformCopyInitialization(const InitializedEntity& Entity,
+                                           SourceLocation EqualLoc,
+                                           ExprResult Init,
+                                           bool TopLevelOfInitList,
+                                           bool AllowExplicit) {
+  if (!Init.isUsable()) {
+    return ExprError();
+  }
+  Expr* given = Init.get();
+  const auto kind = InitializationKind::CreateCopy(given->getBeginLoc(), {});
+  metalloid::compiler::Initialisation mended(*this, Entity, kind, given);
+  return original_PerformCopyInitialization(this, mended.entity, EqualLoc,
+                                            mended.arguments()[0],
+                                            TopLevelOfInitList, AllowExplicit);
+}
+
+bool Sema::CanPerformCopyInitialization(const InitializedEntity& Entity,
+                                        ExprResult Init) {
+  if (!Init.isUsable()) {
+    return false;
+  }
+  Expr* given = Init.get();
+  const auto kind = InitializationKind::CreateCopy(given->getBeginLoc(), {});
+  metalloid::compiler::Initialisation mended(*this, Entity, kind, given);
+  return original_CanPerformCopyInitialization(this, mended.entity,
+                                               mended.arguments()[0]);
 }
 
 // So that `f({x, y, z})` can pass a vector.

@@ -57,11 +57,14 @@ BinaryOperatorKind for_operands(BinaryOperatorKind kind, const Expr& left,
 }
 
 /// In the AST, so that a constant expression agrees with the running kernel.
-Expr* wrapped_count(Sema& sema, const Expr& shifted, Expr* count) {
-  const auto is_integer = [](const Expr& operand) {
-    return !operand.isTypeDependent() &&
-           operand.getType()->hasIntegerRepresentation() &&
-           !operand.getType()->isEnumeralType();
+/// An enumeration may have an operator of its own, unless that `is_settled`.
+Expr* wrapped_count(Sema& sema, const Expr& shifted, Expr* count,
+                    bool is_settled = false) {
+  const auto is_integer = [&](const Expr& operand) {
+    const QualType type = operand.getType();
+    return !operand.isTypeDependent() && type->hasIntegerRepresentation() &&
+           (!type->isEnumeralType() ||
+            (is_settled && !type->isScopedEnumeralType()));
   };
   if (!is_integer(shifted) || !is_integer(*count)) {
     return count;
@@ -125,7 +128,7 @@ ExprResult Sema::CreateBuiltinBinOp(SourceLocation OpLoc,
                                     BinaryOperatorKind Opc, Expr* LHSExpr,
                                     Expr* RHSExpr, bool ForFoldExpression) {
   if (BinaryOperator::isShiftOp(Opc) || BinaryOperator::isShiftAssignOp(Opc)) {
-    RHSExpr = wrapped_count(*this, *LHSExpr, RHSExpr);
+    RHSExpr = wrapped_count(*this, *LHSExpr, RHSExpr, true);
   }
   return with_bool_result(
       *this, original_CreateBuiltinBinOp(this, OpLoc,

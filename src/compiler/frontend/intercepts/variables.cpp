@@ -102,7 +102,13 @@ Decl* Sema::ParsedFreeStandingDeclSpec(Scope* S, AccessSpecifier AS,
   auto* variable = dyn_cast_or_null<VarDecl>(declaration);
   if (variable != nullptr &&
       DS.getAttributes().hasAttribute(ParsedAttr::AT_OpenCLLocalAddressSpace)) {
+    const QualType type =
+        Context.getAddrSpaceQualType(variable->getType(), LangAS::opencl_local);
+    variable->setType(type);
+    variable->setTypeSourceInfo(
+        Context.getTrivialTypeSourceInfo(type, variable->getLocation()));
     variable->setStorageClass(SC_Static);
+    variable->setInit(nullptr);
   }
   return declaration;
 }
