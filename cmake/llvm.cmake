@@ -71,3 +71,6 @@ else()
   target_link_options(metalloid_llvm INTERFACE
     -B${lld_root}/bin -fuse-ld=lld -no-pie LINKER:--gc-sections)
 endif()
+
+# For tests/passes.
+find_program(METALLOID_FILECHECK FileCheck HINTS ${llvm_root}/bin)

@@ -32,9 +32,6 @@ add_library(fuzzer_files OBJECT EXCLUDE_FROM_ALL ${fuzzers})
 target_include_directories(fuzzer_files PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzzer_files PRIVATE metalloid_test_helpers metalloid_xxhash)
 
-# For passes/test_passes.py.
-find_program(METALLOID_FILECHECK FileCheck HINTS ${llvm_root}/bin)
-
 enable_language(C)
 add_executable(test_c c/interface_test.c)
 target_link_libraries(test_c PRIVATE metalloid::c)

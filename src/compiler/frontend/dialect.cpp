@@ -7,6 +7,40 @@ namespace {
 
 thread_local Dialect* innermost = nullptr;
 
+/// A class converts itself where it is, since that may depend on its space.
+clang::ExprResult converted_part(clang::Sema& sema, clang::Expr* part,
+                                 clang::QualType vector) {
+  const clang::CXXRecordDecl* record = part->getType()->getAsCXXRecordDecl();
+  const clang::SourceLocation location = part->getExprLoc();
+  if (record == nullptr || !sema.isCompleteType(location, part->getType()) ||
+      !unpacked_type(sema.Context, part->getType()).isNull()) {
+    return part;
+  }
+  clang::DeclarationName to_vector;
+  for (const clang::NamedDecl* each : record->getVisibleConversionFunctions()) {
+    const clang::QualType type = each->getDeclName().getCXXNameType();
+    if (type->isExtVectorType() && !type->isDependentType() &&
+        (!to_vector || sema.Context.hasSameUnqualifiedType(type, vector))) {
+      to_vector = each->getDeclName();
+    }
+  }
+  if (!to_vector) {
+    return sema.BuildCXXNamedCast(
+        location, clang::tok::kw_static_cast,
+        sema.Context.getTrivialTypeSourceInfo(
+            vector->castAs<clang::VectorType>()->getElementType(), location),
+        part, location, location);
+  }
+  // A cast to a vector would come back here.
+  clang::CXXScopeSpec no_scope;
+  const clang::ExprResult conversion = sema.BuildMemberReferenceExpr(
+      part, part->getType(), location, false, no_scope, {}, nullptr,
+      {to_vector, location}, nullptr, nullptr);
+  return conversion.isUsable() ? sema.BuildCallExpr(nullptr, conversion.get(),
+                                                    location, {}, location)
+                               : conversion;
+}
+
 }  // namespace
 
 Dialect::Dialect(clang::LangOptions& language, const Constants& values)
@@ -46,6 +80,14 @@ clang::QualType unpacked_type(clang::ASTContext& context,
 clang::Expr* make_vector(clang::Sema& sema, clang::QualType vector,
                          clang::MultiExprArg parts,
                          clang::SourceLocation location) {
+  llvm::SmallVector<clang::Expr*> converted;
+  for (clang::Expr* part : parts) {
+    const clang::ExprResult result = converted_part(sema, part, vector);
+    if (!result.isUsable()) {
+      return nullptr;
+    }
+    converted.push_back(result.get());
+  }
   clang::LookupResult found(sema, &sema.Context.Idents.get("__msl_make"),
                             location, clang::Sema::LookupOrdinaryName);
   sema.LookupQualifiedName(found, sema.Context.getTranslationUnitDecl());
@@ -61,7 +103,7 @@ clang::Expr* make_vector(clang::Sema& sema, clang::QualType vector,
     return nullptr;
   }
   const clang::ExprResult call = sema.BuildCallExpr(
-      nullptr, function.get(), location, parts, parts.back()->getEndLoc());
+      nullptr, function.get(), location, converted, parts.back()->getEndLoc());
   return call.isUsable() ? call.get() : nullptr;
 }
 

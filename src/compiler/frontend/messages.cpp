@@ -4,6 +4,7 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnostic.h>
 #include <clang/Sema/Sema.h>
+#include <llvm/ADT/SmallSet.h>
 #include <llvm/Support/Regex.h>
 
 #include "base/format.h"
@@ -35,7 +36,8 @@ std::string in_msl_words(std::string text) {
       {"unsigned (char|short|int|long)", "u\\1"},
       {"([a-z]+) __attribute__\\(\\(ext_vector_type\\(([0-9]+)U?L?\\)\\)\\)",
        "\\1\\2"},
-      {" \\(vector of [0-9]+ '[a-z ]+' values\\)", ""}};
+      {" \\(vector of [0-9]+ '[a-z ]+' values\\)", ""},
+      {"('[^']+') \\(aka \\1\\)", "\\1"}};
   for (const auto& [pattern, replacement] : spellings) {
     const llvm::Regex regex(pattern);
     while (regex.match(text)) {
@@ -43,6 +45,24 @@ std::string in_msl_words(std::string text) {
     }
   }
   return text;
+}
+
+/// Whether it names two pointers to different spaces. Clang's words do not show
+/// that, since `thread` leaves no trace in a type.
+bool differs_in_space(const clang::Diagnostic& diagnostic) {
+  llvm::SmallSet<clang::LangAS, 2> spaces;
+  for (unsigned index = 0; index < diagnostic.getNumArgs(); ++index) {
+    if (diagnostic.getArgKind(index) == clang::DiagnosticsEngine::ak_qualtype) {
+      const clang::QualType referent =
+          clang::QualType::getFromOpaquePtr(
+              reinterpret_cast<void*>(diagnostic.getRawArg(index)))
+              ->getPointeeType();
+      if (!referent.isNull()) {
+        spaces.insert(referent.getAddressSpace());
+      }
+    }
+  }
+  return spaces.size() > 1;
 }
 
 }  // namespace
@@ -124,6 +144,9 @@ void Messages::HandleDiagnostic(Level level,
   } else if (level >= Level::Error && errors.size() < most_errors_kept) {
     if (diagnostic.getID() == clang::diag::err_pp_file_not_found) {
       text += ". Add the folder that holds it to the include folders (-I)";
+    }
+    if (differs_in_space(diagnostic)) {
+      text += ". They are in different address spaces";
     }
     add_error(diagnostic, in_msl_words(text.c_str()));
     notes_left_ = most_notes;

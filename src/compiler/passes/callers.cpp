@@ -15,13 +15,14 @@ FunctionSet transitive_users(llvm::Module& module,
       pending.push_back(function);
     }
   };
+  llvm::DenseSet<const llvm::User*> constants;
   bool has_escaped = false;
   while (!pending.empty()) {
     llvm::Value* value = pending.pop_back_val();
     for (llvm::User* user : value->users()) {
       if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(user)) {
         add(instruction->getFunction());
-      } else if (!llvm::isa<llvm::GlobalValue>(user)) {
+      } else if (constants.insert(user).second) {
         pending.push_back(user);
       }
     }

@@ -69,9 +69,9 @@ class Masks {
   void run() {
     if (!order_.is_structured()) {
       throw CompileError(
-          "[compile] A switch jumps into a loop, in a function with SIMD "
-          "operations. Their lanes are then unknown, so move the label out of "
-          "the loop.");
+          "[compile] A switch has a label inside a loop, or a wide range of "
+          "cases, in a function with SIMD operations. Their lanes are then "
+          "unknown, so use `if` instead.");
     }
     std::vector<std::pair<int, llvm::Instruction*>> uses;
     for (int position = 0; position < order_.size(); ++position) {

@@ -1,5 +1,6 @@
 #include "compiler/passes/localise_globals.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
@@ -22,10 +23,7 @@ void require_in_kernel(const llvm::Value& value, const llvm::Function& kernel,
   for (const llvm::User* user : value.users()) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
     if (llvm::isa<llvm::GlobalValue>(user)) {
-      throw CompileError(
-          "[compile] The constant '" + llvm::demangle(user->getName()) +
-          "' holds the address of what each thread or group has for itself. "
-          "Take the address inside a function.");
+      continue;
     }
     if (instruction == nullptr) {
       require_in_kernel(*user, kernel, what);
@@ -37,6 +35,30 @@ void require_in_kernel(const llvm::Value& value, const llvm::Function& kernel,
           what + ". Write it as a loop, or call it by name.");
     }
   }
+}
+
+/// The writable globals, and the constants that lead to one of them, such as
+/// the initialiser of an array of pointers to threadgroup variables.
+llvm::SmallVector<llvm::GlobalVariable*> unshared_globals(llvm::Module& module) {
+  llvm::SetVector<llvm::Constant*> found;
+  for (llvm::GlobalVariable& global : module.globals()) {
+    if (!global.isConstant() && !global.getName().starts_with("llvm.")) {
+      global.removeDeadConstantUsers();
+      found.insert(&global);
+    }
+  }
+  llvm::SmallVector<llvm::GlobalVariable*> globals;
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (llvm::User* user : found[next]->users()) {
+      if (auto* constant = llvm::dyn_cast<llvm::Constant>(user)) {
+        found.insert(constant);
+      }
+    }
+    if (auto* global = llvm::dyn_cast<llvm::GlobalVariable>(found[next])) {
+      globals.push_back(global);
+    }
+  }
+  return globals;
 }
 
 }  // namespace
@@ -66,31 +88,35 @@ void localise_globals(llvm::Module& module) {
       require_in_kernel(function, kernel, "use barriers or SIMD operations");
     }
   }
-  for (llvm::GlobalVariable& global : llvm::make_early_inc_range(module.globals())) {
-    if (global.isConstant() || global.getName().starts_with("llvm.")) {
+  llvm::IRBuilder<> builder(&kernel.getEntryBlock().front());
+  llvm::SmallVector<llvm::Constant*> localised;
+  llvm::SmallVector<llvm::AllocaInst*> locals;
+  for (llvm::GlobalVariable* global : unshared_globals(module)) {
+    if (global->getAddressSpace() == threadgroup_space) {
+      require_in_kernel(*global, kernel, "name a threadgroup variable");
       continue;
     }
-    global.removeDeadConstantUsers();
-    if (global.getAddressSpace() == threadgroup_space) {
-      require_in_kernel(global, kernel, "name a threadgroup variable");
-      continue;
-    }
-    require_in_kernel(global, kernel,
+    require_in_kernel(*global, kernel,
                       "use SIMD operations, or a constant whose value is not a "
                       "constant expression");
-    llvm::convertUsersOfConstantsToInstructions({&global});
-    llvm::IRBuilder<> builder(&kernel.getEntryBlock().front());
-    llvm::AllocaInst* local = builder.CreateAlloca(global.getValueType());
-    local->setAlignment(std::max(local->getAlign(), global.getAlign().valueOrOne()));
-    if (global.getInitializer()->isNullValue()) {
+    llvm::Type* type = global->getValueType();
+    auto* local = new llvm::AllocaInst(type, 0, "", kernel.getEntryBlock().begin());
+    local->setAlignment(std::max(local->getAlign(), global->getAlign().valueOrOne()));
+    if (global->getInitializer()->isNullValue()) {
       builder.CreateMemSet(local, builder.getInt8(0),
-                           module.getDataLayout().getTypeAllocSize(global.getValueType()),
+                           module.getDataLayout().getTypeAllocSize(type),
                            local->getAlign());
     } else {
-      builder.CreateStore(global.getInitializer(), local);
+      builder.CreateStore(global->getInitializer(), local);
     }
-    global.replaceAllUsesWith(local);
-    global.eraseFromParent();
+    global->setInitializer(nullptr);
+    localised.push_back(global);
+    locals.push_back(local);
+  }
+  llvm::convertUsersOfConstantsToInstructions(localised);
+  for (const auto [global, local] : llvm::zip(localised, locals)) {
+    global->replaceAllUsesWith(local);
+    llvm::cast<llvm::GlobalVariable>(global)->eraseFromParent();
   }
 }
 

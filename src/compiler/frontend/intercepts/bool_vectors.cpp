@@ -1,6 +1,6 @@
 // A bool vector has a byte for each component, and swizzles like any other;
 // Clang's has a bit. True is 1 in every vector, where OpenCL's is -1.
-#include <llvm/IR/DerivedTypes.h>
+#include <llvm/IR/Type.h>
 
 #include "compiler/frontend/dialect.h"
 
@@ -57,10 +57,6 @@ llvm::Type* CodeGenTypes::ConvertTypeForMem(QualType type) {
 
 llvm::Type* CodeGenTypes::convertTypeForLoadStore(QualType type,
                                                   llvm::Type* converted) {
-  // A bool3 has been padded to four components by the time that it is stored.
-  if (type->isExtVectorBoolType() && converted != nullptr) {
-    return converted->getWithNewBitWidth(8);
-  }
   return as_in_hlsl(
       [&] { return original_convertTypeForLoadStore(this, type, converted); });
 }

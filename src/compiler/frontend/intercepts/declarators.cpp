@@ -70,15 +70,16 @@ void check_spaces(Sema& sema, Declarator& declarator) {
     if (is_pointer || chunk.Kind == DeclaratorChunk::Reference) {
       if (space == LangAS::opencl_private) {
         dialect.thread_sigils.insert(chunk.Loc);
-      } else if (space == LangAS::Default && (is_pointer || !is_element) &&
-                 !is_in_library(sema, chunk.Loc)) {
-        // Apple takes `device T*&` for a reference to a thread's pointer.
+      } else if (space == LangAS::Default && !is_in_library(sema, chunk.Loc)) {
         report_error(sema.Diags, chunk.Loc,
                      std::string(is_pointer ? "a pointer" : "a reference") +
                          " needs an address space. Write device, constant, "
                          "threadgroup or thread before its type");
       }
+      // A pointer's own space is nearly always `thread`, and Apple's compiler
+      // takes `device T*&` without it.
       space = space_among(chunk.getAttrs());
+      space = space == LangAS::Default ? LangAS::opencl_generic : space;
       is_element = true;
     } else if (chunk.Kind == DeclaratorChunk::Function) {
       space = LangAS::opencl_generic;

@@ -473,6 +473,17 @@ ExprResult Sema::CreateOverloadedBinOp(SourceLocation OpLoc,
       has_assignment_for_space(*this, *record, type.getAddressSpace())) {
     return build(LHS, RHS);
   }
+  // The assignments that were written for a thread's object do not apply.
+  const auto copy = InitializedEntity::InitializeTemporary(type.getUnqualifiedType());
+  if (!is_copy && has_space(type) &&
+      has_assignment_for_space(*this, *record, LangAS::Default) &&
+      CanPerformCopyInitialization(copy, RHS)) {
+    const ExprResult converted = PerformCopyInitialization(copy, OpLoc, RHS);
+    if (!converted.isUsable()) {
+      return ExprError();
+    }
+    RHS = converted.get();
+  }
   const ExprResult result =
       build(without_space(*this, LHS),
             is_copy || is_copied_implicitly(*this, type, *RHS)

@@ -30,10 +30,14 @@ ExprResult with_bool_result(Sema& sema, ExprResult result) {
   }
   Expr& expression = *result.get();
   const auto* binary = dyn_cast<BinaryOperator>(&expression);
-  const auto* unary = dyn_cast<UnaryOperator>(&expression);
-  if ((binary != nullptr &&
-       (binary->isComparisonOp() || binary->isLogicalOp())) ||
-      (unary != nullptr && unary->getOpcode() == UO_LNot)) {
+  // In a constant expression, Clang's own `!` would give -1.
+  if (auto* unary = dyn_cast<UnaryOperator>(&expression);
+      unary != nullptr && unary->getOpcode() == UO_LNot) {
+    const SourceLocation location = unary->getOperatorLoc();
+    return sema.CreateBuiltinBinOp(location, BO_EQ, unary->getSubExpr(),
+                                   sema.ActOnIntegerConstant(location, 0).get());
+  }
+  if (binary != nullptr && (binary->isComparisonOp() || binary->isLogicalOp())) {
     expression.setType(sema.Context.getExtVectorType(
         sema.Context.BoolTy,
         expression.getType()->castAs<VectorType>()->getNumElements()));

@@ -13,6 +13,7 @@ using NonDependentCheck = llvm::function_ref<bool(ArrayRef<QualType>, bool)>;
 extern "C" {
 ExprResult original_BuildCStyleCastExpr(Sema*, SourceLocation, TypeSourceInfo*,
                                         SourceLocation, Expr*);
+ExprResult original_BuildCXXFunctionalCastExpr(Sema*, TypeSourceInfo*, QualType, SourceLocation, Expr*, SourceLocation);
 Deduction original_DeduceForCall(Sema*, FunctionTemplateDecl*,
                                  TemplateArgumentListInfo*, ArrayRef<Expr*>,
                                  FunctionDecl*&, sema::TemplateDeductionInfo&,
@@ -30,20 +31,63 @@ Deduction original_DeduceForVariable(Sema*,
 namespace metalloid::compiler {
 namespace {
 
-/// Whether a type is written `thread T*` or `thread T&`, and T has a space.
-bool escapes_thread(const TypeSourceInfo* written, QualType deduced) {
-  if (written == nullptr || deduced.isNull() ||
-      !has_space(deduced->getPointeeType())) {
+bool escapes_thread(TypeLoc written, QualType deduced);
+
+bool escapes_thread(const TemplateArgumentLoc& written,
+                    const TemplateArgument& deduced) {
+  return written.getArgument().getKind() == TemplateArgument::Type &&
+         deduced.getKind() == TemplateArgument::Type &&
+         escapes_thread(written.getTypeSourceInfo()->getTypeLoc(),
+                        deduced.getAsType());
+}
+
+/// Whether a part of a type is written `thread T*` or `thread T&`, and T has a
+/// space.
+bool escapes_thread(TypeLoc written, QualType deduced) {
+  if (deduced.isNull()) {
     return false;
   }
-  const TypeLoc outermost = written->getTypeLoc().getUnqualifiedLoc();
+  written = written.getUnqualifiedLoc().IgnoreParens();
+  if (const auto pattern = written.getAs<TemplateSpecializationTypeLoc>()) {
+    const auto* instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(
+        deduced->getAsCXXRecordDecl());
+    const unsigned count =
+        instance == nullptr || pattern.getTypePtr()->isTypeAlias()
+            ? 0
+            : std::min(pattern.getNumArgs(), instance->getTemplateArgs().size());
+    return llvm::any_of(llvm::seq(count), [&](unsigned index) {
+      return escapes_thread(pattern.getArgLoc(index),
+                            instance->getTemplateArgs()[index]);
+    });
+  }
   SourceLocation sigil;
-  if (const auto pointer = outermost.getAs<PointerTypeLoc>()) {
+  if (const auto pointer = written.getAs<PointerTypeLoc>()) {
     sigil = pointer.getStarLoc();
-  } else if (const auto reference = outermost.getAs<ReferenceTypeLoc>()) {
+  } else if (const auto reference = written.getAs<ReferenceTypeLoc>()) {
     sigil = reference.getSigilLoc();
   }
-  return sigil.isValid() && Dialect::current().thread_sigils.contains(sigil);
+  const QualType referent = deduced->getPointeeType();
+  return sigil.isValid() &&
+         ((has_space(referent) && Dialect::current().thread_sigils.contains(sigil)) ||
+          escapes_thread(written.getNextTypeLoc(), referent));
+}
+
+void check_cast(Sema& sema, SourceLocation location, QualType to,
+                const Expr& operand) {
+  QualType from = operand.getType();
+  if (!to->isReferenceType() && !from.isNull()) {
+    from = from->isArrayType()
+               ? sema.Context.getAsArrayType(from)->getElementType()
+               : from->getPointeeType();
+  }
+  if ((to->isPointerType() || to->isReferenceType()) && !from.isNull() &&
+      !to->isDependentType() && !operand.isTypeDependent() &&
+      to->getPointeeType().getAddressSpace() != from.getAddressSpace() &&
+      !is_in_library(sema, location)) {
+    report_error(sema.Diags, location,
+                 "a cast cannot change an address space. Give the new type the "
+                 "space of the old one");
+  }
 }
 
 Deduction checked(Deduction result, const ASTTemplateArgumentListInfo* written,
@@ -52,9 +96,7 @@ Deduction checked(Deduction result, const ASTTemplateArgumentListInfo* written,
     return result;
   }
   for (const auto& [pattern, argument] : llvm::zip(written->arguments(), given)) {
-    if (pattern.getArgument().getKind() == TemplateArgument::Type &&
-        argument.getKind() == TemplateArgument::Type &&
-        escapes_thread(pattern.getTypeSourceInfo(), argument.getAsType())) {
+    if (escapes_thread(pattern, argument)) {
       return Deduction::MiscellaneousDeductionFailure;
     }
   }
@@ -67,22 +109,17 @@ Deduction checked(Deduction result, const ASTTemplateArgumentListInfo* written,
 ExprResult Sema::BuildCStyleCastExpr(SourceLocation LParenLoc,
                                      TypeSourceInfo* Ty,
                                      SourceLocation RParenLoc, Expr* Op) {
-  using namespace metalloid::compiler;
-  const QualType to = Ty->getType();
-  QualType from = Op->getType();
-  if (!to->isReferenceType() && !from.isNull()) {
-    from = from->isArrayType() ? Context.getAsArrayType(from)->getElementType()
-                               : from->getPointeeType();
-  }
-  if ((to->isPointerType() || to->isReferenceType()) && !from.isNull() &&
-      !to->isDependentType() && !Op->isTypeDependent() &&
-      to->getPointeeType().getAddressSpace() != from.getAddressSpace() &&
-      !is_in_library(*this, LParenLoc)) {
-    report_error(Diags, LParenLoc,
-                 "a cast cannot change an address space. Give the new type the "
-                 "space of the old one");
-  }
+  metalloid::compiler::check_cast(*this, LParenLoc, Ty->getType(), *Op);
   return original_BuildCStyleCastExpr(this, LParenLoc, Ty, RParenLoc, Op);
+}
+
+ExprResult Sema::BuildCXXFunctionalCastExpr(TypeSourceInfo* TInfo, QualType Type,
+                                            SourceLocation LParenLoc,
+                                            Expr* CastExpr,
+                                            SourceLocation RParenLoc) {
+  metalloid::compiler::check_cast(*this, LParenLoc, Type, *CastExpr);
+  return original_BuildCXXFunctionalCastExpr(this, TInfo, Type, LParenLoc,
+                                             CastExpr, RParenLoc);
 }
 
 Deduction Sema::DeduceTemplateArguments(
@@ -102,7 +139,8 @@ Deduction Sema::DeduceTemplateArguments(
     return result;
   }
   for (const ParmVarDecl* parameter : Specialization->parameters()) {
-    if (metalloid::compiler::escapes_thread(parameter->getTypeSourceInfo(),
+    const TypeSourceInfo* written = parameter->getTypeSourceInfo();
+    if (written != nullptr && metalloid::compiler::escapes_thread(written->getTypeLoc(),
                                             parameter->getType())) {
       return Deduction::MiscellaneousDeductionFailure;
     }

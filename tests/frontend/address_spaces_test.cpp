@@ -36,7 +36,7 @@ TEST(AddressSpaces, WhatAppleRejectsIsReportedOnEveryTarget) {
        }) {
     for (const Target target : {Target::cpu, Target::cuda, Target::metal}) {
       const std::string error = error_of(each, target);
-      EXPECT_TRUE(error.starts_with("<source>:2: error: ") &&
+      EXPECT_TRUE(error.starts_with("[compile] <source>:2: error: ") &&
                   error.find("address space") != std::string::npos)
           << each.declarations << each.body << " gave: " << error;
     }
@@ -51,7 +51,7 @@ TEST(AddressSpaces, WhatOnlyLooksLikeAMistakePasses) {
            Case{"template <class Pair> void f(Pair* a) {}", "f(x);"},
            Case{"", "auto* p = x; auto& r = v; device const unsigned int* q;"},
            Case{"",
-                "int half = 2, n = half * half; v = metal::max(half * n, half "
+                "int Pair = 2, n = Pair * Pair; v = metal::max(Pair * n, Pair "
                 "& n);"},
            Case{"", "v = sizeof(float) * 2 + float(1) * v;"},
            Case{"", "const device float* p = x + 1;"},

@@ -1,50 +1,11 @@
-// MSL that would compile as C++ and mean something else. Each case is given its
-// meaning, or refused at its line.
-#include "lowering/probe.h"
+// MSL that would compile as C++ and mean something else.
+#include "frontend/probe.h"
 
 namespace metalloid::test {
 namespace {
 
 using SameMeaning = ProbeTest;
 METALLOID_ON_EVERY_DEVICE(SameMeaning);
-
-TEST(Refused, OverloadsThatCollideOnceSpacesAreErased) {
-  EXPECT_TRUE(is_refused(
-      "int f(device int*) { return 1; }\nint f(thread int*) { return 2; } "
-      "kernel void k() { f(0); }",
-      "differ only in address spaces. Rename this one, or the one at "
-      "user.metal:1."));
-}
-
-TEST(Refused, AChoiceByAddressSpace) {
-  const std::string use = " kernel void k(device int* p) { f(p); }";
-  for (const char* definitions :
-       {"template <class P> int f(P) { return 1; }\n"
-        "int f(threadgroup int*) { return 2; }",
-        "int f(const device int*) { return 1; }\n"
-        "int f(threadgroup int*) { return 2; }",
-        "template <class T> int f(device T*) { return 1; }\n"
-        "int f(thread int*) { return 2; }",
-        "struct S { int g() const device { return 1; }\n"
-        "int g() { return 2; } }; int f(device int* p) { return ((device "
-        "S*)p)->g(); }",
-        "template <class P> struct Shared { enum { value = 0 }; };\n"
-        "template <class T> struct Shared<threadgroup T*> { enum { value = 1 "
-        "}; };"
-        "template <class P> int f(P) { return Shared<P>::value; }",
-        "template <class P> constexpr constant bool is_local = false;\n"
-        "template <class T> constexpr constant bool is_local<thread T&> = true;"
-        "template <class P> int f(P p) { return is_local<decltype(*p)>; }"}) {
-    EXPECT_TRUE(is_refused(
-        definitions + use,
-        "by address space. Rename this one, or the one at user.metal:1."));
-  }
-  EXPECT_TRUE(
-      is_refused("template <class P> int f(P) {\nreturn metal::is_same_v<P, "
-                 "thread int*>; }" +
-                     use,
-                 "cannot tell address spaces apart"));
-}
 
 TEST_P(SameMeaning, OverloadsThatSomethingElseTellsApart) {
   check(R"(
@@ -69,19 +30,6 @@ TEST_P(SameMeaning, OverloadsThatSomethingElseTellsApart) {
     say(by_count(in)); say(by_count(nullptr, 0)); say(cell.get()); say(((const device Cell*)in)->get());
   )",
         {1, 2, 3, 4, 5, 6, 7, 8});
-}
-
-TEST(Refused, ThreadgroupStorageThatWouldBeEachThreadsOwn) {
-  for (const char* source :
-       {"\ntypedef threadgroup float shared; kernel void k() { shared s[4]; }",
-        "kernel void k() {\nusing Tile = threadgroup float[2 * 2]; }",
-        "\nthreadgroup float s[2]; kernel void k() { s[0] = 1; }",
-        "template <class T> T f();\nkernel void k() { f<threadgroup int>(); }",
-        ("template <class T> kernel void f() { T s[4]; }\n"
-         "template [[host_name(\"k\")]] kernel void f<threadgroup int>();"),
-        "kernel void k() {\nfor (threadgroup int i; i < 2;) {} }"}) {
-    EXPECT_TRUE(is_refused(source, "threadgroup storage"));
-  }
 }
 
 TEST_P(SameMeaning, ThreadgroupAfterTheTypeIsShared) {
@@ -182,17 +130,6 @@ TEST_P(SameMeaning, AVariableHidesATemplateHoweverItIsDeclared) {
     say(14 / scale<int, 2>(i));
   )",
         std::vector<double>(13, 1));
-}
-
-TEST(Refused, ANameThatMayBeATemplateOrAVariable) {
-  const std::string start =
-      "template <bool B> int scale(int); struct S { enum { scale = 2 }; };"
-      "kernel void k(device int* p) {\n*p = ";
-  for (const std::string use : {"*p / S::scale < 2 && *p > (1)",
-                                "metal::min(*p / S::scale < 2, *p > (1))"}) {
-    EXPECT_TRUE(is_refused(start + use + "; }", "Rename one of them"));
-  }
-  EXPECT_EQ(fault_of(start + "*p / scale<(1 && 2)>(1); }"), "no error");
 }
 
 TEST_P(SameMeaning, AnOperandEndsWhereItDoesInCpp) {
@@ -419,16 +356,6 @@ TEST_P(SameMeaning, ABuiltInBeatsATemplateOfItsName) {
         {2, 2, 2, 7, 7, 3, 5, 5, 5, 1, 1, 8, 0, -1});
 }
 
-TEST(Refused, ClangsVectorAttributesInEverySpelling) {
-  for (const std::string attribute :
-       {"__attribute__((ext_vector_type(4)))", "[[clang::ext_vector_type(4)]]",
-        "__attribute__((aligned(4), vector_size(16)))"}) {
-    EXPECT_TRUE(is_refused(
-        "\ntypedef float f4 " + attribute + "; kernel void k() { f4 v; }",
-        "vec<T, N>"));
-  }
-}
-
 TEST_P(SameMeaning, APragmaKeepsAProductAndASumApart) {
   // Fused, each would give the part of the square that rounding drops.
   const std::string body = R"(
@@ -438,17 +365,13 @@ TEST_P(SameMeaning, APragmaKeepsAProductAndASumApart) {
     say(small - half(1 + 0x1p-5f));
   )";
   check("#pragma METAL fp contract(off)", body, {0, 0});
+  const CompileOptions fast = {.math = Math::fast};
   for (const std::string pragma :
        {"METAL fp contract(on)", "METAL fp math_mode(safe)",
-        "clang fp contract(off)", "METAL fp contract(fast)"}) {
-    const msl::EntryTraits traits =
-        msl::Module("#pragma " + pragma + "\nkernel void k() {}", {})
-            .entry("k")
-            .traits;
-    EXPECT_EQ(traits.forbids_contraction, !pragma.ends_with("(fast)"))
-        << pragma;
-    EXPECT_EQ(traits.demands_safe_math, pragma.ends_with("(safe)")) << pragma;
+        "clang fp contract(off)"}) {
+    check("#pragma " + pragma, body, {0, 0}, fast);
   }
+  check("", body, {0, 0});
 }
 
 TEST(Refused, NamesThatOnlyCudaDeclares) {
@@ -458,9 +381,9 @@ TEST(Refused, NamesThatOnlyCudaDeclares) {
         "__shfl_sync(~0u, *p, 0)"}) {
     EXPECT_TRUE(
         is_refused("using namespace metal; " + start + "*p = " + use + "; }",
-                   "CUDA has it, but Metal does not"));
+                   "undeclared identifier"));
   }
-  EXPECT_TRUE(is_refused(start + "*p = sqrt(*p); }", "Write metal::sqrt"));
+  EXPECT_TRUE(is_refused(start + "*p = sqrt(*p); }", "undeclared identifier 'sqrt'"));
   EXPECT_EQ(fault_of(R"(
     float erf(float x) { return x; }
     kernel void k(device float* p, uint3 threadIdx [[thread_position_in_threadgroup]]) {

@@ -1,5 +1,5 @@
 // MSL that a C++ compiler would reject, or would take to mean something else.
-#include "lowering/probe.h"
+#include "frontend/probe.h"
 
 namespace metalloid::test {
 namespace {
@@ -77,7 +77,7 @@ TEST_P(Constructs, SwizzlesBesideFieldsOfTheSameName) {
         {11, 22, 1, 22, 6, 2});
 }
 
-TEST_P(Constructs, AddressSpacesAreErased) {
+TEST_P(Constructs, MethodsAndOverloadsByAddressSpace) {
   check(R"(
     struct Cell {
       int value;

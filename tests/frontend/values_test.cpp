@@ -1,5 +1,5 @@
 // The language's own types and operators, where MSL and C++ differ.
-#include "lowering/probe.h"
+#include "frontend/probe.h"
 
 namespace metalloid::test {
 namespace {

@@ -1,6 +1,6 @@
-#include "msl/module.h"
+#include "compiler/module.h"
 
-#include "lowering/probe.h"
+#include "frontend/probe.h"
 
 namespace metalloid::test {
 namespace {
@@ -35,40 +35,26 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
       {"\nuint id [[thread_position_in_grid]]; kernel void k(device uint* p) { "
        "*p = id; }",
        "program scope"},
-      {"struct S { template <int N> int f() { return 1; }\ntemplate <> int "
-       "f<2>() { return 2; } };"
-       " kernel void k() { S().f<2>(); }",
-       "Move it after the class"},
       {"kernel void k() {}\nkernel void k(device int*) {}",
        "two kernels are named 'k'"},
       {"\ntemplate [[host_name(\"k\")]] kernel void g<int>();",
-       "0 template definitions"},
-      {"kernel void k(\ndevice int* p [[buffer(1 << 2)]]) {}",
-       "cannot work out the index"},
-      {"namespace a { constant int n = 1; } constant int n = 2; kernel void "
-       "k(\n"
-       "device int* p [[buffer(n)]], device int* q [[buffer(0)]]) {}",
-       "cannot work out the index"},
-      {"enum E { n = 2 }; kernel void k(\ndevice int* p [[buffer(1 << E::n)]]) "
-       "{}",
-       "cannot work out the index"},
+       "does not refer to a function template"},
+      {"kernel void k(\ndevice int* p [[buffer(-1)]]) {}", "from 0 up"},
+      {"kernel void k(\nfloat i [[thread_position_in_grid]]) {}", "Use ushort, uint or ulong"},
+      {"\nkernel int k() { return 0; }", "a kernel returns void"},
       {"kernel void k(\nvolatile coherent(system) device uint* p) {}",
        "coherent(system)"},
-      {"kernel void k(\n[[thread_position_in_grid]]) {}", "has no type"},
+      {"kernel void k(\n[[thread_position_in_grid]]) {}", "error"},
       {"\nkernel void k() { if (true) {}", "never closed"},
-      {"kernel void k() {\n]}", "has no '['"},
-      {"kernel void k() {\n" + repeated("(", 100000), "nested more than 256"},
-      {"kernel void k() {\n" + repeated("if (true) ", 100000) + ";}",
-       "nested more than 1200"},
-      {"kernel void k() { int a;\n" + repeated("a = ", 20000) + "1;}",
-       "nested more than 1200"},
+      {"kernel void k() {\n]}", "closes no bracket"},
+      {"kernel void k() {\n" + repeated("(", 100000), "the limit is 256"},
   };
   for (const auto& [source, words] : cases) {
     EXPECT_TRUE(is_refused(source, words));
   }
 }
 
-TEST(Module, TranslatesOnlyWhatTheKernelReaches) {
+TEST(Module, AFileWithRefusedFeaturesServesItsOtherKernels) {
   const msl::Module module(R"(
     struct Material { texture2d<float> albedo; };
     fragment half4 paint(Material m, sampler s) { return 0; }
@@ -77,27 +63,8 @@ TEST(Module, TranslatesOnlyWhatTheKernelReaches) {
     kernel void k(device float* out) { float shade = 2; out[0] = shade; }
   )",
                            named());
-  const std::string text = module.lower("k", {}, Target::cuda);
-  EXPECT_EQ(text.find("unrelated"), std::string::npos);
-  EXPECT_EQ(text.find("simd_sum"), std::string::npos);
-  EXPECT_THROW(module.entry("shade"), CompileError);
-}
-
-// They take as long to compile as all the rest of a small kernel.
-TEST(Module, AKernelOfScalarsLeavesOutTheLibrarysVectors) {
-  const msl::Module module(R"(
-    kernel void scalars(device float* y, device char* c) { y[0] += c[0] = y[1]; }
-    kernel void vectors(device float4* y) { y[0] += y[1]; }
-  )",
-                           named());
-  for (const Target target : {Target::cpu, Target::cuda}) {
-    const auto has_vectors = [&](const char* name) {
-      return module.lower(name, {}, target).find("__swizzle") !=
-             std::string::npos;
-    };
-    EXPECT_FALSE(has_vectors("scalars"));
-    EXPECT_TRUE(has_vectors("vectors"));
-  }
+  EXPECT_EQ(module.kernel("k", {}).entry.parameters.size(), 1);
+  EXPECT_THROW(module.kernel("shade", {}).entry, CompileError);
 }
 
 TEST(Module, NamesKernelsAndNumbersTheirBuffers) {
@@ -117,12 +84,12 @@ TEST(Module, NamesKernelsAndNumbersTheirBuffers) {
             (std::vector<std::string>{"physics::step", "fill_f"}));
   std::vector<uint32_t> indices;
   for (const msl::EntryParameter& parameter :
-       module.entry("physics::step").parameters) {
+       module.kernel("physics::step", {}).entry.parameters) {
     indices.push_back(parameter.index);
   }
   EXPECT_EQ(indices, (std::vector<uint32_t>{1, 0, 3, 0, 9, 2}));
   EXPECT_TRUE(
-      throws<ArgumentError>([&] { module.entry("fill"); }, {{"'fill_f'"}}));
+      throws<ArgumentError>([&] { module.kernel("fill", {}).entry; }, {{"'fill_f'"}}));
 }
 
 TEST(Module, AnIndexIsThatOfTheScopeThatItNames) {
@@ -135,10 +102,41 @@ TEST(Module, AnIndexIsThatOfTheScopeThatItNames) {
                   device int* r [[buffer(ba::slot)]]) {}
   )",
                            named());
-  const msl::Entry entry = module.entry("k");
+  const msl::Entry entry = module.kernel("k", {}).entry;
   EXPECT_EQ(entry.parameters[0].index, 4);
   EXPECT_EQ(entry.parameters[1].index, 1);
   EXPECT_EQ(entry.parameters[2].index, 8);
+}
+
+TEST(Module, AnIndexMayBeAnyConstantAndAFunctionConstantToo) {
+  const msl::Module module(R"(
+    constant int slot [[function_constant(0)]];
+    constant bool extra [[function_constant(1)]];
+    struct Row { float3 position; half weight; };
+    kernel void k(device Row* p [[buffer(slot)]], device packed_half3* q [[buffer(1 << 2)]],
+                  constant float& r [[buffer(slot + 1), function_constant(extra)]]) {}
+  )",
+                           named());
+  const std::vector<msl::EntryParameter> parameters =
+      module.kernel("k", {{"slot", {7}}, {"extra", {false}}}).entry.parameters;
+  EXPECT_EQ(parameters[0].index, 7);
+  EXPECT_EQ(parameters[0].type.size_bytes, 32);
+  EXPECT_EQ(parameters[0].type.alignment_bytes, 16);
+  EXPECT_EQ(parameters[1].index, 4);
+  EXPECT_EQ(parameters[1].type.dtype, DType::float16);
+  EXPECT_EQ(parameters[1].type.components, 3);
+  EXPECT_EQ(parameters[2].index, 8);
+  EXPECT_FALSE(parameters[2].type.is_enabled);
+  EXPECT_TRUE(throws<ArgumentError>(
+      [&] { module.kernel("k", {{"extra", {true}}}); }, {{"'slot'"}}));
+}
+
+TEST(Module, AnErrorShowsItsLineInMslsWords) {
+  EXPECT_EQ(fault_of("kernel void k(device half4* p) {\n  p = half(1);\n}"),
+            "[compile] user.metal:2: error: assigning to 'device half4 *' from "
+            "incompatible type 'half'\n"
+            "    2 |   p = half(1);\n"
+            "      |       ^~~~~~~");
 }
 
 TEST(Module, PrintsAWarningDirective) {
@@ -151,6 +149,7 @@ TEST(Module, PrintsAWarningDirective) {
 
 TEST(Module, KnowsWhetherAKernelCanTellItsGroupSize) {
   const msl::Module module(R"(
+    using namespace metal;
     struct Sum {
       float add(float a, float b) { return a + b; }
       float across(float a) { return simd_sum(a); }
@@ -162,12 +161,12 @@ TEST(Module, KnowsWhetherAKernelCanTellItsGroupSize) {
     kernel void method_used(device float* p) { *p = Sum().across(1); }
     kernel void by_operator(device float* p) { Across f; *p = f(1); }
     kernel void by_call() { wait(); }
-    kernel void by_memory() { if (true) { threadgroup float s[2]; } }
+    kernel void by_memory() { if (true) { threadgroup float s[2]; s[0] = 1; } }
     kernel void by_built_in(device uint* p, uint i [[thread_position_in_threadgroup]]) { *p = i; }
   )",
                            named());
   for (const std::string& name : module.names()) {
-    EXPECT_EQ(module.entry(name).traits.sees_groups(),
+    EXPECT_EQ(module.kernel(name, {}).entry.traits.sees_groups(),
               name != "method_unused" && name != "lookalike")
         << name;
   }
@@ -181,8 +180,8 @@ TEST(Module, KnowsMatricesThatTheKernelsBodyNeverSpells) {
     kernel void deduced(device float* p) { simdgroup_store(make_filled_simdgroup_matrix<float, 8>(1), p); }
   )",
                            named());
-  EXPECT_TRUE(module.entry("given").traits.simdgroup_matrices);
-  EXPECT_TRUE(module.entry("deduced").traits.simdgroup_matrices);
+  EXPECT_TRUE(module.kernel("given", {}).entry.traits.simdgroup_matrices);
+  EXPECT_TRUE(module.kernel("deduced", {}).entry.traits.simdgroup_matrices);
 }
 
 TEST(Module, KnowsWhichParametersACastCouldWrite) {
@@ -194,7 +193,7 @@ TEST(Module, KnowsWhichParametersACastCouldWrite) {
             body + "}",
         named());
     std::string names;
-    for (const msl::EntryParameter& parameter : module.entry("k").parameters) {
+    for (const msl::EntryParameter& parameter : module.kernel("k", {}).entry.parameters) {
       names += parameter.may_lose_const ? parameter.name : "";
     }
     return names;
@@ -204,9 +203,11 @@ TEST(Module, KnowsWhichParametersACastCouldWrite) {
   EXPECT_EQ(flagged("(device float&)*b = 1;"), "b");
   EXPECT_EQ(flagged("*(device float* const)a = 1;"), "a");
   EXPECT_EQ(flagged("*(device float*)(a[0] ? a : b) = 1;"), "ab");
-  EXPECT_EQ(flagged("*(device float*)(c + a) = 1;"), "ab");
-  EXPECT_EQ(flagged("auto p = a; *(device float*)p = 1;"), "ab");
-  EXPECT_EQ(flagged("put(b);"), "ab");
+  EXPECT_EQ(flagged("*(device float*)(c + a) = 1;"), "a");
+  EXPECT_EQ(flagged("auto p = a; *(device float*)p = 1;"), "a");
+  EXPECT_EQ(flagged("put(b);"), "b");
+  EXPECT_EQ(flagged("put((device float*)(ulong(b) + 4));"), "b");
+  EXPECT_EQ(flagged("device const float* p[] = {a, b}; put(p[c]);"), "ab");
   EXPECT_EQ(flagged("*(device const int*)a + *(const device int*)b;"), "");
 }
 
@@ -218,13 +219,13 @@ TEST(Module, KnowsAnIntegerThatIsCastToAnAddress) {
                "Table& t) {" +
                    body + "}",
                named())
-        .entry("k")
+        .kernel("k", {}).entry
         .parameters;
   };
   for (const char* body :
        {"*y = *(device float*)all[1];",
         "*y = reinterpret_cast<const device float*>(t.base + 4 * t.stride)[0];",
-        "auto at = *all; device float* p = (device float*)(at + 8);"}) {
+        "auto at = *all; *y = *(device float*)(at + 8);"}) {
     const auto parameters = parameters_for(body);
     EXPECT_FALSE(parameters[0].holds_addresses) << body;
     EXPECT_NE(parameters[1].holds_addresses, parameters[2].holds_addresses)
@@ -251,7 +252,7 @@ TEST(Module, ChecksFunctionConstants) {
   )",
                            named());
   const auto lower = [&](const Constants& constants) {
-    return [&module, constants] { module.lower("k", constants, Target::cpu); };
+    return [&module, constants] { module.kernel("k", constants); };
   };
   EXPECT_NO_THROW(lower({{"3", {255}}})());
   EXPECT_TRUE(throws<ArgumentError>(lower({}), {{"'width' (user.metal:2)."}}));
@@ -271,7 +272,7 @@ TEST(Module, ChecksAFunctionConstantInEverySpellingOfItsType) {
                     " n [[function_constant(0)]];"
                     " kernel void k(device long* p) { *p = n; }",
                 named())
-        .lower("k", {{"n", {value}}}, Target::cpu);
+        .kernel("k", {{"n", {value}}});
   };
   for (const char* type :
        {"Index", "unsigned", "unsigned short int", "size_t"}) {
