@@ -49,7 +49,8 @@ void expect_on_any_processor(std::string_view out_type,
          .end = in.size(),
          .arguments = arguments.data()});
     EXPECT_TRUE(all_equal(out, expected))
-        << expression.substr(0, 100) << " of a " << in_type << " for '" << triple << "'";
+        << expression.substr(0, 100) << " of a " << in_type << " for '"
+        << triple << "'";
   }
 }
 
@@ -105,15 +106,17 @@ TEST(CpuCode, WideIntegersNeedNoOtherLibrary) {
   std::vector<int64_t> expected;
   for (const int64_t x : in) {
     const __int128_t wide = (__int128_t{x} << 80) + 12345;
-    const auto rounded = static_cast<__int128_t>(static_cast<float>(wide / 3));
+    const __int128_t third = wide / 3;
+    const auto rounded = static_cast<__int128_t>(static_cast<float>(third));
     expected.push_back(static_cast<int64_t>(wide / (x - 1000) + wide % 1001 +
                                             (rounded >> 60)));
   }
-  expect_on_any_processor("long", "long",
-                          "[](__int128_t wide, long x) { return long(wide / (x "
-                          "- 1000) + wide % 1001 + (__int128_t(float(wide / 3)) "
-                          ">> 60)); }((__int128_t(x) << 80) + 12345, x)",
-                          in, expected);
+  expect_on_any_processor(
+      "long", "long",
+      "[](__int128_t wide, long x) { return long(wide / (x "
+      "- 1000) + wide % 1001 + (__int128_t(float(wide / 3)) "
+      ">> 60)); }((__int128_t(x) << 80) + 12345, x)",
+      in, expected);
 }
 
 TEST(CpuCode, AVectorMayBeMisaligned) {
@@ -152,9 +155,8 @@ TEST(CpuCode, LongKernelsGiveTheSameResults) {
       steps += formatted("if (in[{0} % 3] > x) sum += {0}.0f; ", step);
       sum += step % 3 == 2 ? static_cast<float>(step) : 0;
     }
-    expect_on_any_processor<float, float>("float", "float",
-                                          steps + "return sum; }()", {1, 1, 2},
-                                          {sum, sum, 0});
+    expect_on_any_processor<float, float>(
+        "float", "float", steps + "return sum; }()", {1, 1, 2}, {sum, sum, 0});
   }
 }
 

@@ -1,6 +1,6 @@
 // For each variable, LLVM's own pass visits all the blocks that follow it. In a
-// function of many blocks, those that are only loaded and stored whole are first
-// promoted in a way that visits just the blocks in which they are live.
+// function of many blocks, those that are only loaded and stored whole are
+// first promoted in a way that visits just the blocks in which they are live.
 //
 //   %x = alloca float; store float %a, ptr %x; ...; %b = load float, ptr %x
 //   =>
