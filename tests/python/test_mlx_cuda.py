@@ -29,7 +29,7 @@ def test_an_exported_launch_fits_what_mlx_can_dispatch(ml):
         try:
             launch = ml._core.export_launch(k, plan, architecture=90)
         except ml.DeviceError:
-            pytest.skip("NVRTC is not installed.")
+            pytest.skip("nvJitLink is not installed.")
         blocks = np.divide(launch.threads, launch.block_size)
         assert (blocks % 1 == 0).all() and max(blocks[1:]) <= 65535
         assert 0 <= blocks.prod() - math.prod(plan.groups) < 4

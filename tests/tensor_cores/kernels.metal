@@ -67,3 +67,42 @@ kernel void lanes(device const uint* in, device uint* out,
     *out++ = quad_vote::vote_t(quad_ballot(x % 2 == 0));
   }
 }
+
+// Float matrices that lanes fill by hand with widened halves, from a tile that
+// is copied as structs with no alignment. It stores the sum of a b^T over
+// `count` tiles of a and b, each 16 x 16.
+kernel void widened(device const half* ab, device float* out,
+                    constant int& pitch, constant int& count,
+                    uint lane [[thread_index_in_simdgroup]]) {
+  struct Bytes {
+    uchar bytes[16];
+  };
+  threadgroup half tile[32][24];
+  const uint row = (lane / 4 & 4) + lane / 2 % 4;
+  const uint column = (lane / 4 & 2) * 2 + lane % 2 * 2;
+  simdgroup_float8x8 sums[4];
+  for (int i = 0; i < 4; ++i) {
+    sums[i] = simdgroup_float8x8(0);
+  }
+  for (int step = 0; step < count; ++step) {
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    for (int at = 0; at < 16; at += 8) {
+      *(threadgroup Bytes*)&tile[lane][at] =
+          *(device const Bytes*)&ab[lane * pitch + 16 * step + at];
+    }
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const int k = i / 4 * 8, m = i / 2 % 2 * 8, n = i % 2 * 8;
+      simdgroup_float8x8 a, b;
+      for (int e = 0; e < 2; ++e) {
+        a.thread_elements()[e] = tile[m + row][k + column + e];
+        b.thread_elements()[e] = tile[16 + n + column + e][k + row];
+      }
+      simdgroup_multiply_accumulate(sums[i % 4], a, b, sums[i % 4]);
+    }
+  }
+  for (int i = 0; i < 4; ++i) {
+    simdgroup_store(sums[i], out, 16, ulong2(i % 2 * 8, i / 2 * 8));
+  }
+}

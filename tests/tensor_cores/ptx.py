@@ -121,14 +121,14 @@ class Block:
         return address
 
     def run(self, size, arguments):
-        """A grid of one flat block. Arrays are passed by address, and bytes by value."""
+        """A grid of one flat block. Arrays go by address, and scalars by value."""
         geometry = struct.pack("9Q3I4x", *size, 1, 1, 1, 0, 0, 0, *size)
         arrays = []
         for name, value in zip(self.parameters, [geometry, *arguments], strict=True):
             if isinstance(value, np.ndarray):
                 arrays.append((value, self.allocate(value.tobytes())))
                 value = struct.pack("Q", arrays[-1][1])
-            self.symbols[name] = self.allocate(value)
+            self.symbols[name] = self.allocate(bytes(memoryview(value)))
         with np.errstate(all="ignore"):
             count = math.prod(size)
             warp.schedule([Thread(self, i, count).run() for i in range(count)])

@@ -119,3 +119,21 @@ def test_the_checker_reports_a_product_that_lacks_lanes():
     assert {(f.kind, f.severity) for f in report.findings} == {
         ("inactive-lane", "error")
     }
+
+
+@pytest.mark.parametrize("pitch", [48, 52, 49])
+def test_widened_halves_at_any_pitch(run, pitch):
+    ab = np.random.default_rng(2).integers(-9, 10, (32, pitch)).astype(np.float16)
+    out = np.full((16, 16), np.nan, np.float32)
+    run("widened", (32, 1, 1), [ab, out, np.int32(pitch), np.int32(3)])
+    a, b = ab[:, :48].astype(float).reshape(2, 16, 48)
+    np.testing.assert_array_equal(out, a @ b.T)
+
+
+def test_widened_halves_get_the_best_instructions(ptx):
+    text = ptx("widened")
+    assert text.count("mma.sync") == text.count("m16n8k16") > 0
+    assert "ld.global.nc.v4.b32" in text
+    assert "ldmatrix.sync.aligned.m8n8.x4" in text
+    assert "movmatrix" not in text
+    assert "ld.shared" not in text

@@ -137,10 +137,14 @@ class EntryBuilder {
     if (is_exported()) {
       types.append(exported_scalar_count, builder_.getInt32Ty());
     }
+    const std::string symbol =
+        msl::cuda_symbol(entry_.name, variant_.export_tag);
+    if (llvm::GlobalValue* namesake = module_.getNamedValue(symbol)) {
+      namesake->setName(symbol + ".own");
+    }
     function_ = llvm::Function::Create(
         llvm::FunctionType::get(builder_.getVoidTy(), types, false),
-        llvm::GlobalValue::ExternalLinkage,
-        msl::cuda_symbol(entry_.name, variant_.export_tag), module_);
+        llvm::GlobalValue::ExternalLinkage, symbol, module_);
     function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function_->setConvergent();
     function_->setDoesNotThrow();

@@ -17,6 +17,7 @@ void recognise_matrix_loads(llvm::Module& module);
 void narrow_matrix_products(llvm::Module& module);
 void join_matrix_products(llvm::Module& module);
 void load_whole_matrices(llvm::Module& module);
+void convert_directly(llvm::Module& module);
 void widen_accesses(llvm::Module& module);
 
 /// What narrow_matrix_products() leaves for join_matrix_products():

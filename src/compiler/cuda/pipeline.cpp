@@ -84,6 +84,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
         "loop-mssa(licm),instcombine<no-verify-fixpoint>),globaldce");
   }
 
+  // LLVM knows more about its own conversions than about the GPU's.
+  convert_directly(module);
+
   // Last, so that it doubles loops that are finished, with all their accesses.
   widen_accesses(module);
   return emit_ptx(module, *machine);

@@ -1,0 +1,62 @@
+// A GPU's conversion of a float to 32 bits already saturates, and gives 0 for
+// NaN. LLVM would add six instructions to make sure.
+//
+//   call i32 @llvm.fptosi.sat.i32.f32(float %x)
+//
+// becomes
+//
+//   call i32 @llvm.nvvm.f2i.rz(float %x)
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include "compiler/cuda/passes.h"
+#include "compiler/passes/toolbox.h"
+
+namespace metalloid::compiler::cuda {
+namespace {
+
+void convert(llvm::IntrinsicInst& call, llvm::Intrinsic::ID direct) {
+  llvm::Value* given = call.getArgOperand(0);
+  if (call.getType()->getScalarSizeInBits() != 32 ||
+      given->getType()->getScalarSizeInBits() > 32) {
+    return;
+  }
+  llvm::IRBuilder<> builder(&call);
+  const auto convert_one = [&](llvm::Value* value) {
+    return builder.CreateIntrinsic(
+        direct, {builder.CreateFPExt(value, builder.getFloatTy())});
+  };
+  llvm::Value* result = llvm::PoisonValue::get(call.getType());
+  if (const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(call.getType())) {
+    for (uint64_t index = 0; index < type->getNumElements(); ++index) {
+      result = builder.CreateInsertElement(
+          result, convert_one(builder.CreateExtractElement(given, index)), index);
+    }
+  } else {
+    result = convert_one(given);
+  }
+  call.replaceAllUsesWith(result);
+  call.eraseFromParent();
+}
+
+const NamedPass convert_pass("convert-directly", convert_directly);
+
+}  // namespace
+
+void convert_directly(llvm::Module& module) {
+  using namespace llvm::Intrinsic;
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction :
+         llvm::make_early_inc_range(llvm::instructions(function))) {
+      auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+      const ID id = call != nullptr ? call->getIntrinsicID() : not_intrinsic;
+      if (id == fptosi_sat || id == fptoui_sat) {
+        convert(*call, id == fptosi_sat ? nvvm_f2i_rz : nvvm_f2ui_rz);
+      }
+    }
+  }
+}
+
+}  // namespace metalloid::compiler::cuda
