@@ -1,5 +1,6 @@
 @tile = addrspace(3) global [512 x half] undef, align 16
 declare i32 @__msl_matrix_load_16(i32, ptr, i64, i32)
+declare void @use(...)
 
 ; CHECK-LABEL: @loads
 ; CHECK: ldmatrix.sync.aligned.m8n8.x1.trans.b16
@@ -30,5 +31,6 @@ define void @loads(i64 %i, ptr align 16 %buffer) {
   store i16 0, ptr %any
   %after = call i32 @__msl_matrix_load_16(i32 -1, ptr %below, i64 24, i32 0)
   call {float, float, float, float} @llvm.nvvm.mma.m16n8k8.row.col.bf16(i32 %before, i32 %after, i32 0, float 0.0, float 0.0, float 0.0, float 0.0)
+  call void (...) @use(i32 %whole, i32 %odd_pitch, i32 %odd_corner, i32 %device)
   ret void
 }

@@ -29,10 +29,12 @@ void convert(llvm::IntrinsicInst& call, llvm::Intrinsic::ID direct) {
         direct, {builder.CreateFPExt(value, builder.getFloatTy())});
   };
   llvm::Value* result = llvm::PoisonValue::get(call.getType());
-  if (const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(call.getType())) {
+  if (const auto* type =
+          llvm::dyn_cast<llvm::FixedVectorType>(call.getType())) {
     for (uint64_t index = 0; index < type->getNumElements(); ++index) {
       result = builder.CreateInsertElement(
-          result, convert_one(builder.CreateExtractElement(given, index)), index);
+          result, convert_one(builder.CreateExtractElement(given, index)),
+          index);
     }
   } else {
     result = convert_one(given);

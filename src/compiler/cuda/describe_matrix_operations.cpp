@@ -1,13 +1,14 @@
 // Matrix operations stay calls while LLVM optimises, so that later passes can
-// tell them. This says what they do to memory, and, since tensor cores need
-// every lane anyway, drops their masks.
+// tell them. This says what they do with their pointers, and, since tensor
+// cores need every lane anyway, drops their masks. Loads and stores still order
+// all memory. A product orders none.
 //
 //   call i32 @__msl_matrix_load_16(i32 %lanes, ptr %corner, i64 8, i32 0)
 //
 // becomes
 //
 //   call i32 @__msl_matrix_load_16(i32 -1, ptr readonly captures(none) %corner,
-//                                  i64 8, i32 0) memory(argmem: read)
+//                                  i64 8, i32 0)
 #include <llvm/IR/Constants.h>
 #include <llvm/Support/ModRef.h>
 
@@ -22,7 +23,9 @@ void describe(llvm::Module& module, llvm::StringRef name,
   for (llvm::CallInst* call : calls_of(module, name)) {
     call->setArgOperand(
         0, llvm::Constant::getAllOnesValue(call->getArgOperand(0)->getType()));
-    call->setMemoryEffects(llvm::MemoryEffects::argMemOnly(access));
+    if (llvm::isNoModRef(access)) {
+      call->setDoesNotAccessMemory();
+    }
     call->addFnAttr(llvm::Attribute::WillReturn);
     call->setDoesNotThrow();
     for (const llvm::Use& argument : call->args()) {

@@ -53,7 +53,7 @@ bool may_hoist(const llvm::Instruction& load, const llvm::Instruction& to) {
        passed = passed->getNextNode()) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(passed);
     const bool is_harmless =
-        !passed->mayWriteToMemory() ||
+        !passed->mayWriteToMemory() || is_narrow_load(passed) ||
         (call != nullptr &&
          call->getIntrinsicID() == llvm::Intrinsic::nvvm_bar_warp_sync);
     if (!is_harmless || ++distance > max_hoist_distance) {
@@ -186,7 +186,15 @@ const NamedPass whole_matrices_pass("load-whole-matrices", load_whole_matrices);
 }  // namespace
 
 void load_whole_matrices(llvm::Module& module) {
-  auto loads = calls_of(module, "__msl_matrix_load_16");
+  auto loads = calls_of(module, narrow_load);
+  // Those that were loaded again transposed.
+  llvm::erase_if(loads, [](llvm::CallInst* load) {
+    const bool is_unused = load->use_empty();
+    if (is_unused) {
+      load->eraseFromParent();
+    }
+    return is_unused;
+  });
   if (loads.empty()) {
     return;
   }

@@ -108,10 +108,8 @@ class Transposer {
     if (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(pair)) {
       pair = cast->getOperand(0);
     }
-    auto* load = llvm::dyn_cast<llvm::CallInst>(pair);
-    if (load != nullptr &&
-        load->getCalledOperand()->getName() == "__msl_matrix_load_16") {
-      return reload(*load);
+    if (is_narrow_load(pair)) {
+      return reload(*llvm::cast<llvm::CallInst>(pair));
     }
     llvm::Value*& turned = turned_[{pair, builder.GetInsertBlock()}];
     if (turned == nullptr) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 namespace metalloid::compiler::cuda {
@@ -19,6 +20,13 @@ void join_matrix_products(llvm::Module& module);
 void load_whole_matrices(llvm::Module& module);
 void convert_directly(llvm::Module& module);
 void widen_accesses(llvm::Module& module);
+
+inline constexpr llvm::StringLiteral narrow_load = "__msl_matrix_load_16";
+
+inline bool is_narrow_load(const llvm::Value* value) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
+  return call != nullptr && call->getCalledOperand()->getName() == narrow_load;
+}
 
 /// What narrow_matrix_products() leaves for join_matrix_products():
 /// `<2 x float> (i32 left, i32 transposed right, <2 x float> sums)`.

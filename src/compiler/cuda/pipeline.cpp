@@ -50,7 +50,6 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
 
   // First, while addresses still name their structs.
   align_member_casts(module);
-  scope_atomics(module);
   if (has_tensor_cores) {
     describe_matrix_operations(module);
     remove_unused_votes(kernel.function());
@@ -73,6 +72,7 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   // Only now are tiles in registers, and the loops over them unrolled.
   if (has_tensor_cores) {
     recognise_matrix_loads(module);
+    run("function(early-cse)");
     narrow_matrix_products(module);
     join_matrix_products(module);
     run("function(instcombine<no-verify-fixpoint>,adce)");
@@ -84,8 +84,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
         "loop-mssa(licm),instcombine<no-verify-fixpoint>),globaldce");
   }
 
-  // LLVM knows more about its own conversions than about the GPU's.
+  // These two would hold LLVM's own passes back.
   convert_directly(module);
+  scope_atomics(module);
 
   // Last, so that it doubles loops that are finished, with all their accesses.
   widen_accesses(module);

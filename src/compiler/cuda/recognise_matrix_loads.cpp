@@ -199,19 +199,15 @@ bool see_the_same_memory(const llvm::Instruction* a,
   if (b->comesBefore(a)) {
     std::swap(a, b);
   }
-  return std::none_of(a->getIterator(), b->getIterator(),
-                      [](const auto& each) { return each.mayWriteToMemory(); });
+  return std::none_of(a->getIterator(), b->getIterator(), [](const auto& each) {
+    return each.mayWriteToMemory() && !is_narrow_load(&each);
+  });
 }
 
-/// The same operand from a load of a matrix, or null.
-llvm::Value* as_matrix_load(llvm::Value* operand, const llvm::BasicBlock* block,
+/// The pair from a load of a matrix, widened. Null if they make no matrix.
+llvm::Value* as_matrix_load(llvm::LoadInst* x, llvm::LoadInst* y,
                             ThreadFunctions& functions) {
-  llvm::LoadInst* x = load_behind(operand, 0);
-  llvm::LoadInst* y = load_behind(operand, 1);
-  // Only in the product's own block are all lanes known to take part.
-  if (x == nullptr || y == nullptr || x->getType() != y->getType() ||
-      x->getParent() != block || y->getParent() != block ||
-      !see_the_same_memory(x, y)) {
+  if (x->getType() != y->getType() || !see_the_same_memory(x, y)) {
     return nullptr;
   }
   std::array bases = {x->getPointerOperand(), y->getPointerOperand()};
@@ -233,7 +229,7 @@ llvm::Value* as_matrix_load(llvm::Value* operand, const llvm::BasicBlock* block,
   llvm::IRBuilder<> builder(x);
   llvm::Type* word = builder.getInt32Ty();
   llvm::CallInst* load = builder.CreateCall(
-      declare_operation(*x->getModule(), "__msl_matrix_load_16", word,
+      declare_operation(*x->getModule(), narrow_load, word,
                         {word, builder.getPtrTy(), builder.getInt64Ty(), word}),
       {builder.getInt32(~0U),
        builder.CreateAddrSpaceCast(
@@ -242,7 +238,7 @@ llvm::Value* as_matrix_load(llvm::Value* operand, const llvm::BasicBlock* block,
        builder.getInt32(is_transposed ? 1 : 0)});
   return builder.CreateFPExt(
       builder.CreateBitCast(load, llvm::FixedVectorType::get(x->getType(), 2)),
-      operand->getType());
+      llvm::FixedVectorType::get(builder.getFloatTy(), 2));
 }
 
 const NamedPass recognise_pass("recognise-matrix-loads",
@@ -256,22 +252,27 @@ void recognise_matrix_loads(llvm::Module& module) {
     return;
   }
   ThreadFunctions functions(*products[0]->getFunction());
-  llvm::DenseMap<std::pair<llvm::Value*, llvm::BasicBlock*>, llvm::Value*>
-      found;
+  llvm::DenseMap<std::pair<llvm::Value*, llvm::Value*>, llvm::Value*> found;
   for (llvm::CallInst* product : products) {
+    // Only in the product's own block are all lanes known to take part.
+    const auto is_beside = [&](const llvm::LoadInst* load) {
+      return load != nullptr && load->getParent() == product->getParent();
+    };
     for (const unsigned side : {1, 2}) {
-      llvm::Value* operand = product->getArgOperand(side);
-      auto [known, is_new] = found.try_emplace({operand, product->getParent()});
+      llvm::LoadInst* x = load_behind(product->getArgOperand(side), 0);
+      llvm::LoadInst* y = load_behind(product->getArgOperand(side), 1);
+      if (!is_beside(x) || !is_beside(y)) {
+        continue;
+      }
+      auto [known, is_new] = found.try_emplace({x, y});
       if (is_new) {
-        known->second =
-            as_matrix_load(operand, product->getParent(), functions);
+        known->second = as_matrix_load(x, y, functions);
       }
       if (known->second != nullptr) {
         product->setArgOperand(side, known->second);
       }
     }
   }
-  describe_matrix_operations(module);
 }
 
 }  // namespace metalloid::compiler::cuda

@@ -6,6 +6,7 @@
 // becomes
 //
 //   atomicrmw add ptr %count, i32 1 syncscope("device") monotonic
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/cuda/passes.h"
@@ -13,6 +14,21 @@
 
 namespace metalloid::compiler::cuda {
 namespace {
+
+/// LLVM reads memory that it knows to be constant through the texture cache,
+/// which has no atomic loads, and then crashes.
+void forget_constancy(const llvm::LoadInst& load) {
+  llvm::SmallVector<const llvm::Value*> objects;
+  llvm::getUnderlyingObjects(load.getPointerOperand(), objects, nullptr, 0);
+  for (const llvm::Value* each : objects) {
+    auto* object = const_cast<llvm::Value*>(each);
+    if (auto* buffer = llvm::dyn_cast<llvm::Argument>(object)) {
+      buffer->removeAttr(llvm::Attribute::NoAlias);
+    } else if (auto* table = llvm::dyn_cast<llvm::GlobalVariable>(object)) {
+      table->setConstant(false);
+    }
+  }
+}
 
 const NamedPass scope_atomics_pass("scope-atomics", scope_atomics);
 
@@ -25,6 +41,9 @@ void scope_atomics(llvm::Module& module) {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       if (instruction.isAtomic()) {
         llvm::setAtomicSyncScopeID(&instruction, device);
+        if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+          forget_constancy(*load);
+        }
       }
     }
   }
