@@ -1,6 +1,6 @@
 """What a library says about its kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -26,3 +26,5 @@ class Instance:
     name: str
     template: str
     constants: tuple[tuple[str | int, object], ...] = ()
+    # Where the template is not valid C++: the error that it must be refused with.
+    fault: str = field(default="", kw_only=True)

@@ -55,9 +55,12 @@ def instances_of(library):
 
 
 def compile_kernel(job):
+    instance = instances_of(job.library)[job.index]
     try:
-        build(instances_of(job.library)[job.index], job.backend)
+        build(instance, job.backend)
     except ml.CompileError as error:
+        if instance.fault and instance.fault in str(error):
+            return Outcome(refused_feature="errors of their own")
         if refusal := REFUSAL.search(str(error)):
             return Outcome(refused_feature=refusal[1])
         raise

@@ -68,6 +68,13 @@ def test_any_other_refusal_is_a_failure(report):
     assert (status, figures["Refused"], figures["Failed"]) == (1, 0, 1)
 
 
+@pytest.mark.parametrize(("fault", "refused"), [("goto", 1), ("another error", 0)])
+def test_a_known_fault_excuses_only_its_own_error(report, fault, refused):
+    faulty = Instance(SOURCE, "jump", "jump", fault=fault)
+    _, figures, _ = report([COUNT, faulty], counting(3, [0, 1, 2]))
+    assert (figures["Refused"], figures["Failed"]) == (refused, 1 - refused)
+
+
 @pytest.mark.parametrize(
     ("threads", "expected"),
     [(3, [0, 1, 2.01]), (2, [0, 1, 2]), (3, [0, 1, np.inf]), (3, [[0, 1, 2]]), (3, [])],

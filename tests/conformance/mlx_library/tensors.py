@@ -1,8 +1,17 @@
 """The templates that multiply through Metal 4 tensors, which are refused."""
 
+from dataclasses import replace
+
 from .gemm import UNALIGNED, steel
 from .headers import kernel
 from .types import BFLOAT, HALF
+
+# Each of these calls a helper with the wrong number of arguments.
+FAULTS = {
+    "gated_delta_vjp_fused_nax0": "requires 8 arguments, but 4 were provided",
+    "fp_qmm_n_nax": "requires 13 arguments, but 14 were provided",
+    "fp_gather_qmm_n_nax": "requires 13 arguments, but 14 were provided",
+}
 
 
 def gemm_instances():
@@ -63,10 +72,11 @@ def quantized_instances(prefix, *layout):
 
 
 def instances():
-    return [
+    found = [
         *gemm_instances(),
         *attention_instances(),
         *gated_delta_instances(),
         *quantized_instances("quantized_nax.h:affine_", HALF, 64, 4),
         *quantized_instances("fp_quantized_nax.h:fp_", HALF, 32, 4),
     ]
+    return [replace(each, fault=FAULTS.get(each.function, "")) for each in found]

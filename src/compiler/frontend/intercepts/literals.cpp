@@ -9,7 +9,28 @@ using namespace clang;
 extern "C" {
 ExprResult original_ActOnNumericConstant(Sema*, const Token&, Scope*);
 ExprResult original_ActOnStringLiteral(Sema*, ArrayRef<Token>, Scope*);
+ExprResult original_ActOnPredefinedExpr(Sema*, SourceLocation, tok::TokenKind);
+ExprResult original_BuildPredefinedExpr(Sema*, SourceLocation,
+                                        PredefinedIdentKind);
 }
+
+namespace {
+
+ExprResult in_constant_space(ASTContext& context, ExprResult text) {
+  if (!text.isUsable() || !isa<StringLiteral, PredefinedExpr>(text.get())) {
+    return text;
+  }
+  if (const auto* array =
+          context.getAsConstantArrayType(text.get()->getType())) {
+    text.get()->setType(context.getConstantArrayType(
+        context.getAddrSpaceQualType(array->getElementType(),
+                                     LangAS::opencl_constant),
+        array->getSize(), nullptr, ArraySizeModifier::Normal, 0));
+  }
+  return text;
+}
+
+}  // namespace
 
 ExprResult Sema::ActOnNumericConstant(const Token& Tok, Scope* UDLScope) {
   std::string spelling = PP.getSpelling(Tok);
@@ -42,15 +63,18 @@ ExprResult Sema::ActOnNumericConstant(const Token& Tok, Scope* UDLScope) {
 
 ExprResult Sema::ActOnStringLiteral(ArrayRef<Token> StringToks,
                                     Scope* UDLScope) {
-  const ExprResult result =
-      original_ActOnStringLiteral(this, StringToks, UDLScope);
-  if (auto* literal = dyn_cast_or_null<StringLiteral>(result.get())) {
-    const ConstantArrayType* array =
-        Context.getAsConstantArrayType(literal->getType());
-    literal->setType(Context.getConstantArrayType(
-        Context.getAddrSpaceQualType(array->getElementType(),
-                                     LangAS::opencl_constant),
-        array->getSize(), nullptr, ArraySizeModifier::Normal, 0));
-  }
-  return result;
+  return in_constant_space(
+      Context, original_ActOnStringLiteral(this, StringToks, UDLScope));
+}
+
+// `__func__` as it is parsed, and then as a template is instantiated.
+ExprResult Sema::ActOnPredefinedExpr(SourceLocation Loc, tok::TokenKind Kind) {
+  return in_constant_space(Context,
+                           original_ActOnPredefinedExpr(this, Loc, Kind));
+}
+
+ExprResult Sema::BuildPredefinedExpr(SourceLocation Loc,
+                                     PredefinedIdentKind IK) {
+  return in_constant_space(Context,
+                           original_BuildPredefinedExpr(this, Loc, IK));
 }
