@@ -29,12 +29,15 @@ constexpr llvm::StringLiteral simplify =
     "simplifycfg,loop(loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,"
     "adce,instcombine<no-verify-fixpoint>,simplifycfg)";
 
-// A row of a group is short, so loops are not interleaved.
+// A row of a group is short, so loops are not interleaved. One that has few
+// turns left is then unrolled, which keeps its arrays in registers.
 constexpr llvm::StringLiteral vectorize_loops =
     "function(loop(loop-idiom,indvars,loop-deletion),gvn,memcpyopt,dse,"
     "instcombine<no-verify-fixpoint>,"
     "simplifycfg<hoist-common-insts;sink-common-insts>,"
     "loop-mssa(loop-rotate,licm),loop-vectorize<interleave-forced-only>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-unroll<O3;no-partial;no-peeling;no-runtime>,sroa,"
     "instcombine<no-verify-fixpoint>,simplifycfg)";
 
 constexpr llvm::StringLiteral vectorize_blocks =
