@@ -4,7 +4,7 @@
 #include <future>
 #include <latch>
 
-#include "backend/cuda/nvrtc.h"
+#include "backend/cuda/jit_link.h"
 #include "base/format.h"
 #include "base/process.h"
 #include "cache/binary_store.h"
@@ -224,9 +224,9 @@ TEST_P(Cache, EightThreadsFirstUseTwentyKernels) {
 
 TEST(CudaCache, EachArchitectureHasItsOwnEntry) {
   try {
-    backend::cuda::Nvrtc::path_for(backend::cuda::Nvrtc::newest_major);
+    backend::cuda::JitLink::path_for(90);
   } catch (const DeviceError&) {
-    skip("NVRTC is not installed");
+    skip("nvJitLink is not installed");
   }
   const PrivateCache cache;
   const Source source = Source::from_text(probe_source("a * 80"));
