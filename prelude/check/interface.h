@@ -58,6 +58,8 @@ enum class Event : u32 {
   fence,
   // The b bytes at a are a variable that pointers of unknown origin may reach.
   expose,
+  // The next scan is of signed integers.
+  signed_scan,
 };
 
 struct Hooks {

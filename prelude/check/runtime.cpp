@@ -98,6 +98,11 @@ HOOK void __check_return() {
   __check_report(true, Event::early_return, 0, 0, 0, 0);
 }
 
+HOOK u32 __check_signed_scan(u32 value) {
+  __check_report(true, Event::signed_scan, 0, 0, 0, 0);
+  return value;
+}
+
 HOOK void __check_note(Site site) {
   *(volatile Site*)&__check_hooks.latest = site;
 }

@@ -147,6 +147,14 @@ kernel void vectors(device float4* v, device float3* w, PLACE) {
     s[i].x = s[i].y = s[i].z = 1;
     w[i] = s[i];
   }
+  if (mode == 3) {
+    if (i == 0) v[0].xy = 1; else v[0].zw = 2;
+    w[0][i] = length(i == 0 ? v[0].yx : v[0].zw);
+    w[1][i] = w[0][i] + (i == 0 ? w[0].x : w[0].y);
+  }
+  if (mode == 4) {
+    if (i == 0) v[0].xy = 1; else w[0].xy = v[0].yz;     // @swizzle
+  }
 }
 
 float element_of(thread const float* values, long index) {
@@ -385,5 +393,9 @@ kernel void arithmetic(device const uint* table, device uint* y, constant int& a
     case 15: stride *= i; y[i] = table[stride]; break;   // @scaled
     case 16: y[i] = table[(uint2(i, 1) * stride).x]; break;  // @lanes
     case 17: y[i] = simd_sum(a); break;                  // @lane-sum
+    case 18: y[i] = simd_product(a); break;              // @lane-product
+    case 19: y[i] = simd_prefix_exclusive_sum(a); break;  // @lane-scan
+    case 20: y[i] = simd_prefix_inclusive_sum(uint(a)); break;
+    case 21: { int2 v = a; y[i] = v++.x; ++v.yx; } break;  // @step
   }
 }

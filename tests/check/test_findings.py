@@ -61,6 +61,8 @@ def test_vectors_are_followed_to_the_byte():
     assert_clean(check(0))
     assert summary(check(1)) == {("race", "error", line("whole"), "v")}
     assert_clean(check(2, outputs=["w"]))
+    assert_clean(check(3))
+    assert summary(check(4)) == {("race", "error", line("swizzle"), "v")}
 
 
 def check_bounds(mode, at):
@@ -267,6 +269,7 @@ def check_arithmetic(mode, a=1, b=1, f=1.0, threads=4):
         (11, "packed-sum", {"a": 2**31 - 1}, {"a": 2**31 - 2}, "2,147,483,647"),
         (12, "vector-cast", {"f": 256.0}, {"f": 255.9}, "256 is outside"),
         (13, "vector-divide", {"b": 0}, {"b": -1}, "by zero"),
+        (21, "step", {"a": 2**31 - 2}, {"a": 2**31 - 3}, "2,147,483,647 + 1"),
         (14, "negate", {"a": -(2**31)}, {"a": 2**31 - 1}, "-2,147,483,648"),
     ],
 )
@@ -287,15 +290,24 @@ def test_wrap_to_an_address_that_is_in_bounds(mode, mark):
     assert "4,294,967,296" in wrap.message
 
 
-def test_a_sum_over_lanes_may_overflow():
-    def check(a):
+@pytest.mark.parametrize(
+    ("mode", "mark", "bad", "good"),
+    [
+        (17, "lane-sum", 2**29, -(2**29)),
+        (18, "lane-product", -216, 215),
+        (19, "lane-scan", 2**30, 2**29),
+    ],
+)
+def test_a_total_over_lanes_may_overflow(mode, mark, bad, good):
+    def check(mode, a):
         y = fresh(4, np.uint32)
         return kernels["arithmetic"].check(
-            y.copy(), y, a, 1, 1.0, 17, threads=4, group_size=4
+            y.copy(), y, a, 1, 1.0, mode, threads=4, group_size=4
         )
 
-    assert_clean(check(-(2**29)))
-    assert summary(check(2**29)) == {("overflow", "error", line("lane-sum"), None)}
+    assert_clean(check(mode, good))
+    assert summary(check(mode, bad)) == {("overflow", "error", line(mark), None)}
+    assert_clean(check(20, bad))
 
 
 @pytest.mark.parametrize("mode", [7, 8, 9])

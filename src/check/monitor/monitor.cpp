@@ -178,6 +178,8 @@ class Monitor {
         return wraps_.use_as_offset(thread.index, a, site);
       case Event::early_return:
         return waits_.return_early();
+      case Event::signed_scan:
+        return waits_.scan_signed();
       case Event::fence:
         return order_.fence(a != 0);
       case Event::expose:

@@ -1,6 +1,7 @@
 #include "check/monitor/waits.h"
 
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "backend/cpu/collectives.h"
@@ -86,8 +87,13 @@ void Waits::complete(Lane* lanes, uint32_t active) {
     case Collective::product:
       return check_product(lanes, active);
     case Collective::reduce_int:
-      if (first.request.combiner() == __rt::Combiner::sum) {
-        check_sum(lanes, active, first.request.width());
+      return check_totals(lanes, active, false);
+    case Collective::scan_uint:
+      if (threads_[first.index].is_signed_scan) {
+        backend::cpu::for_each_lane(active, [&](uint32_t lane) {
+          threads_[lanes[lane].index].is_signed_scan = false;
+        });
+        check_totals(lanes, active, true);
       }
       return;
     case Collective::load_16:
@@ -148,22 +154,42 @@ void Waits::check_product(const Lane* lanes, uint32_t active) {
   });
 }
 
-/// Only the total counts, since the order of its terms is not the user's.
-void Waits::check_sum(const Lane* lanes, uint32_t active, uint32_t width) {
-  for (uint32_t start = 0; start < 32; start += width) {
-    const uint32_t block = active & (~0U >> (32 - width) << start);
-    int64_t total = 0;
-    backend::cpu::for_each_lane(block, [&](uint32_t lane) {
-      total += static_cast<int32_t>(lanes[lane].value);
-    });
-    if (total != static_cast<int32_t>(total)) {
-      const Lane& first = lanes[first_of(block)];
-      const int64_t own = static_cast<int32_t>(first.value);
-      Fault fault = fault_of(Cause::signed_overflow, first.index);
-      fault.a = static_cast<uint64_t>(own);
-      fault.b = static_cast<uint64_t>(total - own);
-      fault.sign = '+';
-      recorder_.add(fault);
+/// Only results count, since the order of their terms is not the user's. The
+/// report names the first step that overflows in the order of the lanes.
+void Waits::check_totals(const Lane* lanes, uint32_t active, bool is_scan) {
+  const __rt::Request request = lanes[first_of(active)].request;
+  const bool is_sum = request.combiner() == __rt::Combiner::sum;
+  if (!is_sum && request.combiner() != __rt::Combiner::product) {
+    return;
+  }
+  const auto overflows = [](double value) {
+    return value < INT32_MIN || value > INT32_MAX;
+  };
+  for (uint32_t start = 0; start < 32; start += request.width()) {
+    std::optional<Fault> first;
+    bool is_wrong = false;
+    double total = is_sum ? 0 : 1;
+    const auto with = [&](const Lane& lane, int32_t term) {
+      const double result = is_sum ? total + term : total * term;
+      if (!first && overflows(result)) {
+        first = fault_of(Cause::signed_overflow, lane.index);
+        first->a = static_cast<uint64_t>(static_cast<int64_t>(total));
+        first->b = static_cast<uint64_t>(int64_t{term});
+        first->sign = is_sum ? '+' : '*';
+      }
+      return result;
+    };
+    backend::cpu::for_each_lane(
+        active & (~0U >> (32 - request.width()) << start), [&](uint32_t index) {
+          const Lane& lane = lanes[index];
+          if (is_scan) {
+            is_wrong |=
+                overflows(with(lane, static_cast<int32_t>(lane.value >> 32)));
+          }
+          total = with(lane, static_cast<int32_t>(lane.value));
+        });
+    if (first && (is_scan ? is_wrong : overflows(total))) {
+      recorder_.add(*first);
     }
   }
 }

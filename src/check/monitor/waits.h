@@ -20,13 +20,14 @@ class Waits final : public backend::cpu::FiberObserver {
         accesses_(accesses),
         recorder_(recorder) {}
 
-  /// These three are of the running thread.
+  /// These four are of the running thread.
   void wait(int flags, Site site) {
     Thread& thread = running();
     thread.flags = flags;
     thread.site = site;
   }
   void return_early() { running().has_returned = true; }
+  void scan_signed() { running().is_signed_scan = true; }
   void end() { leave(Stamp::thread(order_.now())); }
 
   bool has_read_inactive_lane() const { return has_read_inactive_lane_; }
@@ -48,6 +49,7 @@ class Waits final : public backend::cpu::FiberObserver {
     /// Of what it waits at.
     int flags = 0;
     Site site = 0;
+    bool is_signed_scan = false;
   };
 
   /// Threads that are missing from the next barrier.
@@ -62,7 +64,7 @@ class Waits final : public backend::cpu::FiberObserver {
   void read_inactive_lane(const __rt::Lane& lane, uint32_t source);
   void check_shuffle(const __rt::Lane* lanes, uint32_t active);
   void check_product(const __rt::Lane* lanes, uint32_t active);
-  void check_sum(const __rt::Lane* lanes, uint32_t active, uint32_t width);
+  void check_totals(const __rt::Lane* lanes, uint32_t active, bool is_scan);
   void move_elements(const __rt::Lane* lanes, uint32_t active, uint32_t size,
                      bool is_store);
 

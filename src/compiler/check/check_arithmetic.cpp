@@ -13,6 +13,7 @@
 #include <cmath>
 
 #include "compiler/check/hooks.h"
+#include "compiler/check/mark_source.h"
 #include "compiler/check/passes.h"
 #include "compiler/passes/toolbox.h"
 
@@ -114,11 +115,26 @@ void check(Instruction& instruction) {
   }
 }
 
+/// The step is the next addition of vectors.
+void mark_step(llvm::CallInst& mark) {
+  for (Instruction* next = &mark; next != nullptr; next = next->getNextNode()) {
+    if (next->getOpcode() == Instruction::Add &&
+        next->getType()->isVectorTy()) {
+      next->setHasNoSignedWrap(true);
+      break;
+    }
+  }
+  mark.eraseFromParent();
+}
+
 const NamedPass named("check-arithmetic", check_arithmetic);
 
 }  // namespace
 
 void check_arithmetic(llvm::Module& module) {
+  for (llvm::CallInst* mark : calls_of(module, step_mark)) {
+    mark_step(*mark);
+  }
   const std::vector<Instruction*> all = instructions_of(module);
   for (Instruction* instruction : all) {
     check(*instruction);

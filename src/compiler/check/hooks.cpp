@@ -72,9 +72,8 @@ bool is_signed_mark(const llvm::Value& value) {
 }
 
 bool is_signed(const llvm::Instruction& operation) {
-  return operation.getType()->isVectorTy()
-             ? is_signed_mark(*operation.getOperand(1))
-             : operation.hasNoSignedWrap();
+  return operation.hasNoSignedWrap() ||
+         is_signed_mark(*operation.getOperand(1));
 }
 
 std::vector<llvm::Instruction*> instructions_of(llvm::Module& module) {

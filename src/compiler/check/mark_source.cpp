@@ -54,8 +54,9 @@ class Marker {
     if (statement == nullptr || llvm::isa<clang::LambdaExpr>(statement)) {
       return;
     }
-    for (clang::Stmt* child : statement->children()) {
+    for (clang::Stmt*& child : statement->children()) {
       visit(child);
+      mark_step(child);
     }
     if (auto* declarations = llvm::dyn_cast<clang::DeclStmt>(statement)) {
       for (clang::Decl* declaration : declarations->decls()) {
@@ -78,6 +79,8 @@ class Marker {
       if (unary->getOpcode() == clang::UO_Minus) {
         unary->setSubExpr(mark_signed(unary->getSubExpr()));
       }
+    } else if (auto* operation = llvm::dyn_cast<clang::CallExpr>(statement)) {
+      mark_scan(*operation);
     }
   }
 
@@ -116,12 +119,45 @@ class Marker {
   }
 
   /// Like scalars, narrower elements wrap by design.
+  const clang::VectorType* as_signed_vector(const clang::Expr& operand) const {
+    const auto* vector = operand.getType()->getAs<clang::VectorType>();
+    return vector != nullptr &&
+                   vector->getElementType()->isSignedIntegerType() &&
+                   context_.getTypeSize(vector->getElementType()) >= 32 &&
+                   (!is_librarys(function_) || function_.isOverloadedOperator())
+               ? vector
+               : nullptr;
+  }
+
+  void mark_step(clang::Stmt*& statement) {
+    auto* step = llvm::dyn_cast_or_null<clang::UnaryOperator>(statement);
+    if (step != nullptr && step->isIncrementDecrementOp() &&
+        as_signed_vector(*step) != nullptr) {
+      statement = clang::BinaryOperator::Create(
+          context_, call(step_mark, context_.VoidTy, {}, step->getExprLoc()),
+          step, clang::BO_Comma, step->getType(), step->getValueKind(),
+          step->getObjectKind(), step->getExprLoc(), {});
+    }
+  }
+
+  void mark_scan(clang::CallExpr& operation) {
+    constexpr unsigned value = 3;
+    const clang::FunctionDecl* callee = operation.getDirectCallee();
+    if (callee == nullptr || callee->getIdentifier() == nullptr ||
+        callee->getName() != "__msl_scan_uint") {
+      return;
+    }
+    clang::Expr* operand = operation.getArg(value);
+    if (context_.hasSameUnqualifiedType(operand->IgnoreImpCasts()->getType(),
+                                        context_.IntTy)) {
+      operation.setArg(value, call("__check_signed_scan", operand->getType(),
+                                   {operand}, operand->getExprLoc()));
+    }
+  }
+
   clang::Expr* mark_signed(clang::Expr* operand) {
-    const auto* vector = operand->getType()->getAs<clang::VectorType>();
-    if (vector == nullptr || !operand->isPRValue() ||
-        !vector->getElementType()->isSignedIntegerType() ||
-        context_.getTypeSize(vector->getElementType()) < 32 ||
-        (is_librarys(function_) && !function_.isOverloadedOperator())) {
+    const clang::VectorType* vector = as_signed_vector(*operand);
+    if (vector == nullptr || !operand->isPRValue()) {
       return operand;
     }
     const std::string name =

@@ -8,6 +8,7 @@ namespace metalloid::compiler::check {
 void follow_wraps(llvm::Module& module);
 void check_arithmetic(llvm::Module& module);
 void check_indices(llvm::Module& module);
+void narrow_swizzles(llvm::Module& module);
 void declare_locals(llvm::Module& module);
 void mark_copies(llvm::Module& module);
 void hide_library(llvm::Module& module);

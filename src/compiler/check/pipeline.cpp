@@ -26,6 +26,7 @@ void instrument(Kernel& kernel) {
   follow_wraps(module);
   check_arithmetic(module);
   check_indices(module);
+  narrow_swizzles(module);
   declare_locals(module);
   mark_copies(module);
   hide_library(module);
