@@ -78,15 +78,15 @@ def test_a_file_with_the_tensor_headers_serves_its_other_kernels():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["cpu", "cuda"])
-def test_the_compiler_sees_only_the_kernel_asked_for(build_dir, target):
-    kernel = kernels.instances_by_name()["kernel_get_rows_q4_K"]
+def test_a_translation_holds_only_the_kernel_asked_for(build_dir, target):
+    kernel = kernels.instances_by_name()["kernel_get_rows_iq2_xs"]
     command = [build_dir / "bin/metalloid", "translate", kernel.source.code]
     command += ["--kernel", kernel.name, "--target", target]
-    words = set(re.findall(r"\w+", subprocess.check_output(command, text=True)))
-    assert words & kernels.templates() == {"kernel_get_rows_q"}
-    # Other instances would bring their formats. q4_0 spells the kernel's type.
-    formats = {word for word in words if word.startswith(("dequantize_", "block_iq"))}
-    assert formats == {"dequantize_q4_K", "dequantize_q4_0", "dequantize_func"}
+    text = subprocess.check_output(command, text=True)
+    # Other instances would bring their names, and the code books of their formats.
+    named = {name for name in kernels.instances_by_name() if name in text}
+    assert named == {kernel.name}
+    assert set(re.findall(r"iq\w+?_grid", text)) == {"iq2xs_grid"}
 
 
 @pytest.mark.slow

@@ -21,6 +21,12 @@ def files():
     return sorted(folder().glob("*.metal"))
 
 
+def whole_files():
+    """Without those that only make sense where another includes them."""
+    texts = "".join(text_of(path.name) for path in files())
+    return [path for path in files() if f'#include "{path.name}"' not in texts]
+
+
 def source_of(path, defines=DEFINES):
     # ggml leaves Metal's default, which is fast math.
     return Source(path, defines=defines, math="fast")
@@ -54,7 +60,7 @@ def instantiations_in(path):
 @functools.cache
 def instances_by_name():
     found = {}
-    for path in files():
+    for path in whole_files():
         sources = [source_of(path)]
         if TENSORS in text_of(path.name):
             sources.append(source_of(path, (*DEFINES, (TENSORS, 1))))
