@@ -106,6 +106,11 @@ constexpr matrix<T, Columns, Rows> operator*(matrix<T, Inner, Rows> a,
       [&](int i) { return a * b[i]; });
 }
 
+template <class T, int N>
+constexpr vec<T, N>& operator*=(vec<T, N>& v, matrix<T, N, N> m) {
+  return v = v * m;
+}
+
 template <class T, int Columns, int Rows>
 constexpr matrix<T, Rows, Columns> transpose(matrix<T, Columns, Rows> m) {
   return matrix<T, Rows, Columns>::__of([&](int i, int j) { return m[j][i]; });

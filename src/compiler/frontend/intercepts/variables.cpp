@@ -146,7 +146,9 @@ void Sema::ActOnUninitializedDecl(Decl* dcl) {
              (variable->getType()->isDependentType() ||
               isCompleteType(variable->getLocation(), variable->getType()))) {
     return;
-  } else if (variable->isStaticDataMember() && has_space(variable->getType())) {
+  } else if (has_space(variable->getType()) &&
+             (variable->isStaticDataMember() ||
+              Context.getBaseElementType(variable->getType())->isRecordType())) {
     without_space(*variable, leave);
   } else {
     leave();
