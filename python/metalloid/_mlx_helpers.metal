@@ -72,10 +72,15 @@ struct complex_t {
   constexpr complex_t(complex_t<U> z) : real(T(z.real)), imag(T(z.imag)) {}
 
   // A conversion to a real type drops the imaginary part.
-  template <typename U, enable_if_t<is_arithmetic_v<U>, int> = 0>
-  constexpr operator U() const {
-    return U(real);
+#define ML_REAL_PART(space)                                       \
+  template <typename U, enable_if_t<is_arithmetic_v<U>, int> = 0> \
+  constexpr operator U() const space {                            \
+    return U(real);                                               \
   }
+  ML_REAL_PART(thread)
+  ML_REAL_PART(threadgroup)
+  ML_REAL_PART(device)
+  ML_REAL_PART(constant)
 };
 typedef complex_t<float> complex64_t;
 
@@ -98,12 +103,15 @@ constexpr complex_t<T> operator-(complex_t<T> z) {
   constexpr Result operator op(U p, complex_t<T> q) {                         \
     return complex_t<T>(p) op q;                                              \
   }
-#define ML_COMPLEX_ASSIGNMENT(assign, op)                                \
-  template <typename T, typename U>                                      \
-  constexpr thread complex_t<T>& operator assign(thread complex_t<T>& p, \
-                                                 U q) {                  \
-    return p = p op q;                                                   \
+#define ML_COMPLEX_ASSIGNMENT_IN(space, assign, op)                           \
+  template <typename T, typename U>                                           \
+  constexpr space complex_t<T>& operator assign(space complex_t<T>& p, U q) { \
+    return p = p op q;                                                        \
   }
+#define ML_COMPLEX_ASSIGNMENT(assign, op)           \
+  ML_COMPLEX_ASSIGNMENT_IN(thread, assign, op)      \
+  ML_COMPLEX_ASSIGNMENT_IN(threadgroup, assign, op) \
+  ML_COMPLEX_ASSIGNMENT_IN(device, assign, op)
 
 // The remainder that has the divisor's sign.
 template <typename T>
@@ -311,6 +319,8 @@ ML_SHUFFLES_AS(complex64_t, float2)
 #undef ML_BFLOAT_MATH
 #undef ML_COMPLEX_OPERATOR
 #undef ML_COMPLEX_ASSIGNMENT
+#undef ML_COMPLEX_ASSIGNMENT_IN
+#undef ML_REAL_PART
 #undef ML_SHUFFLE_AS
 #undef ML_FILLING_SHUFFLE_AS
 #undef ML_SHUFFLES_AS

@@ -70,6 +70,19 @@ def test_scalars_templates_and_the_header(ml, arrays):
     assert arrays.get(y).tolist() == [2, 1, 7, 2, 0.5, 6, 6, 2, -1]
 
 
+def test_complex_numbers_work_in_every_address_space(ml, random):
+    body = """uint i = thread_position_in_grid.x;
+        threadgroup complex64_t shared[32];
+        shared[i] = x[i];
+        shared[i] *= few[0];
+        y[i] = shared[i];
+        y[i] += float(x[i]) + float(shared[i]) + float(few[1]);"""
+    x, few = ((random(n) + 1j * random(n)).astype(np.complex64) for n in (32, 2))
+    y = run(ml.metal_kernel("spaces", ["x", "few"], ["y"], body), x, few)
+    expected = x * few[0] + (x + x * few[0] + few[1]).real
+    np.testing.assert_allclose(y, expected, rtol=1e-5, atol=1e-6)
+
+
 def test_helpers_against_numpy(ml, random):
     body = """uint i = thread_position_in_grid.x;
         bfloat16_t b = bfloat16_t(x[i]);
