@@ -81,8 +81,8 @@ unsigned __msl_scan_uint(unsigned lanes, __msl_combiner, unsigned width,
                          unsigned value, unsigned start);
 
 // An 8x8 matrix has Apple's layout. With lane bits b4 to b0, a lane holds row
-// 4 b4 + 2 b2 + b1, and column 4 b3 + 2 b0 and the next. The first of the two is
-// in the low half of a word. `pitch` counts elements.
+// 4 b4 + 2 b2 + b1, and column 4 b3 + 2 b0 and the next. The first of the two
+// is in the low half of a word. `pitch` counts elements.
 unsigned __msl_matrix_load_16(unsigned lanes, const void* corner,
                               unsigned long pitch, int is_transposed);
 __msl_float2 __msl_matrix_load_32(unsigned lanes, const void* corner,

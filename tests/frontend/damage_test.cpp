@@ -35,9 +35,12 @@ constexpr std::string_view sound_source = R"(
 
 bool compiles(const std::string& source) {
   try {
-    return !msl::Module(source, {}).kernel("k", {{"width", {1}}}).bitcode->empty();
+    return !msl::Module(source, {})
+                .kernel("k", {{"width", {1}}})
+                .bitcode->empty();
   } catch (const Error& error) {
-    EXPECT_EQ(std::string_view(error.what()).find("The compiler"), std::string::npos)
+    EXPECT_EQ(std::string_view(error.what()).find("The compiler"),
+              std::string::npos)
         << error.what() << source;
     return false;
   }

@@ -383,7 +383,8 @@ TEST(Refused, NamesThatOnlyCudaDeclares) {
         is_refused("using namespace metal; " + start + "*p = " + use + "; }",
                    "undeclared identifier"));
   }
-  EXPECT_TRUE(is_refused(start + "*p = sqrt(*p); }", "undeclared identifier 'sqrt'"));
+  EXPECT_TRUE(
+      is_refused(start + "*p = sqrt(*p); }", "undeclared identifier 'sqrt'"));
   EXPECT_EQ(fault_of(R"(
     float erf(float x) { return x; }
     kernel void k(device float* p, uint3 threadIdx [[thread_position_in_threadgroup]]) {

@@ -40,7 +40,8 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
       {"\ntemplate [[host_name(\"k\")]] kernel void g<int>();",
        "does not refer to a function template"},
       {"kernel void k(\ndevice int* p [[buffer(-1)]]) {}", "from 0 up"},
-      {"kernel void k(\nfloat i [[thread_position_in_grid]]) {}", "Use ushort, uint or ulong"},
+      {"kernel void k(\nfloat i [[thread_position_in_grid]]) {}",
+       "Use ushort, uint or ulong"},
       {"\nkernel int k() { return 0; }", "a kernel returns void"},
       {"kernel void k(\nvolatile coherent(system) device uint* p) {}",
        "coherent(system)"},
@@ -88,8 +89,8 @@ TEST(Module, NamesKernelsAndNumbersTheirBuffers) {
     indices.push_back(parameter.index);
   }
   EXPECT_EQ(indices, (std::vector<uint32_t>{1, 0, 3, 0, 9, 2}));
-  EXPECT_TRUE(
-      throws<ArgumentError>([&] { module.kernel("fill", {}).entry; }, {{"'fill_f'"}}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { module.kernel("fill", {}).entry; },
+                                    {{"'fill_f'"}}));
 }
 
 TEST(Module, AnIndexIsThatOfTheScopeThatItNames) {
@@ -193,7 +194,8 @@ TEST(Module, KnowsWhichParametersACastCouldWrite) {
             body + "}",
         named());
     std::string names;
-    for (const msl::EntryParameter& parameter : module.kernel("k", {}).entry.parameters) {
+    for (const msl::EntryParameter& parameter :
+         module.kernel("k", {}).entry.parameters) {
       names += parameter.may_lose_const ? parameter.name : "";
     }
     return names;
@@ -219,8 +221,8 @@ TEST(Module, KnowsAnIntegerThatIsCastToAnAddress) {
                "Table& t) {" +
                    body + "}",
                named())
-        .kernel("k", {}).entry
-        .parameters;
+        .kernel("k", {})
+        .entry.parameters;
   };
   for (const char* body :
        {"*y = *(device float*)all[1];",

@@ -10,13 +10,15 @@ class ProbeTest : public DeviceTest {
   /// Runs `body` in one thread. `in` holds 0, 1, 2... and hides them from the
   /// optimiser; `say(x)` reports a value.
   void check(const std::string& declarations, const std::string& body,
-             const std::vector<double>& expected, const CompileOptions& options = {}) {
+             const std::vector<double>& expected,
+             const CompileOptions& options = {}) {
     const Kernel kernel =
-        compile("#include <metal_stdlib>\nusing namespace metal;\n" +
-                declarations +
+        compile(
+            "#include <metal_stdlib>\nusing namespace metal;\n" + declarations +
                 "\n#define say(...) *out++ = float(__VA_ARGS__)\n"
                 "kernel void probe(device float* out, device const int* in) {" +
-                body + "}", options)
+                body + "}",
+            options)
             .kernel("probe");
     const Array out = poisoned<float>(expected.size());
     kernel.launch(kernel.plan(Groups{1}, GroupSize{1}),

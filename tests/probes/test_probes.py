@@ -35,7 +35,9 @@ GRID = {"threads": THREADS, "group_size": 64}
 def probes():
     for path in sorted(Path(__file__).parent.glob("*.probes")):
         text = path.read_text("utf-8")
-        for name, verdict, body in re.findall(r"^(\w+) -> (.*)\n((?:  .*\n)+)", text, re.M):
+        for name, verdict, body in re.findall(
+            r"^(\w+) -> (.*)\n((?:  .*\n)+)", text, re.M
+        ):
             source = HEAD + re.sub(r"^  \{", KERNEL + "{", body, count=1, flags=re.M)
             yield pytest.param(source, verdict, id=f"{path.stem}.{name}")
 

@@ -92,7 +92,8 @@ void add_entry(llvm::Function& body, const msl::Entry& entry) {
       llvm::BasicBlock::Create(body.getContext(), "", function));
   std::vector<llvm::Value*> arguments;
   llvm::Argument* address = function->arg_begin();
-  for (const auto& [parameter, given] : llvm::zip(entry.parameters, body.args())) {
+  for (const auto& [parameter, given] :
+       llvm::zip(entry.parameters, body.args())) {
     arguments.push_back(
         parameter.built_in
             ? built_in_value(builder, *parameter.built_in, given.getType())
@@ -135,7 +136,8 @@ Kernel emit(ParsedKernel& parsed, const Reach& reach, msl::Entry entry) {
   unsigned priority = 0;
   for (clang::VarDecl* variable : reach.variables) {
     // C++ leaves open when a template's variable is initialised.
-    variable->addAttr(clang::InitPriorityAttr::CreateImplicit(context, ++priority));
+    variable->addAttr(
+        clang::InitPriorityAttr::CreateImplicit(context, ++priority));
     generator->HandleTopLevelDecl(clang::DeclGroupRef(variable));
   }
   for (clang::FunctionDecl* function : reach.functions) {

@@ -49,17 +49,21 @@ void forget_library_macros(clang::Preprocessor& preprocessor) {
   for (const auto& [name, state] : preprocessor.macros()) {
     const clang::MacroInfo* macro = preprocessor.getMacroInfo(name);
     if (macro != nullptr &&
-        sources.getFilename(macro->getDefinitionLoc()).starts_with(prelude_folder) &&
+        sources.getFilename(macro->getDefinitionLoc())
+            .starts_with(prelude_folder) &&
         sources.isInSystemHeader(macro->getDefinitionLoc()) &&
-        !sources.getFilename(macro->getDefinitionLoc()).ends_with("/predefined.h")) {
+        !sources.getFilename(macro->getDefinitionLoc())
+             .ends_with("/predefined.h")) {
       names.push_back(name);
     }
   }
   for (const clang::IdentifierInfo* name : names) {
     preprocessor.appendMacroDirective(
         preprocessor.getIdentifierInfo(name->getName()),
-        new (preprocessor.getPreprocessorAllocator().Allocate<clang::UndefMacroDirective>()) clang::UndefMacroDirective(
-            sources.getLocForEndOfFile(sources.getMainFileID())));
+        new (preprocessor.getPreprocessorAllocator()
+                 .Allocate<clang::UndefMacroDirective>())
+            clang::UndefMacroDirective(
+                sources.getLocForEndOfFile(sources.getMainFileID())));
   }
 }
 
@@ -73,7 +77,8 @@ msl::Outline outline_of(const msl::SourceInput& input) {
                           .lookups = unit.instance().files().lookups(),
                           .warnings = unit.messages().warnings};
   // Otherwise each error waits for a kernel that it concerns.
-  if (outline.names.empty() && llvm::none_of(unit.declarations(), [](auto* each) {
+  if (outline.names.empty() &&
+      llvm::none_of(unit.declarations(), [](auto* each) {
         return each->template hasAttr<clang::AnnotateAttr>();
       })) {
     unit.messages().throw_errors();
@@ -83,10 +88,10 @@ msl::Outline outline_of(const msl::SourceInput& input) {
 
 Kernel emit_kernel(const msl::SourceInput& input, const std::string& name,
                    const Constants& constants, const EmitOptions& options) {
-  ParsedKernel parsed = parse_kernel(input, name, constants,
-                                     options.is_for_checker
-                                         ? Instance::Purpose::check
-                                         : Instance::Purpose::compile);
+  ParsedKernel parsed =
+      parse_kernel(input, name, constants,
+                   options.is_for_checker ? Instance::Purpose::check
+                                          : Instance::Purpose::compile);
   parsed.unit->dialect().constants.check_values();
   const Reach reach = reach_of(parsed);
   msl::Entry entry = reflect(parsed, reach, name);

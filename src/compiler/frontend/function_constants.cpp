@@ -86,7 +86,8 @@ clang::Expr* FunctionConstants::declare(clang::Sema& sema,
   declared.has_value = given != values_.end();
   std::vector<uint64_t> words(type.components);
   try {
-    words = declared.has_value ? stored(declared.constant, given->second) : words;
+    words =
+        declared.has_value ? stored(declared.constant, given->second) : words;
   } catch (const ArgumentError& error) {
     misfit_ = error;
   }

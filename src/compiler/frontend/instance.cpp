@@ -20,8 +20,8 @@ std::vector<const char*> flags_for(Purpose purpose) {
   std::vector<const char*> flags = {
       // Any 64-bit triple with native halves would do; targets set their own.
       "-triple", "nvptx64-nvidia-cuda", "-U__NVPTX__", "-U__PTX__",
-      "-U__CUDA_ARCH__", "-x", "c++", "-std=c++17", "-O2", "-fno-rtti", "-nostdsysteminc",
-      "-nobuiltininc", "-fno-builtin",
+      "-U__CUDA_ARCH__", "-x", "c++", "-std=c++17", "-O2", "-fno-rtti",
+      "-nostdsysteminc", "-nobuiltininc", "-fno-builtin",
       // Layouts, and what is left of C++'s undefined behaviour.
       "-fclang-abi-compat=15", "-fwrapv-pointer", "-relaxed-aliasing",
       "-fno-strict-return", "-fno-finite-loops", "-no-enable-noundef-analysis",
@@ -64,10 +64,10 @@ std::string directive_for(const std::string& name, const std::string& value,
   static const llvm::Regex head(
       "^[A-Za-z_$][A-Za-z0-9_$]*(\\([A-Za-z0-9_$,. ]*\\))?$");
   if (!head.match(name)) {
-    throw CompileError(formatted(
-        "<defines>:1: error: '{}' is not a macro's name. Use NAME or "
-        "NAME(a, b).",
-        name));
+    throw CompileError(
+        formatted("<defines>:1: error: '{}' is not a macro's name. Use NAME or "
+                  "NAME(a, b).",
+                  name));
   }
   // A token after the value shows whether it ends inside a comment.
   const std::string text = value + "\n;";
@@ -114,7 +114,8 @@ Instance::Instance(const msl::SourceInput& input, Purpose purpose,
   if (!has_header) {
     macros = formatted("#include \"{}/include/predefined.h\"\n",
                        prelude_folder.data());
-    macros.insert(0, input.math == Math::fast ? "#define __FAST_MATH__ 1\n" : "");
+    macros.insert(0,
+                  input.math == Math::fast ? "#define __FAST_MATH__ 1\n" : "");
   }
   macros += more_macros.str() + "\n#line 1 \"<defines>\"\n";
   for (const auto& [name, value] : input.defines) {
@@ -155,10 +156,10 @@ void Instance::configure(const msl::SourceInput& input, Purpose purpose,
   clang_.getLangOpts().PreserveVec3Type = true;
 
   clang::PreprocessorOptions& preprocessing = clang_.getPreprocessorOpts();
-  preprocessing.addRemappedFile(
-      main_path, llvm::MemoryBuffer::getMemBufferCopy(
-                     decoded_source(input.text), main_path)
-                     .release());
+  preprocessing.addRemappedFile(main_path,
+                                llvm::MemoryBuffer::getMemBufferCopy(
+                                    decoded_source(input.text), main_path)
+                                    .release());
   clang::HeaderSearchOptions& search = clang_.getHeaderSearchOpts();
   const auto add_folder = [&](const std::string& path,
                               clang::frontend::IncludeDirGroup group) {

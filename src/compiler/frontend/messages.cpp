@@ -77,8 +77,9 @@ std::string Messages::shown(
   llvm::raw_string_ostream stream(result);
   clang::TextDiagnostic(stream, compiler_.getLangOpts(),
                         compiler_.getDiagnosticOpts())
-      .emitDiagnostic(clang::FullSourceLoc(location, compiler_.getSourceManager()), level, text,
-                      ranges, {});
+      .emitDiagnostic(
+          clang::FullSourceLoc(location, compiler_.getSourceManager()), level,
+          text, ranges, {});
   // The error's own line comes first, before any "In file included from".
   llvm::SmallVector<llvm::StringRef> lines;
   llvm::StringRef(result).rtrim('\n').split(lines, '\n');

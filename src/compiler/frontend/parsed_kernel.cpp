@@ -70,7 +70,8 @@ class Quarantine {
   }
 
   void add_bodies(const clang::Decl* declaration) {
-    if (const auto* befriended = llvm::dyn_cast<clang::FriendDecl>(declaration)) {
+    if (const auto* befriended =
+            llvm::dyn_cast<clang::FriendDecl>(declaration)) {
       declaration = befriended->getFriendDecl();
     }
     if (const auto* generic =
@@ -99,7 +100,8 @@ class Quarantine {
       add_bodies(declaration);
       const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
       const auto token = unit_->token_of(declaration->getLocation());
-      if (!token || (function != nullptr && function->isTemplateInstantiation())) {
+      if (!token ||
+          (function != nullptr && function->isTemplateInstantiation())) {
         continue;
       }
       declared_[*token] = declaration;
@@ -151,7 +153,8 @@ class Quarantine {
   void isolate(const Message& error) {
     std::optional<size_t> token = unit_->token_of(error.origin);
     if (!token || declaration_at(*token).end == 0) {
-      token = std::max<size_t>(unit_->token_of(error.progress).value_or(1), 1) - 1;
+      token =
+          std::max<size_t>(unit_->token_of(error.progress).value_or(1), 1) - 1;
     }
     for (auto& [begin, messages] : added_) {
       Excision& known = excisions_.at(begin);
@@ -197,8 +200,8 @@ class Quarantine {
     };
     clang::ASTContext& context = declaration.getASTContext();
     const clang::DeclContext& global = *context.getTranslationUnitDecl();
-    const auto* library =
-        global.lookup(&context.Idents.get("metal")).find_first<clang::NamespaceDecl>();
+    const auto* library = global.lookup(&context.Idents.get("metal"))
+                              .find_first<clang::NamespaceDecl>();
     return is_in(global) || (library != nullptr && is_in(*library)) ||
            llvm::any_of(declared_, [&](const auto& other) {
              return !range.contains(other.first) &&
@@ -268,7 +271,8 @@ class Quarantine {
 void refuse_other_stage(Unit& unit, const std::string& name) {
   for (const clang::NamedDecl* declaration : unit.declarations()) {
     if (declaration->getIdentifier() == nullptr ||
-        (declaration->getName() != name && host_name_of(*declaration) != name)) {
+        (declaration->getName() != name &&
+         host_name_of(*declaration) != name)) {
       continue;
     }
     for (const char* stage :

@@ -48,9 +48,10 @@ class Walk {
       return;
     }
     if (sema_.Context.BuiltinInfo.isTSBuiltin(function->getBuiltinID())) {
-      unit_.fail(use, formatted("'{}' is a built-in of CUDA, and Metal does not "
-                                "have it. Use the standard library",
-                                function->getNameAsString()));
+      unit_.fail(use,
+                 formatted("'{}' is a built-in of CUDA, and Metal does not "
+                           "have it. Use the standard library",
+                           function->getNameAsString()));
     }
     if (!function->hasBody() && function->isImplicitlyInstantiable()) {
       sema_.InstantiateFunctionDefinition(use, function, true, false, true);
@@ -85,7 +86,8 @@ class Walk {
       for (const clang::CXXCtorInitializer* each : constructor->inits()) {
         visit(each->getInit());
       }
-    } else if (auto* destructor = dyn_cast<clang::CXXDestructorDecl>(&function)) {
+    } else if (auto* destructor =
+                   dyn_cast<clang::CXXDestructorDecl>(&function)) {
       for (const clang::FieldDecl* field : destructor->getParent()->fields()) {
         add_destructor(field->getType(), function.getLocation());
       }
@@ -156,7 +158,8 @@ class Walk {
           }
         }
       }
-      if (variable->getType().getAddressSpace() != clang::LangAS::opencl_local) {
+      if (variable->getType().getAddressSpace() !=
+          clang::LangAS::opencl_local) {
         continue;
       }
       reach_.threadgroup_variables.push_back(variable);
@@ -223,7 +226,8 @@ class Walk {
     }
     if (auto* locals = dyn_cast<clang::DeclStmt>(statement)) {
       visit_locals(*locals);
-    } else if (auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(statement)) {
+    } else if (auto* subscript =
+                   dyn_cast<clang::ArraySubscriptExpr>(statement)) {
       index_swizzled_vector(sema_, *subscript);
       note_type(subscript->getType(), subscript->getExprLoc());
     } else if (auto* expression = dyn_cast<clang::Expr>(statement)) {

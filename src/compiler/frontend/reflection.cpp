@@ -102,7 +102,8 @@ class Reflector {
       if (const auto found = msl::built_in_named(name)) {
         built_in = found;
       } else if (!llvm::is_contained(
-                     {"", "buffer", "threadgroup", "function_constant"}, name)) {
+                     {"", "buffer", "threadgroup", "function_constant"},
+                     name)) {
         unit_.fail(each->getLocation(),
                    formatted("[[{}]] is not supported on a kernel's parameter. "
                              "Use buffers, threadgroup memory and the thread "
@@ -153,19 +154,20 @@ class Reflector {
                       const msl::EntryParameter& parameter, BuiltIn built_in) {
     const msl::ParameterType& type = parameter.type;
     const clang::SourceLocation location = declared.getLocation();
-    const std::string described = formatted(
-        "'{}' [[{}]]", parameter.declaration, msl::name_of(built_in));
+    const std::string described =
+        formatted("'{}' [[{}]]", parameter.declaration, msl::name_of(built_in));
     const clang::QualType written = declared.getType();
     if (!llvm::is_contained({DType::uint16, DType::uint32, DType::uint64},
                             type.dtype) ||
         written->isRecordType() ||
         type.components > (has_axes(built_in) ? 3 : 1)) {
-      unit_.fail(location,
-                 formatted("{} has a type that this built-in cannot have. Use "
-                           "ushort, uint or ulong{}",
-                           described,
-                           has_axes(built_in) ? ", or a vector of 2 or 3 of them"
-                                              : ""));
+      unit_.fail(
+          location,
+          formatted(
+              "{} has a type that this built-in cannot have. Use "
+              "ushort, uint or ulong{}",
+              described,
+              has_axes(built_in) ? ", or a vector of 2 or 3 of them" : ""));
     }
     if (type.dtype == DType::uint64) {
       doubt(location, described + " has 64 bits", "use uint");
@@ -220,10 +222,10 @@ class Reflector {
       parameter.index = *index;
       taken.insert(*index);
       if (parameter.type.is_enabled && !enabled.insert(*index).second) {
-        doubt(declared->getLocation(),
-              formatted("two parameters are [[{}({})]]", attribute.str(),
-                        *index),
-              "give each its own index");
+        doubt(
+            declared->getLocation(),
+            formatted("two parameters are [[{}({})]]", attribute.str(), *index),
+            "give each its own index");
       }
     }
     uint32_t next = 0;

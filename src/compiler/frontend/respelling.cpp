@@ -104,8 +104,7 @@ class Respeller {
     put(tok::string_literal);
     const bool is_host_name = name == "host_name";
     preprocessor_.CreateString(
-        ("\"" + annotation_prefix + name + (is_host_name ? "=" : "") +
-         "\"")
+        ("\"" + annotation_prefix + name + (is_host_name ? "=" : "") + "\"")
             .str(),
         result.back());
     if (is_host_name) {

@@ -126,9 +126,9 @@ msl::PathLookup SourceFiles::read_from_disk(const std::string& path) {
   }
   // Opening a pipe may wait for ever, and a device may have no end.
   if (!status->isRegularFile()) {
-    refusal_ = formatted(
-        "{}: error: cannot include '{}': it is not a regular file.", main_path_,
-        path);
+    refusal_ =
+        formatted("{}: error: cannot include '{}': it is not a regular file.",
+                  main_path_, path);
   }
   count_bytes(path, status->getSize());
   if (!refusal_.empty()) {

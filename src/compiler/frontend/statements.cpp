@@ -25,9 +25,9 @@ clang::VarDecl* new_local(clang::FunctionDecl& function, clang::QualType type,
 clang::Expr* address_of(clang::Sema& sema, clang::VarDecl& variable) {
   clang::ASTContext& context = sema.Context;
   const clang::SourceLocation location = variable.getLocation();
-  clang::Expr* name = clang::DeclRefExpr::Create(
-      context, {}, {}, &variable, false, location, variable.getType(),
-      clang::VK_LValue);
+  clang::Expr* name =
+      clang::DeclRefExpr::Create(context, {}, {}, &variable, false, location,
+                                 variable.getType(), clang::VK_LValue);
   clang::Expr* address = clang::UnaryOperator::Create(
       context, name, clang::UO_AddrOf,
       context.getPointerType(variable.getType()), clang::VK_PRValue,
@@ -47,7 +47,8 @@ clang::Expr* copy_for_group(clang::Sema& sema, clang::VarDecl& variable,
           .find_first<clang::FunctionDecl>();
   std::array<clang::Expr*, 3> arguments = {
       address_of(sema, variable), address_of(sema, value),
-      integer(context, context.getTypeSizeInChars(value.getType()).getQuantity(),
+      integer(context,
+              context.getTypeSizeInChars(value.getType()).getQuantity(),
               location)};
   clang::Expr* call =
       sema.BuildCallExpr(nullptr,
@@ -76,7 +77,8 @@ void give_loop_a_latch(clang::ASTContext& context, clang::Stmt*& statement) {
   }
 }
 
-void index_swizzled_vector(clang::Sema& sema, clang::ArraySubscriptExpr& subscript) {
+void index_swizzled_vector(clang::Sema& sema,
+                           clang::ArraySubscriptExpr& subscript) {
   while (auto* swizzle = llvm::dyn_cast<clang::ExtVectorElementExpr>(
              subscript.getLHS()->IgnoreParens())) {
     const clang::SourceLocation location = subscript.getRBracketLoc();

@@ -12,7 +12,8 @@ void give_loop_a_latch(clang::ASTContext& context, clang::Stmt*& statement);
 
 /// Makes `v.zx[i]` a subscript of `v`. Clang would take the components of a
 /// swizzle for neighbours in memory.
-void index_swizzled_vector(clang::Sema& sema, clang::ArraySubscriptExpr& subscript);
+void index_swizzled_vector(clang::Sema& sema,
+                           clang::ArraySubscriptExpr& subscript);
 
 /// Has one thread set each threadgroup variable that has an initialiser, before
 /// any goes on. Throws CompileError for one that is inside a block.

@@ -29,15 +29,16 @@ constexpr Limit include_limit = {50'000, "the number of included files",
 constexpr Limit nesting_limit = {256, "the nesting of brackets",
                                  "Move the inner parts to functions"};
 // Clang walks the whole chain again for each link.
-constexpr Limit swizzle_limit = {256, "the number of members or swizzles in a row",
+constexpr Limit swizzle_limit = {256,
+                                 "the number of members or swizzles in a row",
                                  "Name a part of the chain"};
 
 CompileError past(const Limit& limit, const Messages& messages,
                   clang::SourceLocation location) {
   return {messages.error_text(
-              location, formatted("{} reached {}, and the limit is {}. {}",
-                                  limit.what, limit.most + 1, limit.most,
-                                  limit.remedy)),
+              location,
+              formatted("{} reached {}, and the limit is {}. {}", limit.what,
+                        limit.most + 1, limit.most, limit.remedy)),
           limit.most + 1, limit.most};
 }
 
@@ -55,7 +56,8 @@ class GrowthWatch : public clang::PPCallbacks {
     if (is_past(++expansions_, expansion_limit, name.getLocation())) {
       preprocessor_.appendMacroDirective(
           name.getIdentifierInfo(),
-          new (preprocessor_.getPreprocessorAllocator().Allocate<clang::UndefMacroDirective>())
+          new (preprocessor_.getPreprocessorAllocator()
+                   .Allocate<clang::UndefMacroDirective>())
               clang::UndefMacroDirective(name.getLocation()));
     }
   }
@@ -114,9 +116,11 @@ void Tokens::read(Instance& instance) {
   do {
     preprocessor_.Lex(tokens_.emplace_back());
     if (tokens_.back().is(tok::period) && ++members > swizzle_limit.most) {
-      throw past(swizzle_limit, instance.messages(), tokens_.back().getLocation());
+      throw past(swizzle_limit, instance.messages(),
+                 tokens_.back().getLocation());
     }
-    members = tokens_.back().isOneOf(tok::period, tok::identifier) ? members : 0;
+    members =
+        tokens_.back().isOneOf(tok::period, tok::identifier) ? members : 0;
     if (watch.passed != nullptr) {
       throw past(*watch.passed, instance.messages(), watch.place);
     }

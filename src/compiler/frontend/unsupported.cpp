@@ -21,8 +21,9 @@ constexpr std::array features = {
             use_buffers},
     Feature{"sampler", "samplers", use_buffers},
     Feature{"imageblock.*", "imageblocks", use_buffers},
-    Feature{"raytracing|intersector|intersection_query|.*acceleration_structure",
-            "ray tracing", use_buffers},
+    Feature{
+        "raytracing|intersector|intersection_query|.*acceleration_structure",
+        "ray tracing", use_buffers},
     Feature{"(visible|intersection)_function_table", "function tables",
             "Call the functions by name"},
     Feature{"(cooperative_)?tensor|mpp|tensor_ops|d?extents", "Metal 4 tensors",

@@ -83,7 +83,8 @@ class Masks {
           plan(position);
         }
       }
-      barriers_before_.push_back(barriers_before_.back() + (has_barrier ? 1 : 0));
+      barriers_before_.push_back(barriers_before_.back() +
+                                 (has_barrier ? 1 : 0));
     }
     // The caller takes it that all lanes come back together.
     if (function_.getName() != kernel_symbol && barriers_before_.back() != 0) {
@@ -142,8 +143,8 @@ class Masks {
       return {Way::branch, order_.position_of(from), slot};
     }
     const int gate = order_.gate_of(position);
-    return {order_.is_bypassed(gate, position) ? Way::gathering : Way::gate, gate,
-            slot};
+    return {order_.is_bypassed(gate, position) ? Way::gathering : Way::gate,
+            gate, slot};
   }
 
   /// Plans the block's mask, and those that it comes from.
@@ -182,7 +183,8 @@ class Masks {
 
   llvm::Value* vote(llvm::Value* mask, llvm::Value* choice) {
     return builder_.CreateCall(
-        program_.agree, {mask, builder_.CreateZExt(choice, builder_.getInt32Ty())});
+        program_.agree,
+        {mask, builder_.CreateZExt(choice, builder_.getInt32Ty())});
   }
 
   llvm::Value* rejoined_mask(int gate, int position) {
@@ -197,11 +199,12 @@ class Masks {
     switch (plan.way) {
       case Way::entry:
         at_start_of(order_[0]);
-        builder_.CreateStore(
-            function_.getName() == kernel_symbol
-                ? static_cast<llvm::Value*>(builder_.CreateCall(program_.live_lanes))
-                : builder_.CreateLoad(builder_.getInt32Ty(), program_.passed_mask),
-            plan.slot);
+        builder_.CreateStore(function_.getName() == kernel_symbol
+                                 ? static_cast<llvm::Value*>(
+                                       builder_.CreateCall(program_.live_lanes))
+                                 : builder_.CreateLoad(builder_.getInt32Ty(),
+                                                       program_.passed_mask),
+                             plan.slot);
         break;
       case Way::header:
         pass_on(order_.latch_of(position), plan.slot);
@@ -231,15 +234,19 @@ class Masks {
       branches.push_back(each->getTerminator());
       inside.insert(each);
     }
-    auto* meeting = llvm::BasicBlock::Create(context, "gather", &function_, block);
-    auto* parting = llvm::BasicBlock::Create(context, "bypass", &function_, block);
+    auto* meeting =
+        llvm::BasicBlock::Create(context, "gather", &function_, block);
+    auto* parting =
+        llvm::BasicBlock::Create(context, "bypass", &function_, block);
     builder_.SetInsertPoint(meeting);
     llvm::PHINode* target = builder_.CreatePHI(builder_.getInt32Ty(), 2);
-    llvm::Value* arrives = builder_.CreateICmpEQ(target, builder_.getInt32(position));
+    llvm::Value* arrives =
+        builder_.CreateICmpEQ(target, builder_.getInt32(position));
     builder_.CreateStore(vote(rejoined_mask(gate, position), arrives), slot);
     builder_.CreateCondBr(arrives, block, parting);
 
-    // An edge gets a block for each target, so that the phi can tell them apart.
+    // An edge gets a block for each target, so that the phi can tell them
+    // apart.
     llvm::MapVector<llvm::BasicBlock*, llvm::BasicBlock*> detours;
     for (llvm::Instruction* branch : branches) {
       for (unsigned index = 0; index < branch->getNumSuccessors(); ++index) {
@@ -251,14 +258,16 @@ class Masks {
         if (detour == nullptr) {
           detour = llvm::BasicBlock::Create(context, "", &function_, meeting);
           llvm::BranchInst::Create(meeting, detour);
-          target->addIncoming(builder_.getInt32(order_.position_of(to)), detour);
+          target->addIncoming(builder_.getInt32(order_.position_of(to)),
+                              detour);
         }
         branch->setSuccessor(index, detour);
       }
     }
     detours.erase(block);
     builder_.SetInsertPoint(parting);
-    llvm::SwitchInst* onward = builder_.CreateSwitch(target, detours.front().first);
+    llvm::SwitchInst* onward =
+        builder_.CreateSwitch(target, detours.front().first);
     for (const auto& [to, detour] : llvm::drop_begin(detours)) {
       onward->addCase(builder_.getInt32(order_.position_of(to)), to);
     }
@@ -284,7 +293,8 @@ void compute_active_lanes(llvm::Module& module) {
   }
   llvm::IRBuilder<> builder(module.getContext());
   llvm::Type* word = builder.getInt32Ty();
-  llvm::FunctionCallee live = module.getOrInsertFunction(operation::live_lanes, word);
+  llvm::FunctionCallee live =
+      module.getOrInsertFunction(operation::live_lanes, word);
   auto& live_function = *llvm::cast<llvm::Function>(live.getCallee());
   live_function.setDoesNotAccessMemory();
   live_function.setDoesNotThrow();
@@ -300,12 +310,15 @@ void compute_active_lanes(llvm::Module& module) {
   }
   llvm::Function* barrier = module.getFunction(operation::barrier);
   Program program = {
-      transitive_users(module, {active}), transitive_users(module, {barrier}),
+      transitive_users(module, {active}),
+      transitive_users(module, {barrier}),
       new llvm::GlobalVariable(module, word, false,
                                llvm::GlobalValue::InternalLinkage,
                                builder.getInt32(0), "msl.lanes"),
-      live, declare_operation(module, operation::agree, word, {word, word}),
-      declare_operation(module, operation::rejoin, builder.getVoidTy(), {word})};
+      live,
+      declare_operation(module, operation::agree, word, {word, word}),
+      declare_operation(module, operation::rejoin, builder.getVoidTy(),
+                        {word})};
   program.lane_users.insert(active);
   if (barrier != nullptr) {
     program.barrier_users.insert(barrier);

@@ -37,8 +37,8 @@ void guard_divisor(llvm::Instruction& division) {
     llvm::Constant* least = llvm::ConstantInt::get(
         type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
     traps = builder.CreateOr(
-        traps, builder.CreateAnd(
-                   negates, builder.CreateICmpEQ(division.getOperand(0), least)));
+        traps, builder.CreateAnd(negates, builder.CreateICmpEQ(
+                                              division.getOperand(0), least)));
   }
   division.setOperand(
       1, builder.CreateSelect(traps, llvm::ConstantInt::get(type, 1), divisor));
@@ -47,11 +47,10 @@ void guard_divisor(llvm::Instruction& division) {
 void saturate(llvm::Instruction& conversion) {
   llvm::IRBuilder<> builder(&conversion);
   llvm::Value* real = conversion.getOperand(0);
-  conversion.replaceAllUsesWith(
-      builder.CreateIntrinsic(llvm::isa<llvm::FPToSIInst>(conversion)
-                                  ? llvm::Intrinsic::fptosi_sat
-                                  : llvm::Intrinsic::fptoui_sat,
-                              {conversion.getType(), real->getType()}, {real}));
+  conversion.replaceAllUsesWith(builder.CreateIntrinsic(
+      llvm::isa<llvm::FPToSIInst>(conversion) ? llvm::Intrinsic::fptosi_sat
+                                              : llvm::Intrinsic::fptoui_sat,
+      {conversion.getType(), real->getType()}, {real}));
   conversion.eraseFromParent();
 }
 

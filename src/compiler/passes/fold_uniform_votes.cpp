@@ -128,7 +128,8 @@ void forward_live_lanes(llvm::Function& kernel) {
   }
   llvm::SetVector<llvm::Value*> mixed;
   for (llvm::Value* phi : llvm::drop_begin(web)) {
-    for (llvm::Value* incoming : llvm::cast<llvm::PHINode>(phi)->incoming_values()) {
+    for (llvm::Value* incoming :
+         llvm::cast<llvm::PHINode>(phi)->incoming_values()) {
       if (!web.contains(incoming) && !llvm::isa<llvm::UndefValue>(incoming)) {
         mixed.insert(phi);
       }
@@ -163,9 +164,9 @@ void simplify_barriers(llvm::Function& kernel) {
   for (llvm::CallInst* barrier : barriers) {
     if (!is_whole(barrier)) {
       llvm::IRBuilder<> builder(barrier);
-      barrier->setArgOperand(
-          0, builder.CreateCall(module.getOrInsertFunction(
-                 operation::live_lanes, builder.getInt32Ty())));
+      barrier->setArgOperand(0,
+                             builder.CreateCall(module.getOrInsertFunction(
+                                 operation::live_lanes, builder.getInt32Ty())));
     }
   }
   for (llvm::CallInst* rejoin : calls_of(module, operation::rejoin)) {
@@ -180,7 +181,8 @@ void remove_unused_votes(llvm::Function& function) {
     return llvm::isa<llvm::PHINode>(value) || calls(value, operation::agree);
   };
   llvm::SetVector<llvm::Instruction*> masks;
-  for (llvm::CallInst* vote : calls_of(*function.getParent(), operation::agree)) {
+  for (llvm::CallInst* vote :
+       calls_of(*function.getParent(), operation::agree)) {
     masks.insert(vote);
   }
   llvm::SetVector<llvm::Value*> needed;
@@ -194,7 +196,8 @@ void remove_unused_votes(llvm::Function& function) {
     }
   }
   for (size_t next = 0; next < needed.size(); ++next) {
-    for (llvm::Value* operand : llvm::cast<llvm::User>(needed[next])->operands()) {
+    for (llvm::Value* operand :
+         llvm::cast<llvm::User>(needed[next])->operands()) {
       if (carries_mask(operand)) {
         needed.insert(operand);
       }

@@ -44,19 +44,21 @@ class Derivation {
  private:
   static bool passes_on(const llvm::User& user) {
     return llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::PHINode,
-                     llvm::SelectInst, llvm::FreezeInst, llvm::GetElementPtrInst,
-                     llvm::InsertValueInst, llvm::ExtractValueInst,
-                     llvm::InsertElementInst, llvm::ExtractElementInst,
-                     llvm::ShuffleVectorInst>(user);
+                     llvm::SelectInst, llvm::FreezeInst,
+                     llvm::GetElementPtrInst, llvm::InsertValueInst,
+                     llvm::ExtractValueInst, llvm::InsertElementInst,
+                     llvm::ExtractElementInst, llvm::ShuffleVectorInst>(user);
   }
 
   static bool is_based_on_pointer(const llvm::Value& value, int depth) {
     const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(&value);
     return llvm::isa<llvm::PtrToIntOperator, llvm::GetElementPtrInst>(value) ||
            (operation != nullptr && depth < 4 &&
-            llvm::any_of(operation->operands(), [&](const llvm::Value* each) {
-              return is_based_on_pointer(*each, depth + 1);
-            }));
+            llvm::any_of(
+                operation->operands(),
+                [&](const llvm::Value* each) {
+                  return is_based_on_pointer(*each, depth + 1);
+                }));
   }
 
   void follow_address(const llvm::Use& use) {
@@ -69,8 +71,10 @@ class Derivation {
       // The distance between two addresses leads to neither.
       const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(user);
       const bool is_offset =
-          (llvm::isa<llvm::GetElementPtrInst>(user) && use.getOperandNo() != 0) ||
-          (operation != nullptr && operation->getOpcode() == llvm::Instruction::Sub &&
+          (llvm::isa<llvm::GetElementPtrInst>(user) &&
+           use.getOperandNo() != 0) ||
+          (operation != nullptr &&
+           operation->getOpcode() == llvm::Instruction::Sub &&
            llvm::isa<llvm::PtrToIntInst>(operation->getOperand(1)));
       if (!is_offset) {
         addresses_.insert(user);
@@ -81,7 +85,8 @@ class Derivation {
     } else if (const auto* call = llvm::dyn_cast<llvm::CallInst>(user)) {
       may_write |= !only_reads(*call, use.getOperandNo());
     } else {
-      may_write |= llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user);
+      may_write |=
+          llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user);
     }
   }
 
@@ -89,7 +94,8 @@ class Derivation {
   /// is loaded may then be it.
   bool is_written_after_reload(const llvm::StoreInst& store) {
     if (!std::exchange(has_escaped_, true)) {
-      for (const llvm::Instruction& each : llvm::instructions(store.getFunction())) {
+      for (const llvm::Instruction& each :
+           llvm::instructions(store.getFunction())) {
         if (llvm::isa<llvm::LoadInst, llvm::IntToPtrInst>(each) &&
             each.getType()->isPointerTy()) {
           addresses_.insert(&each);
@@ -122,8 +128,10 @@ bool is_called(llvm::Module& module, llvm::StringRef name) {
 
 void note_built_ins(Kernel& kernel) {
   llvm::SmallDenseSet<uint64_t> read;
-  for (const llvm::CallInst* call : calls_of(*kernel.module, operation::built_in)) {
-    const auto* which = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(0));
+  for (const llvm::CallInst* call :
+       calls_of(*kernel.module, operation::built_in)) {
+    const auto* which =
+        llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(0));
     if (which != nullptr && !call->use_empty()) {
       read.insert(which->getZExtValue());
       kernel.entry.traits.group_relative_built_ins |= msl::is_group_relative(
@@ -132,7 +140,8 @@ void note_built_ins(Kernel& kernel) {
   }
   for (msl::EntryParameter& parameter : kernel.entry.parameters) {
     if (parameter.built_in) {
-      parameter.is_used = read.contains(static_cast<uint64_t>(*parameter.built_in));
+      parameter.is_used =
+          read.contains(static_cast<uint64_t>(*parameter.built_in));
     }
   }
 }

@@ -99,11 +99,13 @@ bool inline_direct_calls(llvm::Module& module) {
 void inline_calls(llvm::Module& module) {
   run_llvm_passes(module, "globaldce");
   promote_locals(module);
-  for (int round = 0; round < most_rounds && inline_direct_calls(module); ++round) {
+  for (int round = 0; round < most_rounds && inline_direct_calls(module);
+       ++round) {
     run_llvm_passes(module, "globaldce");
     promote_locals(module);
     if (llvm::none_of(module, [](const llvm::Function& function) {
-          return !function.isDeclaration() && function.getName() != kernel_symbol;
+          return !function.isDeclaration() &&
+                 function.getName() != kernel_symbol;
         })) {
       return;
     }

@@ -29,7 +29,8 @@ void require_in_kernel(const llvm::Value& value, const llvm::Function& kernel,
       require_in_kernel(*user, kernel, what);
     } else if (instruction->getFunction() != &kernel) {
       throw CompileError(
-          "[compile] '" + llvm::demangle(instruction->getFunction()->getName()) +
+          "[compile] '" +
+          llvm::demangle(instruction->getFunction()->getName()) +
           "' is recursive, or is called through a pointer that is not "
           "constant, so it cannot " +
           what + ". Write it as a loop, or call it by name.");
@@ -39,7 +40,8 @@ void require_in_kernel(const llvm::Value& value, const llvm::Function& kernel,
 
 /// The writable globals, and the constants that lead to one of them, such as
 /// the initialiser of an array of pointers to threadgroup variables.
-llvm::SmallVector<llvm::GlobalVariable*> unshared_globals(llvm::Module& module) {
+llvm::SmallVector<llvm::GlobalVariable*> unshared_globals(
+    llvm::Module& module) {
   llvm::SetVector<llvm::Constant*> found;
   for (llvm::GlobalVariable& global : module.globals()) {
     if (!global.isConstant() && !global.getName().starts_with("llvm.")) {
@@ -100,8 +102,10 @@ void localise_globals(llvm::Module& module) {
                       "use SIMD operations, or a constant whose value is not a "
                       "constant expression");
     llvm::Type* type = global->getValueType();
-    auto* local = new llvm::AllocaInst(type, 0, "", kernel.getEntryBlock().begin());
-    local->setAlignment(std::max(local->getAlign(), global->getAlign().valueOrOne()));
+    auto* local =
+        new llvm::AllocaInst(type, 0, "", kernel.getEntryBlock().begin());
+    local->setAlignment(
+        std::max(local->getAlign(), global->getAlign().valueOrOne()));
     if (global->getInitializer()->isNullValue()) {
       builder.CreateMemSet(local, builder.getInt8(0),
                            module.getDataLayout().getTypeAllocSize(type),

@@ -20,11 +20,12 @@ Component component_of(llvm::IRBuilder<>& builder, llvm::LoadInst& whole,
   llvm::Type* element = whole.getType()->getScalarType();
   const uint64_t size = element->getPrimitiveSizeInBits() / 8;
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(index);
-  return {builder.CreateGEP(element, whole.getPointerOperand(),
-                            builder.CreateZExtOrTrunc(index, builder.getInt64Ty())),
-          llvm::commonAlignment(whole.getAlign(),
-                                known != nullptr ? known->getZExtValue() * size
-                                                 : size)};
+  return {
+      builder.CreateGEP(element, whole.getPointerOperand(),
+                        builder.CreateZExtOrTrunc(index, builder.getInt64Ty())),
+      llvm::commonAlignment(whole.getAlign(), known != nullptr
+                                                  ? known->getZExtValue() * size
+                                                  : size)};
 }
 
 /// The load of a vector that `user` alone takes as its first operand.

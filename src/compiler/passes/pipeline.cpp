@@ -43,9 +43,10 @@ void make_neutral(Kernel& kernel, bool keeps_accesses) {
   localise_globals(module);
   // Code that a constant switches off plays no part in the traits. Blocks and
   // loops are not merged, since uniformity depends on their shape.
-  run_llvm_passes(module, keeps_accesses
-                              ? "function(sroa,sccp)"
-                              : "function(sroa,sccp,instsimplify,dce),globaldce");
+  run_llvm_passes(module,
+                  keeps_accesses
+                      ? "function(sroa,sccp)"
+                      : "function(sroa,sccp,instsimplify,dce),globaldce");
   infer_parameter_uses(kernel);
   fold_uniform_votes(module);
   infer_traits(kernel);

@@ -32,7 +32,8 @@ SourceOrder::SourceOrder(llvm::Function& function) {
   join_returns(function);
   llvm::EliminateUnreachableBlocks(function);
   number(function);
-  // Outer loops first, so that an inner latch at the same place precedes theirs.
+  // Outer loops first, so that an inner latch at the same place precedes
+  // theirs.
   for (int header = 0; header < size(); ++header) {
     llvm::SmallSetVector<llvm::BasicBlock*, 4> entering;
     llvm::SmallSetVector<llvm::BasicBlock*, 4> returning;
@@ -40,7 +41,8 @@ SourceOrder::SourceOrder(llvm::Function& function) {
     for (llvm::BasicBlock* from : llvm::predecessors(blocks_[header])) {
       const bool returns = position_of(from) >= header;
       (returns ? returning : entering).insert(from);
-      if (returns && (last == nullptr || position_of(from) > position_of(last))) {
+      if (returns &&
+          (last == nullptr || position_of(from) > position_of(last))) {
         last = from;
       }
     }
@@ -91,7 +93,8 @@ void SourceOrder::find_loops() {
       is_structured_ = false;
     }
     if (latches_[position] != none) {
-      is_structured_ &= open.empty() || latches_[position] < latches_[open.back()];
+      is_structured_ &=
+          open.empty() || latches_[position] < latches_[open.back()];
       open.push_back(position);
     }
     loops_[position] = open.empty() ? none : open.back();

@@ -69,8 +69,8 @@ void link_runtime(llvm::Module& module, llvm::StringRef name) {
   std::unique_ptr<llvm::Module> runtime =
       llvm::getLazyIRFileModule(path, failure, module.getContext());
   if (runtime == nullptr) {
-    throw DeviceError("[compile] Cannot read '" + path + "': " +
-                      failure.getMessage().str() +
+    throw DeviceError("[compile] Cannot read '" + path +
+                      "': " + failure.getMessage().str() +
                       ". Install Metalloid again.");
   }
   runtime->setTargetTriple(module.getTargetTriple());

@@ -64,9 +64,10 @@ llvm::Type* CodeGenTypes::convertTypeForLoadStore(QualType type,
 ExprResult Sema::prepareVectorSplat(QualType VectorTy, Expr* SplattedExpr) {
   if (SplattedExpr->getType()->isBooleanType() &&
       !VectorTy->isExtVectorBoolType()) {
-    SplattedExpr = ImpCastExprToType(DefaultLvalueConversion(SplattedExpr).get(),
-                                     Context.IntTy, CK_IntegralCast)
-                       .get();
+    SplattedExpr =
+        ImpCastExprToType(DefaultLvalueConversion(SplattedExpr).get(),
+                          Context.IntTy, CK_IntegralCast)
+            .get();
   }
   return original_prepareVectorSplat(this, VectorTy, SplattedExpr);
 }

@@ -65,7 +65,8 @@ void check_spaces(Sema& sema, Declarator& declarator) {
   const DeclSpec& specifiers = declarator.getDeclSpec();
   LangAS space = space_of_specifiers(specifiers);
   bool is_element = false;
-  for (const DeclaratorChunk& chunk : llvm::reverse(declarator.type_objects())) {
+  for (const DeclaratorChunk& chunk :
+       llvm::reverse(declarator.type_objects())) {
     const bool is_pointer = chunk.Kind == DeclaratorChunk::Pointer;
     if (is_pointer || chunk.Kind == DeclaratorChunk::Reference) {
       if (space == LangAS::opencl_private) {

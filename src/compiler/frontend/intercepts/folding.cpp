@@ -25,7 +25,8 @@ llvm::Constant* unless_poison(llvm::Constant* folded) {
 }  // namespace
 
 llvm::Constant* llvm::ConstantFoldBinaryInstruction(unsigned Opcode,
-                                                    Constant* V1, Constant* V2) {
+                                                    Constant* V1,
+                                                    Constant* V2) {
   return unless_poison(original_ConstantFoldBinaryInstruction(Opcode, V1, V2));
 }
 

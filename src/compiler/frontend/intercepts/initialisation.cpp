@@ -21,7 +21,7 @@ ExprResult original_PerformCopyInitialization(Sema*, const InitializedEntity&,
                                               SourceLocation, ExprResult, bool,
                                               bool);
 bool original_CanPerformAggregateInitialization(Sema*, const InitializedEntity&,
- InitListExpr*);
+                                                InitListExpr*);
 bool original_isAggregateType(const Type*);
 }
 
@@ -48,8 +48,8 @@ class Initialisation {
         Expr::hasAnyTypeDependentArguments(arguments)) {
       return;
     }
-    list_ = arguments.size() == 1 ? dyn_cast<InitListExpr>(arguments[0])
-                                  : nullptr;
+    list_ =
+        arguments.size() == 1 ? dyn_cast<InitListExpr>(arguments[0]) : nullptr;
     if (type->isExtVectorType()) {
       only = vector_argument(type);
     } else if (sema.Context.getBaseElementType(type)->isRecordType()) {
@@ -62,7 +62,9 @@ class Initialisation {
     }
   }
 
-  MultiExprArg arguments() { return only != nullptr ? MultiExprArg(only) : given_; }
+  MultiExprArg arguments() {
+    return only != nullptr ? MultiExprArg(only) : given_;
+  }
 
   InitializedEntity entity;
 
@@ -76,11 +78,12 @@ class Initialisation {
   }
 
   Expr* in_braces(Expr* element) {
-    return element == nullptr ? nullptr
-                              : sema_
-                                    .BuildInitList(list_->getLBraceLoc(), element,
-                                                   list_->getRBraceLoc())
-                                    .get();
+    return element == nullptr
+               ? nullptr
+               : sema_
+                     .BuildInitList(list_->getLBraceLoc(), element,
+                                    list_->getRBraceLoc())
+                     .get();
   }
 
   /// Clang initialises the parts of an aggregate where no intercept sees it.
@@ -144,10 +147,10 @@ class Initialisation {
   void mend_designated(QualType type, DesignatedInitExpr& element) {
     for (const auto& designator : element.designators()) {
       const auto* record = type->getAsCXXRecordDecl();
-      const auto* field =
-          designator.isFieldDesignator() && record != nullptr
-              ? record->lookup(designator.getFieldName()).find_first<ValueDecl>()
-              : nullptr;
+      const auto* field = designator.isFieldDesignator() && record != nullptr
+                              ? record->lookup(designator.getFieldName())
+                                    .find_first<ValueDecl>()
+                              : nullptr;
       const ArrayType* array = sema_.Context.getAsArrayType(type);
       if (field == nullptr && array == nullptr) {
         return;
@@ -157,7 +160,8 @@ class Initialisation {
     element.setInit(mended_element(type, element.getInit()));
   }
 
-  void mend_parts(QualType type, MutableArrayRef<Expr*> elements, size_t& next) {
+  void mend_parts(QualType type, MutableArrayRef<Expr*> elements,
+                  size_t& next) {
     if (llvm::any_of(elements, llvm::IsaPred<DesignatedInitExpr>)) {
       for (Expr* element : elements) {
         if (auto* designated = dyn_cast<DesignatedInitExpr>(element)) {
@@ -170,7 +174,8 @@ class Initialisation {
       const auto* bounded = dyn_cast<ConstantArrayType>(array);
       const uint64_t count =
           bounded != nullptr ? bounded->getZExtSize() : elements.size();
-      for (uint64_t index = 0; index < count && next < elements.size(); ++index) {
+      for (uint64_t index = 0; index < count && next < elements.size();
+           ++index) {
         mend_part(array->getElementType(), elements, next);
       }
       return;
@@ -204,7 +209,8 @@ class Initialisation {
           parts.size() == 1 && has_vectors &&
           sema_.Context.hasSameUnqualifiedType(parts[0]->getType(), type);
       return has_vectors && !is_copy
-                 ? in_braces(make_vector(sema_, type, parts, kind_.getLocation()))
+                 ? in_braces(
+                       make_vector(sema_, type, parts, kind_.getLocation()))
                  : nullptr;
     }
     if (!is_direct()) {
@@ -250,7 +256,8 @@ class Initialisation {
       return false;
     }
     return llvm::any_of(sema_.LookupConstructors(record), [&](NamedDecl* each) {
-      const auto* method = dyn_cast_or_null<CXXMethodDecl>(each->getAsFunction());
+      const auto* method =
+          dyn_cast_or_null<CXXMethodDecl>(each->getAsFunction());
       return method != nullptr &&
              method->getMethodQualifiers().getAddressSpace() ==
                  type.getAddressSpace() &&
@@ -261,7 +268,8 @@ class Initialisation {
 
   Expr* record_argument(QualType type) {
     if (has_space(type) && !has_constructor_for_space(type)) {
-      entity.*entity_type_member() = sema_.Context.removeAddrSpaceQualType(type);
+      entity.*entity_type_member() =
+          sema_.Context.removeAddrSpaceQualType(type);
     }
     if (list_ != nullptr) {
       return list_->getNumInits() == 1 &&
@@ -287,13 +295,16 @@ class Initialisation {
 #define METALLOID_LABEL(prefix, symbol) METALLOID_QUOTED(prefix) symbol
 
 // A constructor cannot hand its work to a function, so this one stands in.
-void construct_sequence(InitializationSequence*, Sema&, const InitializedEntity&,
-                        const InitializationKind&, MultiExprArg, bool, bool)
-    __asm__(METALLOID_LABEL(
-        __USER_LABEL_PREFIX__,
-        "_ZN5clang22InitializationSequenceC1ERNS_4SemaERKNS_"
-        "17InitializedEntityERKNS_18InitializationKindEN4llvm15MutableArrayRefIP"
-        "NS_4ExprEEEbb"));
+void construct_sequence(
+    InitializationSequence*, Sema&, const InitializedEntity&,
+    const InitializationKind&, MultiExprArg, bool,
+    bool) __asm__(METALLOID_LABEL(__USER_LABEL_PREFIX__,
+                                  "_ZN5clang22InitializationSequenceC1ERNS_"
+                                  "4SemaERKNS_"
+                                  "17InitializedEntityERKNS_"
+                                  "18InitializationKindEN4llvm15MutableArrayRef"
+                                  "IP"
+                                  "NS_4ExprEEEbb"));
 
 void construct_sequence(InitializationSequence* sequence, Sema& sema,
                         const InitializedEntity& entity,

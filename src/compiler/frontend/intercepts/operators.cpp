@@ -34,10 +34,12 @@ ExprResult with_bool_result(Sema& sema, ExprResult result) {
   if (auto* unary = dyn_cast<UnaryOperator>(&expression);
       unary != nullptr && unary->getOpcode() == UO_LNot) {
     const SourceLocation location = unary->getOperatorLoc();
-    return sema.CreateBuiltinBinOp(location, BO_EQ, unary->getSubExpr(),
-                                   sema.ActOnIntegerConstant(location, 0).get());
+    return sema.CreateBuiltinBinOp(
+        location, BO_EQ, unary->getSubExpr(),
+        sema.ActOnIntegerConstant(location, 0).get());
   }
-  if (binary != nullptr && (binary->isComparisonOp() || binary->isLogicalOp())) {
+  if (binary != nullptr &&
+      (binary->isComparisonOp() || binary->isLogicalOp())) {
     expression.setType(sema.Context.getExtVectorType(
         sema.Context.BoolTy,
         expression.getType()->castAs<VectorType>()->getNumElements()));
@@ -76,7 +78,8 @@ Expr* wrapped_count(Sema& sema, const Expr& shifted, Expr* count,
   const QualType type = shifted.getType();
   const uint64_t width =
       type->isVectorType()
-          ? sema.Context.getTypeSize(type->castAs<VectorType>()->getElementType())
+          ? sema.Context.getTypeSize(
+                type->castAs<VectorType>()->getElementType())
           : std::max<uint64_t>(32, sema.Context.getTypeSize(type));
   if (const auto* literal = dyn_cast<IntegerLiteral>(count);
       literal != nullptr && literal->getValue().ult(width)) {
@@ -85,7 +88,8 @@ Expr* wrapped_count(Sema& sema, const Expr& shifted, Expr* count,
   const SourceLocation location = count->getExprLoc();
   const ExprResult wrapped = sema.CreateBuiltinBinOp(
       location, BO_And, count,
-      sema.ActOnIntegerConstant(location, static_cast<int64_t>(width) - 1).get());
+      sema.ActOnIntegerConstant(location, static_cast<int64_t>(width) - 1)
+          .get());
   return wrapped.isUsable() ? wrapped.get() : count;
 }
 
@@ -123,9 +127,9 @@ ExprResult Sema::BuildBinOp(Scope* S, SourceLocation OpLoc,
     RHSExpr = wrapped_count(*this, *LHSExpr, RHSExpr);
   }
   return with_bool_result(
-      *this, original_BuildBinOp(this, S, OpLoc,
-                                 for_operands(Opc, *LHSExpr, *RHSExpr), LHSExpr,
-                                 RHSExpr, ForFoldExpression));
+      *this,
+      original_BuildBinOp(this, S, OpLoc, for_operands(Opc, *LHSExpr, *RHSExpr),
+                          LHSExpr, RHSExpr, ForFoldExpression));
 }
 
 ExprResult Sema::CreateBuiltinBinOp(SourceLocation OpLoc,
@@ -167,9 +171,9 @@ ExprResult Sema::BuildUnaryOp(Scope* S, SourceLocation OpLoc,
 ExprResult Sema::CreateBuiltinUnaryOp(SourceLocation OpLoc,
                                       UnaryOperatorKind Opc, Expr* InputExpr,
                                       bool IsAfterAmp) {
-  return unary_result(
-      *this, UnaryOperator::isIncrementDecrementOp(Opc), *InputExpr, [&] {
-        return original_CreateBuiltinUnaryOp(this, OpLoc, Opc, InputExpr,
-                                             IsAfterAmp);
-      });
+  return unary_result(*this, UnaryOperator::isIncrementDecrementOp(Opc),
+                      *InputExpr, [&] {
+                        return original_CreateBuiltinUnaryOp(
+                            this, OpLoc, Opc, InputExpr, IsAfterAmp);
+                      });
 }

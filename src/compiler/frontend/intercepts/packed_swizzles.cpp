@@ -6,7 +6,8 @@ using namespace clang;
 extern "C" {
 ExprResult original_ActOnMemberAccessExpr(Sema*, Scope*, Expr*, SourceLocation,
                                           tok::TokenKind, CXXScopeSpec&,
-                                          SourceLocation, UnqualifiedId&, Decl*);
+                                          SourceLocation, UnqualifiedId&,
+                                          Decl*);
 ExprResult original_BuildMemberReferenceExpr(
     Sema*, Expr*, QualType, SourceLocation, bool, CXXScopeSpec&, SourceLocation,
     NamedDecl*, const DeclarationNameInfo&, const TemplateArgumentListInfo*,

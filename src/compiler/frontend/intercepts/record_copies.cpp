@@ -121,7 +121,8 @@ ExprResult Sema::CreateOverloadedBinOp(SourceLocation OpLoc,
     return build(LHS, RHS);
   }
   // The assignments that were written for a thread's object do not apply.
-  const auto copy = InitializedEntity::InitializeTemporary(type.getUnqualifiedType());
+  const auto copy =
+      InitializedEntity::InitializeTemporary(type.getUnqualifiedType());
   if (!is_copy && has_space(type) &&
       has_assignment_for_space(*this, *record, LangAS::Default) &&
       CanPerformCopyInitialization(copy, RHS)) {

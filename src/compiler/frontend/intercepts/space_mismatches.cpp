@@ -13,13 +13,16 @@ using NonDependentCheck = llvm::function_ref<bool(ArrayRef<QualType>, bool)>;
 extern "C" {
 ExprResult original_BuildCStyleCastExpr(Sema*, SourceLocation, TypeSourceInfo*,
                                         SourceLocation, Expr*);
-ExprResult original_BuildCXXFunctionalCastExpr(Sema*, TypeSourceInfo*, QualType, SourceLocation, Expr*, SourceLocation);
+ExprResult original_BuildCXXFunctionalCastExpr(Sema*, TypeSourceInfo*, QualType,
+                                               SourceLocation, Expr*,
+                                               SourceLocation);
 Deduction original_DeduceForCall(Sema*, FunctionTemplateDecl*,
                                  TemplateArgumentListInfo*, ArrayRef<Expr*>,
                                  FunctionDecl*&, sema::TemplateDeductionInfo&,
                                  bool, bool, bool, QualType,
                                  Expr::Classification, bool, NonDependentCheck);
-Deduction original_DeduceForClass(Sema*, ClassTemplatePartialSpecializationDecl*,
+Deduction original_DeduceForClass(Sema*,
+                                  ClassTemplatePartialSpecializationDecl*,
                                   ArrayRef<TemplateArgument>,
                                   sema::TemplateDeductionInfo&);
 Deduction original_DeduceForVariable(Sema*,
@@ -54,7 +57,8 @@ bool escapes_thread(TypeLoc written, QualType deduced) {
     const unsigned count =
         instance == nullptr || pattern.getTypePtr()->isTypeAlias()
             ? 0
-            : std::min(pattern.getNumArgs(), instance->getTemplateArgs().size());
+            : std::min(pattern.getNumArgs(),
+                       instance->getTemplateArgs().size());
     return llvm::any_of(llvm::seq(count), [&](unsigned index) {
       return escapes_thread(pattern.getArgLoc(index),
                             instance->getTemplateArgs()[index]);
@@ -68,7 +72,8 @@ bool escapes_thread(TypeLoc written, QualType deduced) {
   }
   const QualType referent = deduced->getPointeeType();
   return sigil.isValid() &&
-         ((has_space(referent) && Dialect::current().thread_sigils.contains(sigil)) ||
+         ((has_space(referent) &&
+           Dialect::current().thread_sigils.contains(sigil)) ||
           escapes_thread(written.getNextTypeLoc(), referent));
 }
 
@@ -95,7 +100,8 @@ Deduction checked(Deduction result, const ASTTemplateArgumentListInfo* written,
   if (result != Deduction::Success || written == nullptr) {
     return result;
   }
-  for (const auto& [pattern, argument] : llvm::zip(written->arguments(), given)) {
+  for (const auto& [pattern, argument] :
+       llvm::zip(written->arguments(), given)) {
     if (escapes_thread(pattern, argument)) {
       return Deduction::MiscellaneousDeductionFailure;
     }
@@ -113,7 +119,8 @@ ExprResult Sema::BuildCStyleCastExpr(SourceLocation LParenLoc,
   return original_BuildCStyleCastExpr(this, LParenLoc, Ty, RParenLoc, Op);
 }
 
-ExprResult Sema::BuildCXXFunctionalCastExpr(TypeSourceInfo* TInfo, QualType Type,
+ExprResult Sema::BuildCXXFunctionalCastExpr(TypeSourceInfo* TInfo,
+                                            QualType Type,
                                             SourceLocation LParenLoc,
                                             Expr* CastExpr,
                                             SourceLocation RParenLoc) {
@@ -140,7 +147,8 @@ Deduction Sema::DeduceTemplateArguments(
   }
   for (const ParmVarDecl* parameter : Specialization->parameters()) {
     const TypeSourceInfo* written = parameter->getTypeSourceInfo();
-    if (written != nullptr && metalloid::compiler::escapes_thread(written->getTypeLoc(),
+    if (written != nullptr &&
+        metalloid::compiler::escapes_thread(written->getTypeLoc(),
                                             parameter->getType())) {
       return Deduction::MiscellaneousDeductionFailure;
     }

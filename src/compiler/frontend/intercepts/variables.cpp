@@ -9,7 +9,8 @@ using namespace clang;
 extern "C" {
 void original_ProcessDeclAttributes(Sema*, Scope*, Decl*, const Declarator&);
 Decl* original_ParsedFreeStandingDeclSpec(Sema*, Scope*, AccessSpecifier,
-                                          DeclSpec&, const ParsedAttributesView&,
+                                          DeclSpec&,
+                                          const ParsedAttributesView&,
                                           RecordDecl*&);
 void original_AddInitializerToDecl(Sema*, Decl*, Expr*, bool);
 void original_ActOnUninitializedDecl(Sema*, Decl*);
@@ -97,8 +98,8 @@ Decl* Sema::ParsedFreeStandingDeclSpec(Scope* S, AccessSpecifier AS,
                                        DeclSpec& DS,
                                        const ParsedAttributesView& DeclAttrs,
                                        RecordDecl*& AnonRecord) {
-  Decl* declaration = original_ParsedFreeStandingDeclSpec(this, S, AS, DS,
-                                                          DeclAttrs, AnonRecord);
+  Decl* declaration = original_ParsedFreeStandingDeclSpec(
+      this, S, AS, DS, DeclAttrs, AnonRecord);
   auto* variable = dyn_cast_or_null<VarDecl>(declaration);
   if (variable != nullptr &&
       DS.getAttributes().hasAttribute(ParsedAttr::AT_OpenCLLocalAddressSpace)) {
@@ -148,7 +149,8 @@ void Sema::ActOnUninitializedDecl(Decl* dcl) {
     return;
   } else if (has_space(variable->getType()) &&
              (variable->isStaticDataMember() ||
-              Context.getBaseElementType(variable->getType())->isRecordType())) {
+              Context.getBaseElementType(variable->getType())
+                  ->isRecordType())) {
     without_space(*variable, leave);
   } else {
     leave();
