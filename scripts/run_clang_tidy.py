@@ -2,12 +2,17 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
+
+# Reading Clang's headers takes longer than checking a file of ours, so the
+# compiler program is checked as it is built: a folder at a time.
+COMPILER_UNITS = "metalloid_compiler_program_units"
 
 
 def own_sources(build: Path) -> list[Path]:
@@ -16,12 +21,22 @@ def own_sources(build: Path) -> list[Path]:
         ["git", "ls-files", "-z", "-co", "--exclude-standard", "*.cpp"], text=True
     )
     ours = {Path(name).resolve() for name in listed.split("\0")}
-    return sorted(ours & {Path(command["file"]).resolve() for command in commands})
+    built = {Path(command["file"]).resolve() for command in commands}
+    units = sorted(file for file in built if file.parent.name == COMPILER_UNITS)
+    united = {
+        Path(name).resolve()
+        for unit in units
+        for name in re.findall(r'#include "(.*)"', unit.read_text("utf-8"))
+    }
+    return units + sorted((ours & built) - united)
 
 
 def is_clean(source: Path, build: Path) -> bool:
+    options = ["--quiet", "--config-file=.clang-tidy"]
+    if source.parent.name == COMPILER_UNITS:
+        options.append("--checks=-bugprone-suspicious-include")
     done = subprocess.run(
-        [CLANG_TIDY, "--quiet", "-p", build, source], capture_output=True, text=True
+        [CLANG_TIDY, *options, "-p", build, source], capture_output=True, text=True
     )
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
