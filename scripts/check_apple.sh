@@ -79,6 +79,13 @@ compile_compiler() {
   objects=$(ninja -C "$work/$1" -t targets all |
     grep -o '^[^:]*/metalloid_compiler_program\.dir/[^:]*\.o')
   ninja -C "$work/$1" -j "$(nproc)" $objects
+  # A symbol that is mangled otherwise there would not be intercepted.
+  local tools=${METALLOID_LLVM_ROOT:-/usr/lib/llvm-22}/bin
+  (cd "$work/$1" && "$tools/llvm-nm" -j --defined-only $objects) >"$work/symbols"
+  if awk '/^[^#]/ { print "_" $4 }' src/compiler/frontend/intercepts/symbols.txt |
+    grep -vxFf "$work/symbols"; then
+    fail "those intercepted symbols have other names on macOS"
+  fi
   echo "compiled the compiler program for macOS on $1"
 }
 

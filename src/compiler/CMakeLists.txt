@@ -14,6 +14,9 @@ target_link_libraries(metalloid_compiler_program PRIVATE
   metalloid_base metalloid_json metalloid_llvm Threads::Threads ${CMAKE_DL_LIBS})
 # The time is spent inside LLVM, whose headers are slow to optimise.
 target_compile_options(metalloid_compiler_program PRIVATE -O0)
+# The intercepted functions' originals are C++, under names that are not mangled.
+target_compile_options(metalloid_compiler_program PRIVATE
+  $<$<CXX_COMPILER_ID:AppleClang,Clang>:-Wno-return-type-c-linkage>)
 metalloid_embed(metalloid_compiler_program prelude_files ${PROJECT_SOURCE_DIR}/prelude)
 metalloid_intercept(metalloid_compiler_program
   ${CMAKE_CURRENT_SOURCE_DIR}/frontend/intercepts/symbols.txt)
