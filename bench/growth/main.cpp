@@ -49,7 +49,7 @@ Cost take_sample(const std::string& self, const std::string& text) {
   const std::string path = folder.file("k.metal");
   write_file_atomically(path, text);
   const ProcessResult result =
-      run_process({self, "--sample", path}, std::chrono::minutes(20));
+      run_process({self, "--sample", path}, std::chrono::minutes(5));
   const std::regex figures(R"(in (\S+) ms of processor time and (\d+) MiB)");
   const std::string& log = result.output;
   Cost cost;

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/function.h"
 #include "base/format.h"
+#include "base/text_encoding.h"
 #include "compiler/cpu_binary.h"
 #include "metalloid/error.h"
 
@@ -38,7 +39,7 @@ Program::Program(const backend::Binary& binary) {
 CallChain Program::chain_at(Site site) const {
   CallChain chain;
   for (; site != 0 && site < frames_.size(); site = frames_[site].caller) {
-    const SourceLine line = {frames_[site].file, frames_[site].line};
+    const SourceLine line = {as_utf8(frames_[site].file), frames_[site].line};
     if (chain.empty() || chain.back() != line) {
       chain.push_back(line);
     }

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/numerals.h"
+#include "base/text_encoding.h"
 #include "check/report/wording.h"
 #include "metalloid/error.h"
 
@@ -113,11 +114,11 @@ Finding limit_warning(const std::string& kernel, const std::string& cause,
 
 Finding limit_warning(const std::string& kernel, const msl::Unportable& code,
                       SourceLines& lines) {
+  const SourceLine line = {as_utf8(code.file), code.line};
   Finding finding = {.kind = FindingKind::limit,
                      .severity = Severity::warning,
-                     .file = code.file,
+                     .file = line.file,
                      .line = code.line};
-  const SourceLine line = {code.file, code.line};
   finding.message = formatted(
       "{}: warning: a Mac may reject it: {} [{}]{}\n  fix: {}",
       code.line != 0 ? place_of(line) : kernel, code.cause, finding.id(),
