@@ -6,6 +6,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/cpu/passes.h"
+#include "compiler/passes/split_blocks.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cpu {

@@ -32,7 +32,6 @@ void add_entry(llvm::Module& module, const msl::Entry& entry,
 
 void inline_runtime(llvm::Module& module);
 void load_constants(llvm::Module& module);
-void split_blocks(llvm::Module& module);
 
 /// Also chooses how hard the machine works at generating code.
 void optimize(llvm::Module& module, llvm::TargetMachine& machine);

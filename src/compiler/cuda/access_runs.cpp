@@ -106,6 +106,11 @@ AccessRun first_run(llvm::ArrayRef<Access> accesses,
     }
   }
   run.members.truncate(count);
+  // Now, since a block is numbered anew for this after each change to it.
+  run.earliest =
+      *std::ranges::min_element(run.members, [](const auto& a, const auto& b) {
+        return a.access->comesBefore(b.access);
+      });
   return run;
 }
 
@@ -158,10 +163,7 @@ std::vector<AccessRun> find_runs(llvm::BasicBlock& block,
 }
 
 void align_run(const AccessRun& run) {
-  const AccessRun::Member& earliest =
-      *std::ranges::min_element(run.members, [](const auto& a, const auto& b) {
-        return a.access->comesBefore(b.access);
-      });
+  const AccessRun::Member& earliest = run.earliest;
   llvm::Value* base = llvm::getLoadStorePointerOperand(earliest.access);
   for (const auto& [access, offset_bytes] : run.members) {
     llvm::setLoadStoreAlignment(

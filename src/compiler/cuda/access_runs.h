@@ -18,6 +18,7 @@ struct AccessRun {
 
   /// By rising offset, from 0.
   llvm::SmallVector<Member, 4> members;
+  Member earliest = {};
   llvm::Align width;
 
   llvm::Value* address() const {

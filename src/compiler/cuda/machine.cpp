@@ -1,7 +1,10 @@
 #include "compiler/cuda/machine.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
@@ -27,6 +30,31 @@ constexpr std::array<Architecture, 8> architectures = {{{70, 80, 12000},
                                                         {90, 80, 12000},
                                                         {100, 86, 12070},
                                                         {120, 87, 12080}}};
+
+/// Spares a very long kernel the pass that compares each address with every
+/// other. The driver's assembler reduces strength too.
+class LengthGate final : public llvm::OptPassGate {
+ public:
+  explicit LengthGate(const llvm::Module& module) {
+    for (const llvm::Function& function : module) {
+      for (const llvm::Instruction& each : llvm::instructions(function)) {
+        const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&each);
+        addresses_ +=
+            address != nullptr && !address->hasAllConstantIndices() ? 1 : 0;
+      }
+    }
+  }
+
+  bool isEnabled() const override { return addresses_ > max_addresses; }
+  bool shouldRunPass(llvm::StringRef pass,
+                     llvm::StringRef /*unit*/) const override {
+    return pass != "slsr";
+  }
+
+ private:
+  static constexpr size_t max_addresses = 256;
+  size_t addresses_ = 0;
+};
 
 }  // namespace
 
@@ -69,7 +97,12 @@ std::string emit_ptx(llvm::Module& module, llvm::TargetMachine& machine) {
   passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   machine.addPassesToEmitFile(passes, stream, nullptr,
                               llvm::CodeGenFileType::AssemblyFile);
+  llvm::LLVMContext& context = module.getContext();
+  llvm::OptPassGate& usual = context.getOptPassGate();
+  LengthGate gate(module);
+  context.setOptPassGate(gate);
   passes.run(module);
+  context.setOptPassGate(usual);
   return std::string(text);
 }
 

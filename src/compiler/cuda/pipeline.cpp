@@ -6,6 +6,7 @@
 #include "compiler/cuda/runtime.h"
 #include "compiler/passes/fold_uniform_votes.h"
 #include "compiler/passes/operations.h"
+#include "compiler/passes/split_blocks.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {
@@ -90,6 +91,7 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
 
   // Last, so that it doubles loops that are finished, with all their accesses.
   widen_accesses(module);
+  split_blocks(module, 2000);
   return emit_ptx(module, *machine);
 }
 

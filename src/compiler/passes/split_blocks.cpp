@@ -7,18 +7,17 @@
 //   entry:  250 instructions; br label %next
 //   next:   250 instructions; ...
 
+#include "compiler/passes/split_blocks.h"
+
 #include <llvm/IR/Constants.h>
 
-#include "compiler/cpu/passes.h"
 #include "compiler/passes/toolbox.h"
 
-namespace metalloid::compiler::cpu {
+namespace metalloid::compiler {
 namespace {
 
-constexpr size_t max_instructions = 250;
-
 /// Each split moves what follows it, so the last comes first.
-void split(llvm::BasicBlock& block) {
+void split(llvm::BasicBlock& block, size_t max_instructions) {
   llvm::SmallVector<llvm::Instruction*> starts;
   size_t count = 0;
   for (llvm::Instruction& instruction : block) {
@@ -35,16 +34,17 @@ void split(llvm::BasicBlock& block) {
   }
 }
 
-const NamedPass named("split-blocks", split_blocks);
+const NamedPass named("split-blocks",
+                      [](llvm::Module& module) { split_blocks(module); });
 
 }  // namespace
 
-void split_blocks(llvm::Module& module) {
+void split_blocks(llvm::Module& module, size_t max_instructions) {
   for (llvm::Function& function : module) {
     for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
-      split(block);
+      split(block, max_instructions);
     }
   }
 }
 
-}  // namespace metalloid::compiler::cpu
+}  // namespace metalloid::compiler
