@@ -153,7 +153,7 @@ TEST_P(Cache, DamagedAndRejectedEntriesAreRebuiltAndLoggedOnce) {
   // This one's checksum is valid, but it is no longer an executable.
   const cache::BinaryStore store(probes[5].folder);
   std::string binary = store.find(key_of(entry(5))).value_or("");
-  binary.replace(binary.find(on_cpu() ? "\177ELF" : ".ent"), 4, "junk");
+  binary.replace(binary.find("\177ELF"), 4, "junk");
   store.put(key_of(entry(5)), binary);
 
   const std::string log = run(probes);

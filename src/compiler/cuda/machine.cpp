@@ -31,29 +31,32 @@ constexpr std::array<Architecture, 8> architectures = {{{70, 80, 12000},
                                                         {100, 86, 12070},
                                                         {120, 87, 12080}}};
 
-/// Spares a very long kernel the pass that compares each address with every
-/// other. The driver's assembler reduces strength too.
+/// Spares a very long kernel the pass that compares each sum and address with
+/// every other. The driver's assembler reduces strength too.
 class LengthGate final : public llvm::OptPassGate {
  public:
   explicit LengthGate(const llvm::Module& module) {
     for (const llvm::Function& function : module) {
       for (const llvm::Instruction& each : llvm::instructions(function)) {
         const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&each);
-        addresses_ +=
-            address != nullptr && !address->hasAllConstantIndices() ? 1 : 0;
+        if (each.getOpcode() == llvm::Instruction::Add ||
+            each.getOpcode() == llvm::Instruction::Mul ||
+            (address != nullptr && !address->hasAllConstantIndices())) {
+          ++candidates_;
+        }
       }
     }
   }
 
-  bool isEnabled() const override { return addresses_ > max_addresses; }
+  bool isEnabled() const override { return candidates_ > max_candidates; }
   bool shouldRunPass(llvm::StringRef pass,
                      llvm::StringRef /*unit*/) const override {
     return pass != "slsr";
   }
 
  private:
-  static constexpr size_t max_addresses = 256;
-  size_t addresses_ = 0;
+  static constexpr size_t max_candidates = 1500;
+  size_t candidates_ = 0;
 };
 
 }  // namespace
