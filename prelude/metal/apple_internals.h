@@ -108,8 +108,8 @@ ML_SIMD_INTRINSIC(simd_prefix_exclusive_product)
 ML_SIMD_INTRINSIC(simd_all)
 ML_SIMD_INTRINSIC(simd_any)
 
-// MLX names this in a wrapper for bfloat. What Apple's gives is not known, so it
-// has no body, and a kernel that reaches it is refused.
+// MLX names this in a wrapper for bfloat. What Apple's gives is not known, so
+// it has no body, and a kernel that reaches it is refused.
 float __metal_simd_xor(float);
 
 template <class T>

@@ -111,6 +111,13 @@ constexpr vec<T, N>& operator*=(vec<T, N>& v, matrix<T, N, N> m) {
   return v = v * m;
 }
 
+/// `V` is a vector in any address space.
+template <class V, class T, int N,
+          __ml::if_t<__is_same(__ml::bare_t<V>, vec<T, N>)> = 0>
+constexpr V& operator*=(V& v, matrix<T, N, N> m) {
+  return v = v * m;
+}
+
 template <class T, int Columns, int Rows>
 constexpr matrix<T, Rows, Columns> transpose(matrix<T, Columns, Rows> m) {
   return matrix<T, Rows, Columns>::__of([&](int i, int j) { return m[j][i]; });

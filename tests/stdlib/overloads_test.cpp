@@ -102,6 +102,17 @@ TEST_P(Overloads, PackedVectorsInEachSpace) {
                 {22, 35, 67, 30, -17, -19, 4, 0, 0});
 }
 
+TEST_P(Overloads, MatricesAndTheirVectorsAreUpdatedInPlace) {
+  expect_output(R"(
+    threadgroup float2x2 m;
+    m = float2x2(in[0], in[1], in[2], 1);
+    m *= 2;
+    device float2& v = *(device float2*)out;
+    v = float2(1, 10);
+    v *= m;)",
+                {-37, 28});
+}
+
 const std::string unset_constant = counted(R"(
   constant float scale [[function_constant(0)]];
   kernel void k(device int* out) { *out = is_function_constant_defined(scale); })");
