@@ -38,5 +38,5 @@ def test_each_variable_of_the_library_is_listed():
         if path.suffix in (".cpp", ".h", ".py")
         for name in re.findall(r'"(METALLOID_[A-Z_]+)"', path.read_text("utf-8"))
     }
-    listed = re.findall(r"METALLOID_[A-Z_]+", (ROOT / "docs/setup.md").read_text())
-    assert used == set(listed)
+    table = (ROOT / "docs/setup.md").read_text().split("## Environment variables")[1]
+    assert used == set(re.findall(r"METALLOID_[A-Z_]+", table))
