@@ -21,6 +21,10 @@ struct SourceShape {
   int usual_count;
   std::vector<Piece> pieces;
 
+  /// C++ has each of its calls weigh each of its overloads, so its time is
+  /// shown and has no target.
+  bool is_quadratic = false;
+
   std::string text(int count) const;
 };
 

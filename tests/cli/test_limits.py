@@ -1,5 +1,6 @@
 """Input past a limit is refused clearly, in 2 s of CPU time and 1 GB."""
 
+import re
 import resource
 import struct
 
@@ -44,7 +45,7 @@ def test_sources(metalloid, tmp_path, name):
     (tmp_path / "k.metal").write_text(text)
     translate = ("translate", "k.metal", "--target", "cpu")
     message = metalloid(*translate, status=1, preexec_fn=confine)
-    assert message.startswith(("k.metal:", "./k.metal:"))
+    assert re.match(r"\[compile\] (\./)?k\.metal:", message)
     assert words in message
 
 

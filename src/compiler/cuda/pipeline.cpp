@@ -1,7 +1,5 @@
 #include "compiler/cuda/pipeline.h"
 
-#include <llvm/IR/Constants.h>
-
 #include "compiler/cuda/add_entry_point.h"
 #include "compiler/cuda/machine.h"
 #include "compiler/cuda/passes.h"
@@ -36,34 +34,6 @@ __rt::cuda::Facts facts_of(Kernel& kernel, const msl::Job& job) {
           .has_divergent_barriers = has_divergent_barriers(*kernel.module)};
 }
 
-/// Several of LLVM's passes take time that grows as the square of a block's
-/// length. The cuts last as long as the table of them that this returns, which
-/// is null for all but kernels with hundreds of statements in a row.
-llvm::GlobalVariable* cut_long_blocks(llvm::Module& module) {
-  const auto has_long_block = [](const llvm::Function& function) {
-    return llvm::any_of(function, [](const llvm::BasicBlock& block) {
-      return block.size() > 2000;
-    });
-  };
-  if (llvm::none_of(module, has_long_block)) {
-    return nullptr;
-  }
-  split_blocks(module);
-  llvm::SmallVector<llvm::Constant*> cuts;
-  for (llvm::Function& function : module) {
-    for (llvm::BasicBlock& block : function) {
-      if (block.hasAddressTaken()) {
-        cuts.push_back(llvm::BlockAddress::get(&block));
-      }
-    }
-  }
-  llvm::Constant* table =
-      llvm::ConstantStruct::getAnon(module.getContext(), cuts);
-  return new llvm::GlobalVariable(module, table->getType(), true,
-                                  llvm::GlobalValue::ExternalLinkage, table,
-                                  "cuts");
-}
-
 }  // namespace
 
 std::string generate(Kernel& kernel, const msl::Job& job) {
@@ -94,16 +64,11 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   add_entry_point(module, kernel.entry, job.variant);
   inline_functions(module, "entry", facts);
 
-  llvm::GlobalVariable* cuts = cut_long_blocks(module);
-
   // Trip counts show once loops are rotated.
   run("function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
       "loop(loop-rotate))");
   unroll_array_loops(module);
   run("default<O3>");
-  if (cuts != nullptr) {
-    cuts->eraseFromParent();
-  }
 
   // Only now are tiles in registers, and the loops over them unrolled.
   if (has_tensor_cores) {
