@@ -1,6 +1,8 @@
 import ctypes
 import os
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -197,3 +199,16 @@ def test_threads_share_a_kernel(lib):
     for worker in workers:
         worker.join()
     assert all((y == 200).all() for y in results)
+
+
+def test_an_unrolling_hint_that_cannot_be_followed_prints_nothing(tmp_path):
+    path = tmp_path / "k.metal"
+    path.write_text("""kernel void k(device float* y, constant int& n) {
+        #pragma unroll 4
+        for (int i = 0; i < n; ++i) y[i] = metal::simd_sum(y[i]); }""")
+    done = subprocess.run(
+        [sys.executable, "-m", "metalloid", "translate", path, "--target", "cuda"],
+        env=os.environ | {"METALLOID_CACHE": "0"},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
