@@ -89,8 +89,10 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   convert_directly(module);
   scope_atomics(module);
 
-  // Last, so that it doubles loops that are finished, with all their accesses.
+  // Late, so that it doubles loops that are finished, with all their accesses.
   widen_accesses(module);
+  // Only now is it known which stores LLVM will cut up.
+  isolate_stored_values(module);
   split_blocks(module, 2000);
   return emit_ptx(module, *machine);
 }

@@ -1,7 +1,7 @@
 // A GPU loads 16 bytes at once only from a multiple of 16, and MSL promises no
 // more than an element's alignment. Where addresses are known to be round, this
-// says so. Where a loop's would be if the launch's pointers and strides were,
-// the loop is doubled, and a test before it chooses.
+// says so. Where an inner loop's would be if the launch's pointers and strides
+// were, the loop is doubled, and a test before it chooses.
 //
 //   loop:
 //     %row = getelementptr half, ptr %a, i64 (%i * %pitch)
@@ -212,8 +212,9 @@ void widen_in(llvm::Function& kernel) {
             loops.getLoopFor(instruction->getParent()) == nullptr);
   });
   std::vector<Prospect> prospects;
-  for (llvm::Loop* loop : loops) {
-    if (loop->isLoopSimplifyForm()) {
+  // Two copies of a whole nest cost more in registers than wide accesses gain.
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    if (loop->isInnermost() && loop->isLoopSimplifyForm()) {
       prospects.push_back(prospect_of(*loop, dominators, known, supposed));
     }
   }

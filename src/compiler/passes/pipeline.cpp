@@ -5,6 +5,7 @@
 #include "compiler/passes/compute_active_lanes.h"
 #include "compiler/passes/define_arithmetic.h"
 #include "compiler/passes/drop_assumptions.h"
+#include "compiler/passes/drop_unread_locals.h"
 #include "compiler/passes/fold_uniform_votes.h"
 #include "compiler/passes/infer_traits.h"
 #include "compiler/passes/inline_calls.h"
@@ -47,6 +48,9 @@ void make_neutral(Kernel& kernel, bool keeps_accesses) {
                   keeps_accesses
                       ? "function(sroa,sccp)"
                       : "function(sroa,sccp,instsimplify,dce),globaldce");
+  if (!keeps_accesses) {
+    drop_unread_locals(module);
+  }
   infer_parameter_uses(kernel);
   fold_uniform_votes(module);
   infer_traits(kernel);
