@@ -72,8 +72,8 @@ cross_compile() {
   echo "linked the library and the command line for macOS on $1"
 }
 
-# No package of Debian or PyPI has LLVM's archives for macOS, so this cannot be linked. Its
-# files are slow to compile, and the same for both processors.
+# No package of Debian or PyPI has LLVM's archives for macOS, so this cannot be
+# linked. Its files are slow to compile, and the same for both processors.
 compile_compiler() {
   local objects
   objects=$(ninja -C "$work/$1" -t targets all |

@@ -71,3 +71,5 @@ function(metalloid_install_compiler destination)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/metalloid/
     DESTINATION ${destination} PATTERN metalloid-compiler EXCLUDE)
 endfunction()
+
+metalloid_unite_sources()

@@ -276,7 +276,7 @@ class Checker {
   llvm::SetVector<llvm::Value*> exposed_;
 };
 
-const NamedPass named("check-accesses", check_accesses);
+const NamedPass check_accesses_pass("check-accesses", check_accesses);
 
 }  // namespace
 

@@ -127,7 +127,7 @@ void mark_step(llvm::CallInst& mark) {
   mark.eraseFromParent();
 }
 
-const NamedPass named("check-arithmetic", check_arithmetic);
+const NamedPass check_arithmetic_pass("check-arithmetic", check_arithmetic);
 
 }  // namespace
 

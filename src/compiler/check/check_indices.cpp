@@ -47,7 +47,7 @@ void check_element(llvm::GetElementPtrInst& address) {
   }
 }
 
-const NamedPass named("check-indices", check_indices);
+const NamedPass check_indices_pass("check-indices", check_indices);
 
 }  // namespace
 

@@ -50,7 +50,7 @@ void declare(llvm::IntrinsicInst& annotation) {
   annotation.eraseFromParent();
 }
 
-const NamedPass named("declare-locals", declare_locals);
+const NamedPass declare_locals_pass("declare-locals", declare_locals);
 
 }  // namespace
 

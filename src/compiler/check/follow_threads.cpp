@@ -40,7 +40,7 @@ void follow(llvm::CallInst& call, llvm::StringRef operation,
   }
 }
 
-const NamedPass named("follow-threads", follow_threads);
+const NamedPass follow_threads_pass("follow-threads", follow_threads);
 
 }  // namespace
 

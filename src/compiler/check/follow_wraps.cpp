@@ -60,7 +60,7 @@ void follow_offsets(llvm::GetElementPtrInst& address) {
   }
 }
 
-const NamedPass named("follow-wraps", follow_wraps);
+const NamedPass follow_wraps_pass("follow-wraps", follow_wraps);
 
 }  // namespace
 

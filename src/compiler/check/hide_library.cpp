@@ -17,7 +17,7 @@
 namespace metalloid::compiler::check {
 namespace {
 
-const NamedPass named("hide-library", hide_library);
+const NamedPass hide_library_pass("hide-library", hide_library);
 
 }  // namespace
 

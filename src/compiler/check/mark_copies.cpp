@@ -17,7 +17,7 @@
 namespace metalloid::compiler::check {
 namespace {
 
-const NamedPass named("mark-copies", mark_copies);
+const NamedPass mark_copies_pass("mark-copies", mark_copies);
 
 }  // namespace
 

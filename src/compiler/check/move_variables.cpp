@@ -32,7 +32,7 @@ llvm::Constant* row_of(llvm::GlobalVariable& variable) {
       number(2) != 0 ? __rt::Form::users_struct : __rt::Form::plain);
 }
 
-const NamedPass named("move-variables", move_variables);
+const NamedPass move_variables_pass("move-variables", move_variables);
 
 }  // namespace
 

@@ -53,7 +53,7 @@ void narrow(llvm::LoadInst& load, llvm::ArrayRef<int> mask) {
   load.eraseFromParent();
 }
 
-const NamedPass named("narrow-swizzles", narrow_swizzles);
+const NamedPass narrow_swizzles_pass("narrow-swizzles", narrow_swizzles);
 
 }  // namespace
 

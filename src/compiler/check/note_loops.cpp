@@ -26,7 +26,7 @@ void note(llvm::Instruction* place) {
   }
 }
 
-const NamedPass named("note-loops", note_loops);
+const NamedPass note_loops_pass("note-loops", note_loops);
 
 }  // namespace
 

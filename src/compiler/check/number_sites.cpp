@@ -56,7 +56,7 @@ class Frames {
   std::vector<llvm::Constant*> rows_;
 };
 
-const NamedPass named("number-sites", number_sites);
+const NamedPass number_sites_pass("number-sites", number_sites);
 
 }  // namespace
 

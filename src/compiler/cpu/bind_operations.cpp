@@ -43,7 +43,7 @@ void bind(llvm::CallInst& call, llvm::StringRef operation,
   call.replaceAllUsesWith(builder.CreateCall(callee, arguments));
 }
 
-const NamedPass named("bind-operations", bind_operations);
+const NamedPass bind_operations_pass("bind-operations", bind_operations);
 
 }  // namespace
 

@@ -55,7 +55,7 @@ constexpr llvm::StringLiteral arm_switch = R"(
   mov sp, x17
   br x16)";
 
-const NamedPass named("define-switch", define_switch);
+const NamedPass define_switch_pass("define-switch", define_switch);
 
 }  // namespace
 

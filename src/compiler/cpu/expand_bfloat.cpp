@@ -154,7 +154,7 @@ class Expander : llvm::IRBuilder<> {
   Instruction& old_;
 };
 
-const NamedPass named("expand-bfloat", expand_bfloat);
+const NamedPass expand_bfloat_pass("expand-bfloat", expand_bfloat);
 
 }  // namespace
 

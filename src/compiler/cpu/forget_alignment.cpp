@@ -35,7 +35,7 @@ void forget(llvm::Instruction& instruction) {
   }
 }
 
-const NamedPass named("forget-alignment", forget_alignment);
+const NamedPass forget_alignment_pass("forget-alignment", forget_alignment);
 
 }  // namespace
 

@@ -21,7 +21,7 @@ bool is_worth_inlining(const llvm::Function& function) {
          size * function.getNumUses() <= max_copied_instructions;
 }
 
-const NamedPass named("inline-runtime", inline_runtime);
+const NamedPass inline_runtime_pass("inline-runtime", inline_runtime);
 
 }  // namespace
 

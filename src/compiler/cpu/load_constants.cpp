@@ -17,7 +17,7 @@
 namespace metalloid::compiler::cpu {
 namespace {
 
-const NamedPass named("load-constants", load_constants);
+const NamedPass load_constants_pass("load-constants", load_constants);
 
 }  // namespace
 

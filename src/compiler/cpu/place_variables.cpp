@@ -34,8 +34,10 @@ void replace(llvm::GlobalVariable& variable, llvm::Value* address,
   variable.eraseFromParent();
 }
 
-const NamedPass named("place-variables",
-                      [](llvm::Module& module) { place_variables(module); });
+const NamedPass place_variables_pass("place-variables",
+                                     [](llvm::Module& module) {
+                                       place_variables(module);
+                                     });
 
 }  // namespace
 

@@ -34,7 +34,7 @@ void split(llvm::BasicBlock& block, size_t max_instructions) {
   }
 }
 
-const NamedPass named("split-blocks",
+const NamedPass split_blocks_pass("split-blocks",
                       [](llvm::Module& module) { split_blocks(module); });
 
 }  // namespace
