@@ -334,4 +334,18 @@ void add_entry_point(llvm::Module& module, const msl::Entry& entry,
   EntryBuilder(module, entry, variant).build();
 }
 
+void mark_unchanging_buffers(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (function.getCallingConv() != llvm::CallingConv::PTX_Kernel) {
+      continue;
+    }
+    for (llvm::Argument& buffer : function.args()) {
+      if (buffer.getType()->isPointerTy() && !buffer.hasByValAttr() &&
+          buffer.onlyReadsMemory()) {
+        buffer.addAttr(llvm::Attribute::NoAlias);
+      }
+    }
+  }
+}
+
 }  // namespace metalloid::compiler::cuda

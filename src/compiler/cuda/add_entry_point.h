@@ -11,4 +11,8 @@ namespace metalloid::compiler::cuda {
 void add_entry_point(llvm::Module& module, const msl::Entry& entry,
                      const msl::Variant& variant);
 
+/// For a variant that `is_distinct`. Once a thread's arrays are in registers,
+/// LLVM sees that more buffers are only read than the entry could say.
+void mark_unchanging_buffers(llvm::Module& module);
+
 }  // namespace metalloid::compiler::cuda

@@ -69,6 +69,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
       "loop(loop-rotate))");
   unroll_array_loops(module);
   run("default<O3>");
+  if (job.variant.is_distinct) {
+    mark_unchanging_buffers(module);
+  }
 
   // Only now are tiles in registers, and the loops over them unrolled.
   if (has_tensor_cores) {
