@@ -68,7 +68,7 @@ def test_metal_is_given_utf8(metalloid, tmp_path, form):
     text = "// é\nkernel void k() {}\n"
     (tmp_path / "k.metal").write_bytes(FORMS[form](text))
     given = metalloid("translate", "k.metal", "--target", "metal")
-    if form in ("mark", "latin-1"):  # These are written out from their tokens.
+    if form == "latin-1":  # It is written out from its tokens.
         assert given.isascii() and "".join(given.split()).endswith("kernelvoidk(){}")
     else:
         assert given.split() == text.split()

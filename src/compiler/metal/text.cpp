@@ -12,6 +12,8 @@ namespace {
 
 using Form = msl::MetalRequest::Form;
 
+constexpr llvm::StringLiteral byte_order_mark = "\xef\xbb\xbf";
+
 /// The user's text with the defines before it. Nothing if it includes a file,
 /// since Metal is given a string and no folders, or if Metal could read it
 /// otherwise than we do.
@@ -29,10 +31,13 @@ std::optional<std::string> own_text(const msl::SourceInput& input) {
     }
     text += formatted("#define {} {}\n", name, value);
   }
-  text += (text.empty() ? "" : "#line 1\n") + decoded_source(input.text);
+  const std::string decoded = decoded_source(input.text);
+  llvm::StringRef source = decoded;
+  source.consume_front(byte_order_mark);
+  text += (text.empty() ? "" : "#line 1\n") + source.str();
   const llvm::StringRef view = text;
   if (!llvm::json::isUTF8(view) || view.contains('\0') ||
-      view.contains("\xef\xbb\xbf")) {
+      view.contains(byte_order_mark)) {
     return std::nullopt;
   }
   return text;
