@@ -12,8 +12,9 @@ set_target_properties(metalloid_compiler_program PROPERTIES
 target_include_directories(metalloid_compiler_program PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(metalloid_compiler_program PRIVATE
   metalloid_base metalloid_json metalloid_llvm Threads::Threads ${CMAKE_DL_LIBS})
-# The time is spent inside LLVM, whose headers are slow to optimise.
-target_compile_options(metalloid_compiler_program PRIVATE -O0)
+# LLVM's headers are slow to optimise. But LLVM calls our copies of its inline
+# functions, so -O0 would slow every compile.
+target_compile_options(metalloid_compiler_program PRIVATE -O1)
 # The intercepted functions' originals are C++, under names that are not mangled.
 target_compile_options(metalloid_compiler_program PRIVATE
   $<$<CXX_COMPILER_ID:AppleClang,Clang>:-Wno-return-type-c-linkage>)

@@ -44,7 +44,8 @@ Installation find_installation() {
   const std::filesystem::path own = own_folder();
   std::string findings;
   for (const std::filesystem::path& prefix :
-       {own, own.parent_path(), std::filesystem::path(metalloid_install_prefix()),
+       {own, own.parent_path(),
+        std::filesystem::path(metalloid_install_prefix()),
         std::filesystem::path(METALLOID_BUILD_FOLDER)}) {
     if (!prefix.is_absolute()) {
       continue;

@@ -23,11 +23,19 @@ namespace {
 constexpr uint64_t max_array_bytes = 1024;
 constexpr uint64_t max_unrolled_instructions = 8192;
 
+/// LLVM's time to unroll one loop grows with the number of the others.
+constexpr size_t max_loops = 256;
+
 class ArrayLoops {
  public:
   explicit ArrayLoops(llvm::Function& function) : analyses_(function) {}
 
   void mark() {
+    const auto all = analyses_.loops.getLoopsInPreorder();
+    if (all.size() > max_loops) {
+      llvm::for_each(all, std::mem_fn(&llvm::Loop::setLoopAlreadyUnrolled));
+      return;
+    }
     for (llvm::Loop* loop : analyses_.loops) {
       mark(*loop);
     }

@@ -47,7 +47,8 @@ Reply answer(const std::string& identity, msl::wire::Reader& request) {
     Reply reply = reply_for(compile_error, error);
     // The front end's messages start with a place in the source.
     constexpr std::string_view operation = "[compile] ";
-    reply.content.insert(0, reply.content.starts_with(operation) ? "" : operation);
+    reply.content.insert(0,
+                         reply.content.starts_with(operation) ? "" : operation);
     return reply;
   } catch (const ArgumentError& error) {
     return reply_for(argument_error, error);

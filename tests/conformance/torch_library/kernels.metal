@@ -11,7 +11,7 @@
 
 namespace pt = c10::metal;
 
-#define INSTANCE(name, T)                                       \
+#define INSTANCE(name, T) \
   template [[host_name(#name "__" #T)]] kernel decltype(name<T>) name<T>;
 
 #define FUNCTION(name, ...)                                               \
@@ -115,7 +115,8 @@ template <class T>
 kernel void scatter_add(device void* sums, const device T* x,
                         const device int* places,
                         uint i [[thread_position_in_grid]]) {
-  pt::AtomicType<T>::atomic_add((device pt::AtomicType_t<T>*)sums, places[i], x[i]);
+  pt::AtomicType<T>::atomic_add((device pt::AtomicType_t<T>*)sums, places[i],
+                                x[i]);
 }
 INSTANCE(scatter_add, float)
 INSTANCE(scatter_add, half)
@@ -126,5 +127,6 @@ INSTANCE(scatter_add, int)
 INSTANCE(scatter_add, long)
 
 kernel void report(device uchar* bytes, constant long& index) {
-  TORCH_REPORT_ERROR((device pt::ErrorMessages*)bytes, "index ", index, " is out");
+  TORCH_REPORT_ERROR((device pt::ErrorMessages*)bytes, "index ", index,
+                     " is out");
 }

@@ -1,5 +1,5 @@
-// Each value of CASE is a source. Its result, as version 0.1.0 stored it,
-// is in tuning/.
+// clang-format off
+// Each value of CASE is a source. tuning/ has its result from version 0.1.0.
 #include <metal_stdlib>
 using namespace metal;
 
