@@ -12,6 +12,7 @@ The verdicts are model-labelled, from the specification and Clang's behaviour.
 None was compared with Apple's compiler.
 """
 
+import itertools
 import re
 from pathlib import Path
 
@@ -32,14 +33,46 @@ THREADS = 128
 GRID = {"threads": THREADS, "group_size": 64}
 
 
+SCALARS = "bool char uchar short ushort int uint long half bfloat float".split()
+
+
+def read(path, head=""):
+    pattern = r"^(\w+) -> (.*)\n((?:  .*\n)+)"
+    for name, verdict, body in re.findall(pattern, path.read_text("utf-8"), re.M):
+        code = re.sub(r"^  \{", KERNEL + "{", body, count=1, flags=re.M)
+        yield name, HEAD + head + code, verdict
+
+
 def probes():
     for path in sorted(Path(__file__).parent.glob("*.probes")):
-        text = path.read_text("utf-8")
-        for name, verdict, body in re.findall(
-            r"^(\w+) -> (.*)\n((?:  .*\n)+)", text, re.M
-        ):
-            source = HEAD + re.sub(r"^  \{", KERNEL + "{", body, count=1, flags=re.M)
+        for name, source, verdict in read(path):
             yield pytest.param(source, verdict, id=f"{path.stem}.{name}")
+
+
+def vector_probes():
+    path = Path(__file__).with_name("each_vector.templates")
+    for scalar, count in itertools.product(SCALARS, (2, 3, 4)):
+        is_bool = scalar == "bool"
+        head = f"""using T = {scalar}; using V = {scalar}{count};
+            using P = packed_{scalar}{count};
+            #define N {count}
+            #define OF(x) T({"(x) % 3 == 0" if is_bool else "x"})
+            #define FROM(x) V({", ".join(f"OF((x) + {i})" for i in range(count))})
+            """
+        names = {
+            "N": count,
+            "of": (lambda x: 1 * (x % 3 == 0)) if is_bool else np.int64,
+        }
+        # Vectors of three are padded, so they are the likeliest to go wrong.
+        is_quick = count == 3 and scalar in ("bool", "half", "float")
+        for name, source, verdict in read(path, head):
+            yield pytest.param(
+                source,
+                verdict,
+                names,
+                id=f"{scalar}{count}.{name}",
+                marks=() if is_quick else pytest.mark.slow,
+            )
 
 
 @pytest.fixture(scope="module", params=["cpu", "cuda:0"])
@@ -57,11 +90,11 @@ def arguments_for(kernel):
     return [np.full(THREADS, -777, np.float32), *inputs], GRID
 
 
-def assert_gives(kernel, expression):
+def assert_gives(kernel, expression, **names):
     arguments, grid = arguments_for(kernel)
     kernel(*arguments, **grid)
     gid = np.arange(THREADS)
-    names = {"gid": gid, "tid": gid % 64, "lane": gid % 32, "where": np.where}
+    names |= {"gid": gid, "tid": gid % 64, "lane": gid % 32, "where": np.where}
     expected = np.resize(np.float64(eval(expression, names)), arguments[0].size)
     np.testing.assert_allclose(arguments[0], expected, rtol=1e-6)
 
@@ -84,3 +117,8 @@ def test_probe(source, verdict, device):
         assert "limit" in [finding.kind for finding in report.findings]
     else:
         assert_gives(kernel, verdict.removeprefix("refused or "))
+
+
+@pytest.mark.parametrize(("source", "verdict", "names"), list(vector_probes()))
+def test_each_vector(source, verdict, names, device):
+    assert_gives(ml.compile(source, device)["k"], verdict, **names)
