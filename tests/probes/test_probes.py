@@ -33,7 +33,19 @@ THREADS = 128
 GRID = {"threads": THREADS, "group_size": 64}
 
 
-SCALARS = "bool char uchar short ushort int uint long half bfloat float".split()
+SCALARS = [
+    "bool",
+    "char",
+    "uchar",
+    "short",
+    "ushort",
+    "int",
+    "uint",
+    "long",
+    "half",
+    "bfloat",
+    "float",
+]
 
 
 def read(path, head=""):
