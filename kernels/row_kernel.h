@@ -51,7 +51,15 @@ struct Buffers {
       device ELEMENT* out, device Statistic* parts,                    \
       device COLUMN_SUM* weight_sums, device COLUMN_SUM* bias_sums,    \
       device atomic_uint* has_bad_label, constant RowJob& job,         \
-      ulong position [[thread_position_in_grid]])
+      ulong position [[thread_position_in_grid]],                      \
+      ulong group [[threadgroup_position_in_grid]])
+
+// From the group's position, a compiler can tell that its lanes stay together.
+#if LANES > 32 && LANES == GROUP_SIZE
+#define TEAM_INDEX group
+#else
+#define TEAM_INDEX (position / LANES)
+#endif
 
 #define BUFFERS {x, gradient, weight, bias, labels, out, has_bad_label}
 

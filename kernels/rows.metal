@@ -18,7 +18,7 @@ inline Statistic measure_tile(thread const Tile& tile, thread Team& team,
   if constexpr (Op::has_frames) {
     int round = 0;
     NOT_UNROLLED while (round++ < max_reframings &&
-                        Op::reframe(whole, job.eps)) {
+                        holds_for_team(Op::reframe(whole, job.eps))) {
       whole.sums = merge_team<Op>(
           team, sums_again(buffers, row_start, window, whole.frame));
     }
@@ -85,7 +85,7 @@ inline void process_slots(thread Descent& way, thread Team& team, uint done,
 // BAND neighbouring teams start on neighbouring rows.
 ROW_KERNEL(process_tiles) {
   DECLARE_TEAM(team, position);
-  const ulong index = position / LANES;
+  const ulong index = TEAM_INDEX;
   const ulong team_count = STAGE_WHOLE ? job.teams : job.teams * job.parts;
 #if GROUP_SIZE > LANES
   if (index >= team_count) {
@@ -158,7 +158,8 @@ inline Statistic measure_part(Place place, thread Team& team, Buffers buffers,
     }
     while (reach > 0);
     part.sums = merge_team<Op>(team, sums);
-  } while (round++ < max_reframings && Op::reframe(part, job.eps));
+  } while (round++ < max_reframings &&
+ holds_for_team(Op::reframe(part, job.eps)));
   return part;
 }
 #endif
@@ -168,10 +169,10 @@ inline Statistic measure_part(Place place, thread Team& team, Buffers buffers,
 ROW_KERNEL(measure_parts) {
   const Buffers buffers = BUFFERS;
   DECLARE_TEAM(team, position);
-  if (position / LANES >= job.teams * job.parts) {
+  if (TEAM_INDEX >= job.teams * job.parts) {
     return;
   }
-  const Place place = place_of(position / LANES, job);
+  const Place place = place_of(TEAM_INDEX, job);
   const Statistic part = measure_part(place, team, buffers, job);
   if (team.lane == 0) {
     store_part(part, place, parts, buffers, job);
@@ -184,7 +185,7 @@ ROW_KERNEL(measure_parts) {
 ROW_KERNEL(stream_rows) {
   const Buffers buffers = BUFFERS;
   DECLARE_TEAM(team, position);
-  const ulong row = position / LANES;
+  const ulong row = TEAM_INDEX;
 #if GROUP_SIZE > LANES
   if (row >= job.rows) {
     return;

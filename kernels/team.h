@@ -44,6 +44,16 @@ struct Team {
 #endif
 };
 
+// For what holds in all of a team's lanes or in none. A vote shows that to the
+// compiler, which then need not track the lanes across the team's barriers.
+inline bool holds_for_team(bool holds) {
+#if LANES > 32
+  return simd_any(holds);
+#else
+  return holds;
+#endif
+}
+
 // Gives every lane the merge of all lanes' sums.
 template <typename Op>
 inline float4 merge_team(thread Team& team, float4 sums) {

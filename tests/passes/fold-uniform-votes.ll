@@ -31,6 +31,10 @@ loop:
 ; CHECK: %by_lane = call i32 @__msl_agree(i32 [[LIVE]], i32 %lane)
 ; CHECK: %by_state = call i32 @__msl_agree(i32 %by_lane, i32 %flag)
 ; CHECK-NOT: %unused
+; A ballot of all lanes is the same in each, and one of some lanes is not.
+; CHECK: %of_all = call i32 @__msl_ballot(i32 [[LIVE]], i32 %lane)
+; CHECK-NEXT: %of_some = call i32 @__msl_ballot(i32 %by_state, i32 1)
+; CHECK-NEXT: %by_some = call i32 @__msl_agree(i32 [[LIVE]], i32 %of_some)
 after:
   call void @__msl_rejoin(i32 %live)
   %wide = call i64 @__msl_built_in(i32 10, i32 0)
@@ -39,6 +43,10 @@ after:
   %flag = load i32, ptr %state
   %by_state = call i32 @__msl_agree(i32 %by_lane, i32 %flag)
   %unused = call i32 @__msl_agree(i32 %by_state, i32 %lane)
-  call i32 @__msl_ballot(i32 %by_state, i32 1)
+  %of_all = call i32 @__msl_ballot(i32 %live, i32 %lane)
+  %by_all = call i32 @__msl_agree(i32 %live, i32 %of_all)
+  %of_some = call i32 @__msl_ballot(i32 %by_state, i32 1)
+  %by_some = call i32 @__msl_agree(i32 %by_all, i32 %of_some)
+  call i32 @__msl_ballot(i32 %by_some, i32 1)
   ret void
 }

@@ -44,10 +44,10 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   const auto run = [&](llvm::StringRef passes) {
     run_llvm_passes(module, passes, machine.get());
   };
-  const __rt::cuda::Facts facts = facts_of(kernel, job);
   const bool has_matrices = kernel.entry.traits.simdgroup_matrices;
-  const bool has_tensor_cores =
-      facts.has_matrix_lanes != 0 && job.architecture >= 80;
+  const bool has_tensor_cores = has_matrices &&
+                                job.variant.has_whole_simdgroups &&
+                                job.architecture >= 80;
 
   // First, while addresses still name their structs.
   align_member_casts(module);
@@ -55,6 +55,14 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
     describe_matrix_operations(module);
     remove_unused_votes(kernel.function());
   }
+  // What lies in a thread's array seems to differ between lanes, until its loops
+  // are unrolled. That keeps the shape of the others, so uniformity still holds.
+  if (!calls_of(module, operation::agree).empty()) {
+    unroll_array_loops(module);
+    run("function(loop(loop-unroll-full),sccp,sroa,instsimplify)");
+    fold_uniform_votes(module);
+  }
+  const __rt::cuda::Facts facts = facts_of(kernel, job);
   choose_votes(module);
 
   // The operations ask for the live lanes, which the entry point gives.

@@ -30,7 +30,7 @@ class Quarantine {
     if (added_.empty()) {
       unit.messages().throw_errors();
     }
-    // This grows as it is walked.
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows as it is walked.
     for (size_t index = 0; index < added_.size(); ++index) {
       const Excision excision = excisions_.at(added_[index].first);
       if (excision.range.begin < kernel_range_.end &&
@@ -159,7 +159,8 @@ class Quarantine {
     for (auto& [begin, messages] : added_) {
       Excision& known = excisions_.at(begin);
       if (known.range.contains(*token)) {
-        if (messages != 0 && ++messages <= most_messages_joined) {
+        if (messages != 0 && messages < most_messages_joined) {
+          ++messages;
           known.message += error.text;
         }
         return;
@@ -304,7 +305,7 @@ std::vector<Omission> omissions_of(const Tokens& tokens,
 }  // namespace
 
 std::vector<Omission> other_instantiations(const Tokens& tokens,
-                                           std::optional<std::string> kept) {
+                                           const std::optional<std::string>& kept) {
   std::vector<Omission> omissions;
   for (const TokenRange& range : tokens.declarations()) {
     const std::optional<std::string> name = tokens.instantiated_name(range);

@@ -38,6 +38,6 @@ ParsedKernel parse_kernel(
 
 /// The instantiations with host names, but for that of `kept`.
 std::vector<Omission> other_instantiations(const Tokens& tokens,
-                                           std::optional<std::string> kept);
+                                           const std::optional<std::string>& kept);
 
 }  // namespace metalloid::compiler

@@ -71,6 +71,9 @@ class LaneModel : public llvm::TargetTransformInfoImplBase {
     if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&value)) {
       return !load->isSimple() || !is_never_written(load->getPointerOperand());
     }
+    if (calls(&value, operation::agree) || calls(&value, operation::ballot)) {
+      return false;
+    }
     if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&value)) {
       return calls(call, operation::built_in)
                  ? differs_between_lanes(*call)
@@ -93,8 +96,19 @@ void remove_uniform_votes(llvm::Function& kernel) {
           std::make_unique<const LaneModel>(function.getDataLayout()));
     });
   });
+  // A ballot is as uniform as its lanes, so the analysis must not see its vote.
+  llvm::SmallVector<std::pair<llvm::Use*, llvm::Value*>> hidden;
+  for (llvm::CallInst* ballot :
+       calls_of(*kernel.getParent(), operation::ballot)) {
+    llvm::Use& holds = ballot->getArgOperandUse(1);
+    hidden.emplace_back(&holds, holds.get());
+    holds.set(llvm::Constant::getNullValue(holds->getType()));
+  }
   const llvm::UniformityInfo& uniformity =
       analyses.getResult<llvm::UniformityInfoAnalysis>(kernel);
+  for (const auto& [holds, value] : hidden) {
+    holds->set(value);
+  }
   auto votes = calls_of(*kernel.getParent(), operation::agree);
   llvm::erase_if(votes, [&](const llvm::CallInst* vote) {
     return uniformity.isDivergentUse(vote->getArgOperandUse(1));

@@ -11,6 +11,7 @@ inline constexpr llvm::StringLiteral lane = "__msl_lane";
 inline constexpr llvm::StringLiteral live_lanes = "__msl_live_lanes";
 inline constexpr llvm::StringLiteral active_lanes = "__msl_active_lanes";
 inline constexpr llvm::StringLiteral agree = "__msl_agree";
+inline constexpr llvm::StringLiteral ballot = "__msl_ballot";
 inline constexpr llvm::StringLiteral rejoin = "__msl_rejoin";
 inline constexpr llvm::StringLiteral barrier = "__msl_threadgroup_barrier";
 }  // namespace operation
@@ -22,7 +23,7 @@ inline bool is_matrix_operation(llvm::StringRef name) {
 /// A collective that the source asked for, other than a threadgroup barrier.
 inline bool is_simd_operation(llvm::StringRef name) {
   return is_matrix_operation(name) || name == "__msl_simdgroup_barrier" ||
-         name == "__msl_ballot" || name.starts_with("__msl_shuffle") ||
+         name == operation::ballot || name.starts_with("__msl_shuffle") ||
          name.starts_with("__msl_reduce_") || name.starts_with("__msl_scan_");
 }
 

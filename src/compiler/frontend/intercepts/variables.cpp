@@ -139,7 +139,9 @@ void Sema::ActOnUninitializedDecl(Decl* dcl) {
   const auto leave = [&] { original_ActOnUninitializedDecl(this, dcl); };
   if (variable == nullptr || variable->isInvalidDecl()) {
     leave();
-  } else if (attribute_of(*variable, "function_constant") != nullptr) {
+    return;
+  }
+  if (attribute_of(*variable, "function_constant") != nullptr) {
     if (Expr* value = Dialect::current().constants.declare(*this, *variable)) {
       original_AddInitializerToDecl(this, dcl, value, false);
     }
