@@ -190,8 +190,9 @@ inline void store(thread const Row& row, constant AttentionJob& job,
 }
 
 // With a group for each unit, a compiler can tell that its lanes stay together.
+// Room for twelve limits its registers, since the host counts on twelve a core.
 #if WIDTH > 1
-[[max_total_threads_per_threadgroup(WIDTH)]]
+[[max_total_threads_per_threadgroup(12 * WIDTH)]]
 #endif
 kernel void attend(device const ELEMENT* q, device const ELEMENT* k,
                    device const ELEMENT* v, device const MASK* mask,

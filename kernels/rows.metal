@@ -159,7 +159,7 @@ inline Statistic measure_part(Place place, thread Team& team, Buffers buffers,
     while (reach > 0);
     part.sums = merge_team<Op>(team, sums);
   } while (round++ < max_reframings &&
- holds_for_team(Op::reframe(part, job.eps)));
+           holds_for_team(Op::reframe(part, job.eps)));
   return part;
 }
 #endif

@@ -55,8 +55,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
     describe_matrix_operations(module);
     remove_unused_votes(kernel.function());
   }
-  // What lies in a thread's array seems to differ between lanes, until its loops
-  // are unrolled. That keeps the shape of the others, so uniformity still holds.
+  // What lies in a thread's array seems to differ between lanes, until its
+  // loops are unrolled. That keeps the shape of the others, so uniformity still
+  // holds.
   if (!calls_of(module, operation::agree).empty()) {
     unroll_array_loops(module);
     run("function(loop(loop-unroll-full),sccp,sroa,instsimplify)");

@@ -129,6 +129,9 @@ Prospect prospect_of(llvm::Loop& loop, const llvm::DominatorTree& dominators,
   const llvm::Instruction* test = loop.getLoopPreheader()->getTerminator();
   for (llvm::BasicBlock* block : loop.blocks()) {
     for (AccessRun& run : find_runs(*block, supposed)) {
+      if (llvm::getLoadStoreAlignment(run.members[0].access) >= run.width) {
+        continue;
+      }
       const Demands demands =
           supposed.demands_of(run.address(), llvm::Log2(run.width), known);
       if (llvm::all_of(demands, [&](const auto& demand) {

@@ -304,8 +304,8 @@ std::vector<Omission> omissions_of(const Tokens& tokens,
 
 }  // namespace
 
-std::vector<Omission> other_instantiations(const Tokens& tokens,
-                                           const std::optional<std::string>& kept) {
+std::vector<Omission> other_instantiations(
+    const Tokens& tokens, const std::optional<std::string>& kept) {
   std::vector<Omission> omissions;
   for (const TokenRange& range : tokens.declarations()) {
     const std::optional<std::string> name = tokens.instantiated_name(range);

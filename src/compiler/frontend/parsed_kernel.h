@@ -37,7 +37,7 @@ ParsedKernel parse_kernel(
     Instance::Purpose purpose = Instance::Purpose::compile);
 
 /// The instantiations with host names, but for that of `kept`.
-std::vector<Omission> other_instantiations(const Tokens& tokens,
-                                           const std::optional<std::string>& kept);
+std::vector<Omission> other_instantiations(
+    const Tokens& tokens, const std::optional<std::string>& kept);
 
 }  // namespace metalloid::compiler

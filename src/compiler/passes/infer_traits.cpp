@@ -16,6 +16,7 @@ class Derivation {
  public:
   explicit Derivation(const llvm::Argument& parameter) {
     addresses_.insert(&parameter);
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows as it is walked.
     for (size_t next = 0; next < addresses_.size(); ++next) {
       for (const llvm::Use& use : addresses_[next]->uses()) {
         follow_address(use);
