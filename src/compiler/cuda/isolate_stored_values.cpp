@@ -56,7 +56,8 @@ llvm::Value* isolated(llvm::Value* value, llvm::IRBuilder<>& builder) {
   return builder.CreateBitCast(builder.CreateTrunc(copy, exact), type);
 }
 
-/// It is narrow, or LLVM will cut it into pieces that are.
+/// It is narrow, or LLVM may cut it into pieces that are. Of an integer, it may
+/// store only the bytes that differ from those that it loaded.
 bool may_store_low_bits(const llvm::StoreInst& store) {
   const llvm::Value* value = store.getValueOperand();
   const uint64_t size_bytes =
@@ -65,7 +66,7 @@ bool may_store_low_bits(const llvm::StoreInst& store) {
          store.getAlign() < std::min<uint64_t>(size_bytes, 4) ||
          (store.getAlign() < 8 &&
           value->getType()->getScalarSizeInBits() == 64) ||
-         llvm::isa<llvm::TruncInst>(value);
+         llvm::isa<llvm::TruncInst>(value) || value->getType()->isIntegerTy();
 }
 
 const NamedPass isolate_pass("isolate-stored-values", isolate_stored_values);

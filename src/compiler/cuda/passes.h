@@ -19,6 +19,7 @@ void narrow_matrix_products(llvm::Module& module);
 void join_matrix_products(llvm::Module& module);
 void load_whole_matrices(llvm::Module& module);
 void convert_directly(llvm::Module& module);
+void scalarise_short_vectors(llvm::Module& module);
 void isolate_stored_values(llvm::Module& module);
 void widen_accesses(llvm::Module& module);
 

@@ -97,7 +97,8 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
         "loop-mssa(licm),instcombine<no-verify-fixpoint>),globaldce");
   }
 
-  // These two would hold LLVM's own passes back.
+  // These three would hold LLVM's own passes back.
+  scalarise_short_vectors(module);
   convert_directly(module);
   scope_atomics(module);
 
