@@ -53,13 +53,17 @@ Tiling completed(Tiling tiling, const RowShape& shape, const Tuning& tuning) {
 Tiling tiling_to_hold(const RowShape& shape, const Tuning& tuning) {
   Tiling tiling = with_pack(shape, tuning);
   const uint64_t row_packs = shape.columns / tiling.pack;
-  const uint64_t packs = most_packs(shape, tiling, tuning);
   // Sums of columns take half the registers. A row that is only read is better
   // streamed by one SIMD group, which needs no barrier.
   uint64_t max_lanes = tuning.max_lanes;
   if (shape.sums_columns || !shape.writes_elements) {
     max_lanes = std::min(max_lanes, shape.sums_columns ? 512 : simd_lanes);
   }
+  // With edges as well, two packs would spill them.
+  const uint64_t packs =
+      shape.sums_columns && tiling.is_peeled && row_packs <= max_lanes
+          ? 1
+          : most_packs(shape, tiling, tuning);
   const uint64_t min_lanes =
       tiling.is_peeled
           ? min_peeling_lanes

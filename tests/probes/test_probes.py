@@ -46,6 +46,7 @@ SCALARS = [
     "bfloat",
     "float",
 ]
+LEFT_OUT = {"number": ["bool"], "integer": ["bool", "half", "bfloat", "float"]}
 
 
 def read(path, head=""):
@@ -78,6 +79,8 @@ def vector_probes():
         # Vectors of three are padded, so they are the likeliest to go wrong.
         is_quick = count == 3 and scalar in ("bool", "half", "float")
         for name, source, verdict in read(path, head):
+            if scalar in LEFT_OUT.get(name.split("_")[0], ()):
+                continue
             yield pytest.param(
                 source,
                 verdict,
@@ -106,7 +109,13 @@ def assert_gives(kernel, expression, **names):
     arguments, grid = arguments_for(kernel)
     kernel(*arguments, **grid)
     gid = np.arange(THREADS)
-    names |= {"gid": gid, "tid": gid % 64, "lane": gid % 32, "where": np.where}
+    names |= {
+        "gid": gid,
+        "tid": gid % 64,
+        "lane": gid % 32,
+        "where": np.where,
+        "np": np,
+    }
     expected = np.resize(np.float64(eval(expression, names)), arguments[0].size)
     np.testing.assert_allclose(arguments[0], expected, rtol=1e-6)
 

@@ -38,8 +38,8 @@ void scalarise(llvm::Instruction& whole) {
   llvm::Value* result = llvm::PoisonValue::get(type);
   for (const uint64_t index : llvm::seq(type->getNumElements())) {
     llvm::SmallVector<llvm::Value*> operands;
-    for (llvm::Value* each : call != nullptr ? call->args()
-                                             : std::as_const(whole).operands()) {
+    for (llvm::Value* each :
+         call != nullptr ? call->args() : std::as_const(whole).operands()) {
       operands.push_back(each->getType()->isVectorTy()
                              ? builder.CreateExtractElement(each, index)
                              : each);

@@ -34,8 +34,9 @@ void split(llvm::BasicBlock& block, size_t max_instructions) {
   }
 }
 
-const NamedPass split_blocks_pass("split-blocks",
-                      [](llvm::Module& module) { split_blocks(module); });
+const NamedPass split_blocks_pass("split-blocks", [](llvm::Module& module) {
+  split_blocks(module);
+});
 
 }  // namespace
 
