@@ -1,6 +1,6 @@
 """Times metalloid.ops beside PyTorch, eager and compiled, and the copy rate.
 
-python bench/ops_benchmark.py --device cuda --results bench/ops_h100.json
+python bench/ops_benchmark.py --device cuda --results results.json
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Prints the table of a results file of ops_benchmark.py, and draws its chart.
 
-python bench/ops_report.py bench/ops_h100.json docs/images/operations.png
+python bench/ops_report.py results.json docs/images/operations.png
 """
 
 import json
