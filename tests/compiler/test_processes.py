@@ -16,6 +16,8 @@ HOST = """
 import os, signal, sys, threading, time, warnings
 import metalloid as ml, numpy as np
 warnings.simplefilter("ignore")
+# A shell starts its background jobs with SIGINT ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def build(n):
     y = np.zeros(1, "i4")
