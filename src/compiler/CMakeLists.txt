@@ -15,6 +15,9 @@ target_link_libraries(metalloid_compiler_program PRIVATE
 # LLVM's headers are slow to optimise. But LLVM calls our copies of its inline
 # functions, so -O0 would slow every compile.
 target_compile_options(metalloid_compiler_program PRIVATE -O1)
+# g++ sees a null source in Clang's lazy pointers, on a path that is never taken.
+target_compile_options(metalloid_compiler_program PRIVATE
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
 # The intercepted functions' originals are C++, under names that are not mangled.
 target_compile_options(metalloid_compiler_program PRIVATE
   $<$<CXX_COMPILER_ID:AppleClang,Clang>:-Wno-return-type-c-linkage>)

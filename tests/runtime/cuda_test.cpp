@@ -105,6 +105,7 @@ TEST_F(FakeCuda, RefusesTooMuchStaticMemoryWithBothNumbers) {
 }
 
 TEST_F(FakeCuda, ReleasesEachLinkAndRefusesAnOldDriver) {
+  FakeGpu::require_assembler();
   EXPECT_THROW(kernel("hoard"), LaunchError);
   EXPECT_EQ(gpu.live_links, 0);
 

@@ -16,11 +16,11 @@ bool is_letter(char c) {
 std::vector<std::string> tokens_of(const std::string& path) {
   const TemporaryDirectory folder;
   const std::string expanded = folder.file("expanded");
-  const ProcessResult clang =
-      run_process({METALLOID_CLANG, "-E", "-P", "-w", "-undef", "-x", "c++",
-                   path, "-o", expanded},
+  const ProcessResult result =
+      run_process({METALLOID_PREPROCESSOR, "-E", "-P", "-w", "-undef", "-x",
+                   "c++", path, "-o", expanded},
                   std::chrono::minutes(1));
-  EXPECT_TRUE(clang.succeeded()) << clang.output;
+  EXPECT_TRUE(result.succeeded()) << result.output;
   const std::string text = read_file(expanded).value_or("");
   std::vector<std::string> tokens;
   char last = ' ';

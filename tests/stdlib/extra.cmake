@@ -1,2 +1,2 @@
 target_compile_definitions(test_stdlib PRIVATE
-  METALLOID_CLANG="${llvm_root}/bin/clang++")
+  METALLOID_PREPROCESSOR="${CMAKE_CXX_COMPILER}")
