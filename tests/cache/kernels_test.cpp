@@ -4,12 +4,12 @@
 #include <future>
 #include <latch>
 
-#include "backend/cuda/jit_link.h"
 #include "base/format.h"
 #include "base/process.h"
 #include "cache/binary_store.h"
 #include "entries.h"
 #include "probe/probe.h"
+#include "support/assembler.h"
 #include "support/fixture.h"
 #include "support/private_cache.h"
 
@@ -223,11 +223,7 @@ TEST_P(Cache, EightThreadsFirstUseTwentyKernels) {
 }
 
 TEST(CudaCache, EachArchitectureHasItsOwnEntry) {
-  try {
-    backend::cuda::JitLink::path_for(90);
-  } catch (const DeviceError&) {
-    skip("nvJitLink is not installed");
-  }
+  require_assembler();
   const PrivateCache cache;
   const Source source = Source::from_text(probe_source("a * 80"));
   EXPECT_NE(source.compile_cubin("probe", 80),

@@ -3,6 +3,7 @@
 #include "backend/cuda/backend.h"
 #include "fake_driver.h"
 #include "runtime/state.h"
+#include "support/assembler.h"
 #include "support/fixture.h"
 
 namespace metalloid::test {
@@ -36,7 +37,7 @@ kernel void hoard(device float* y, uint t [[thread_index_in_threadgroup]]) {
 class FakeCuda : public testing::Test {
  protected:
   Kernel kernel(std::string_view name) const {
-    FakeGpu::require_assembler();
+    require_assembler();
     return device.compile(source).kernel(name);
   }
 
@@ -105,7 +106,7 @@ TEST_F(FakeCuda, RefusesTooMuchStaticMemoryWithBothNumbers) {
 }
 
 TEST_F(FakeCuda, ReleasesEachLinkAndRefusesAnOldDriver) {
-  FakeGpu::require_assembler();
+  require_assembler();
   EXPECT_THROW(kernel("hoard"), LaunchError);
   EXPECT_EQ(gpu.live_links, 0);
 

@@ -10,6 +10,7 @@
 #include "memory_use.h"
 #include "runtime/build.h"
 #include "runtime/state.h"
+#include "support/assembler.h"
 #include "support/fixture.h"
 #include "support/private_cache.h"
 
@@ -114,7 +115,7 @@ class FakeFailures : public testing::Test {
 };
 
 TEST_F(FakeFailures, AFaultLosesCudaAndNothingElse) {
-  FakeGpu::require_assembler();
+  require_assembler();
   expect_fault_to_be_told(device, "spare_of_the_fake", [&](const Array& y) {
     poke(y, 0);
     gpu.fault = 700;

@@ -253,14 +253,6 @@ FakeGpu& FakeGpu::state() {
   return gpu;
 }
 
-void FakeGpu::require_assembler() {
-  try {
-    JitLink::get();
-  } catch (const DeviceError&) {
-    skip("nvJitLink is not installed");
-  }
-}
-
 const Driver& FakeGpu::driver() {
   static const Driver driver = make_driver();
   state() = {};

@@ -52,9 +52,6 @@ struct FakeGpu {
 
   static FakeGpu& state();
 
-  /// Skips the test without nvJitLink, which assembles in the driver's place.
-  static void require_assembler();
-
   /// Also resets the state.
   static const backend::cuda::Driver& driver();
 };

@@ -2,6 +2,7 @@
 #include "backend/cuda/jit_link.h"
 #include "backend/cuda/variants.h"
 #include "runtime/state.h"
+#include "support/assembler.h"
 #include "support/fixture.h"
 
 namespace metalloid::test {
@@ -27,14 +28,6 @@ std::string ptx_for(int architecture, int driver_version) {
        .variant = backend::cuda::likeliest_variant(kernel.entry),
        .architecture = architecture,
        .driver_version = driver_version});
-}
-
-void require_assembler() {
-  try {
-    backend::cuda::JitLink::get();
-  } catch (const DeviceError&) {
-    skip("nvJitLink is not installed");
-  }
 }
 
 TEST(Architectures, PtxIsNoNewerThanTheGpuOrItsDriver) {
