@@ -51,6 +51,10 @@ Bytes bytes_of(const T& value) {
 
 struct Strided {
   Array array;
+
+  /// The kernel may touch all the memory that this is a view of, as on Metal.
+  /// If not, its bounds are the view's lowest and highest elements.
+  bool is_bounded_by_storage = false;
 };
 
 /// Binds a view as it is: the kernel gets its first element's address, and has

@@ -30,6 +30,9 @@ struct CompileOptions {
 
   /// The source's name in errors. `#include "..."` looks beside it.
   std::string file_name = "<source>";
+
+  /// Leaves out the guards that keep a kernel within its arrays.
+  bool unchecked = false;
 };
 
 }  // namespace metalloid

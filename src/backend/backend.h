@@ -36,6 +36,7 @@ struct KernelSource {
   Math math = Math::safe;
   std::shared_ptr<const SourceText> text;
   bool may_be_cached = true;
+  bool is_unchecked = false;
 
   /// Has the compiler do a job for this kernel.
   std::string generate(const msl::Job& job) const {
@@ -73,6 +74,11 @@ struct Binding {
   /// A host value lasts until the launch call returns. It is aligned for its
   /// type, and up to 4 KB it is followed by zeros to its bucket_bytes().
   bool is_host_value;
+
+  /// What the kernel may touch: `bounds_bytes`, from `lead_bytes` before the
+  /// address.
+  uint64_t lead_bytes;
+  uint64_t bounds_bytes;
 };
 
 inline constexpr uint64_t max_bucket_bytes = 4096;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "compiler/footprint.h"
 #include "metalloid/dtype.h"
 
 namespace metalloid::msl {
@@ -55,6 +57,15 @@ struct ParameterType {
   uint64_t alignment_bytes = 1;
 };
 
+/// Scalars of one type that lie side by side in a record or a matrix.
+struct Field {
+  /// With the records that it lies in: "pose.position". Empty in a matrix.
+  std::string name;
+  uint64_t offset_bytes = 0;
+  DType dtype = DType::uint8;
+  uint64_t count = 1;
+};
+
 struct EntryParameter {
   /// "argument3" where the source gives none.
   std::string name;
@@ -81,8 +92,11 @@ struct EntryParameter {
   /// argument.
   bool holds_addresses = false;
 
-  /// It is const, and yet the kernel may write through it, after a cast.
-  bool may_lose_const = false;
+  /// The kernel's code may write through it, whether or not it is const.
+  bool is_written = false;
+
+  /// Of the record or the matrix that it points to, in order.
+  std::vector<Field> fields;
 };
 
 inline bool is_host_sized_memory(const EntryParameter& parameter) {
@@ -110,6 +124,9 @@ struct EntryTraits {
   bool atomics = false;
   bool volatile_accesses = false;
 
+  /// A loop of its may go on until another thread has stored something.
+  bool spins = false;
+
   /// It runs here, but Apple's compiler has no `double`.
   bool uses_double = false;
 
@@ -136,9 +153,19 @@ struct Entry {
   /// From `[[max_total_threads_per_threadgroup]]`; 0 without it.
   uint64_t max_group_size = 0;
 
+  /// From `[[required_threads_per_threadgroup]]`; zeros without it.
+  std::array<uint64_t, 3> required_group_size{};
+
   /// The sum of the sizes of its threadgroup variables.
   uint64_t static_memory_bytes = 0;
   std::vector<Unportable> unportable;
+  Footprint footprint;
+
+  /// The files that its code comes from. A guard names one by its number.
+  std::vector<std::string> files;
+
+  /// Its threadgroup variables and constant tables, likewise.
+  std::vector<std::string> variables;
 };
 
 }  // namespace metalloid::msl

@@ -20,6 +20,10 @@ struct Job {
   /// For the CPU, an LLVM triple. Empty for the processor that this runs on.
   std::string triple;
 
+  /// For the CPU, LLVM's name of a processor. Empty for this one, or for the
+  /// oldest of another triple.
+  std::string processor;
+
   /// For CUDA: 90 for sm_90, and 12040 for a driver of CUDA 12.4. With 0, the
   /// PTX is of the oldest version that has the architecture.
   int architecture = 0;

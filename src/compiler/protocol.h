@@ -71,14 +71,20 @@ METALLOID_FIELDS(SourceInput, text, file_name, include_dirs, defines, math,
 METALLOID_FIELDS(FunctionConstant, name, index, dtype, components)
 METALLOID_FIELDS(Outline, names, function_constants, lookups, warnings,
                  code_fingerprint)
+METALLOID_FIELDS(Field, name, offset_bytes, dtype, count)
 METALLOID_FIELDS(EntryParameter, name, declaration, place, type, built_in,
                  space, is_reference, index, is_used, holds_addresses,
-                 may_lose_const)
+                 is_written, fields)
 METALLOID_FIELDS(Unportable, file, line, cause, remedy)
+METALLOID_FIELDS(SourceLine, file, line)
+METALLOID_FIELDS(ArrayAccess, parameter, offset, size_bytes, is_write,
+                 conditions, is_certain, place)
+METALLOID_FIELDS(Footprint, terms, accesses, has_all_reads, has_all_writes)
 METALLOID_FIELDS(Entry, name, parameters, traits, max_group_size,
-                 static_memory_bytes, unportable)
-METALLOID_FIELDS(Job, machine, variant, as_text, triple, architecture,
-                 driver_version)
+                 required_group_size, static_memory_bytes, unportable,
+                 footprint, files, variables)
+METALLOID_FIELDS(Job, machine, variant, as_text, triple, processor,
+                 architecture, driver_version)
 METALLOID_FIELDS(MetalRequest, form, table_slot, indirect_buffers)
 
 }  // namespace metalloid::msl

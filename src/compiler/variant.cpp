@@ -12,6 +12,20 @@ std::string to_string(const Variant& variant) {
   text += variant.is_distinct ? " distinct" : "";
   text += variant.is_wide ? " wide" : "";
   text += variant.copies_references ? " copies" : "";
+  text += variant.uses_fibers ? " fibers" : "";
+  text += variant.is_unchecked ? " unchecked" : "";
+  if (variant.proved_parameters != 0) {
+    text += formatted(" proved={:x}", variant.proved_parameters);
+  }
+  if (const auto [x, y, z] = variant.group_size; x != 0) {
+    text += formatted(" group={}x{}x{}", x, y, z);
+  }
+  if (variant.aligned_parameters != 0) {
+    text += formatted(" aligned={:x}", variant.aligned_parameters);
+  }
+  if (variant.divisible_integers != 0) {
+    text += formatted(" divisible={:x}", variant.divisible_integers);
+  }
   if (variant.launch_bound != 0) {
     text += formatted(" bound={}", variant.launch_bound);
   }

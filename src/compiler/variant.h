@@ -45,6 +45,26 @@ struct Variant {
   /// No `constant T&` is bound to more than its one value.
   bool copies_references = false;
 
+  /// Each thread is a fiber, on the CPU.
+  bool uses_fibers = false;
+
+  /// No access has a guard.
+  bool is_unchecked = false;
+
+  /// Bit n is set if parameter n needs no guard, since the launch is proved to
+  /// stay within its array.
+  uint64_t proved_parameters = 0;
+
+  /// The size of every whole group; zeros for any.
+  std::array<uint16_t, 3> group_size{};
+
+  /// Bit n is set if parameter n's address is a multiple of 16.
+  uint64_t aligned_parameters = 0;
+
+  /// Bit n is set if the nth integer that the kernel reads from host values is
+  /// a multiple of 16.
+  uint64_t divisible_integers = 0;
+
   /// Not 0 for an entry point that another framework launches, whose symbol
   /// ends with it. There, `is_sliced` means that the dispatch is folded.
   uint64_t export_tag = 0;

@@ -50,6 +50,7 @@ struct SourceState {
   Constants constants;
   Math math = Math::safe;
   std::shared_ptr<const backend::SourceText> text;
+  bool is_unchecked = false;
 
   /// `overrides` add to the source's own constants.
   backend::KernelSource kernel(std::string_view name,

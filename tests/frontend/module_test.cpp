@@ -196,7 +196,8 @@ TEST(Module, KnowsWhichParametersACastCouldWrite) {
     std::string names;
     for (const msl::EntryParameter& parameter :
          module.kernel("k", {}).entry.parameters) {
-      names += parameter.may_lose_const ? parameter.name : "";
+      names +=
+          parameter.type.is_const && parameter.is_written ? parameter.name : "";
     }
     return names;
   };

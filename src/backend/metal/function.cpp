@@ -127,7 +127,7 @@ class MetalFunction final : public Function {
     const msl::ParameterType& type = parameter.type;
     if (std::ranges::binary_search(request_.indirect_buffers, index)) {
       const Region region = region_of(binding);
-      const bool may_write = !type.is_const || parameter.may_lose_const;
+      const bool may_write = !type.is_const || parameter.is_written;
       send(commands.encoder, use_resource, commands.keep(region),
            ResourceUsageRead | (may_write ? ResourceUsageWrite : 0));
       table.push_back(send(region.buffer.get(), gpu_address) +

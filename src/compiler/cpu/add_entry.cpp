@@ -68,7 +68,7 @@ void copy_references(llvm::IRBuilder<>& builder, const msl::Entry& entry,
     llvm::Value*& address = arguments.consume_front();
     const msl::ParameterType& type = parameter.type;
     if (is_constant_reference(parameter) && parameter.is_used &&
-        type.is_enabled && !parameter.may_lose_const &&
+        type.is_enabled && !parameter.is_written &&
         type.size_bytes <= msl::Variant::small_value_bytes) {
       llvm::AllocaInst* copy = builder.CreateAlloca(
           llvm::ArrayType::get(builder.getInt8Ty(), type.size_bytes));

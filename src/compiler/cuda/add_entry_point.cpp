@@ -119,7 +119,7 @@ class EntryBuilder {
                     std::max<uint64_t>(type.alignment_bytes, 16));
     } else if (variant_.is_distinct &&
                (!shares_stores(entry_.traits) ||
-                (type.is_const && !parameter.may_lose_const))) {
+                (type.is_const && !parameter.is_written))) {
       argument.addAttr(llvm::Attribute::NoAlias);
     }
   }

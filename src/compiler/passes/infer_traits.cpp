@@ -160,7 +160,7 @@ void infer_parameter_uses(Kernel& kernel) {
     parameter.holds_addresses =
         parameter.is_used &&
         (parameter.holds_addresses || derivation.supplies_addresses());
-    parameter.may_lose_const = parameter.type.is_const && derivation.may_write;
+    parameter.is_written = derivation.may_write;
     if (parameter.type.is_const && !derivation.may_write) {
       address->addAttr(llvm::Attribute::ReadOnly);
     }
