@@ -1,5 +1,5 @@
-// What the kernels of attention are told. src/ops/msl_attention.cpp has the
-// same layouts.
+// What the kernels of attention are told. src/ops/attention/msl_attention.cpp
+// has the same layouts.
 #pragma once
 
 #include <metal_stdlib>

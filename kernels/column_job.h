@@ -6,7 +6,7 @@
 
 using Op = OPERATION;
 
-// src/ops/columns.cpp has the same layout. Strides count elements.
+// src/ops/rows/columns.cpp has the same layout. Strides count elements.
 struct ColumnJob {
   long origin;
   long slab_stride;

@@ -1,5 +1,5 @@
-// What the kernels that multiply matrices are told. src/ops/msl_product.cpp has
-// the same layouts.
+// What the kernels that multiply matrices are told.
+// src/ops/matmul/msl_product.cpp has the same layouts.
 #pragma once
 
 #include <metal_stdlib>

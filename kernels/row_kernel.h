@@ -7,7 +7,7 @@
 
 using Op = OPERATION;
 
-// src/ops/rows.cpp has the same layout.
+// src/ops/rows/rows.cpp has the same layout.
 struct RowJob {
   ulong rows;
   ulong columns;

@@ -3,7 +3,7 @@
 #include "base/shared_library.h"
 #include "layouts.h"
 #include "metalloid/linalg.h"
-#include "ops/blas_product.h"
+#include "ops/vendor/blas_product.h"
 #include "problem.h"
 
 namespace metalloid::test {

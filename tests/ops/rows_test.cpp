@@ -3,7 +3,7 @@
 #include <latch>
 
 #include "metalloid/linalg.h"
-#include "ops/tiling.h"
+#include "ops/rows/tiling.h"
 #include "problem.h"
 
 namespace metalloid::test {

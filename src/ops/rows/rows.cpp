@@ -1,10 +1,10 @@
-#include "ops/rows.h"
+#include "ops/rows/rows.h"
 
 #include <algorithm>
 
-#include "ops/columns.h"
 #include "ops/kernels.h"
-#include "ops/tiling.h"
+#include "ops/rows/columns.h"
+#include "ops/rows/tiling.h"
 #include "ops/views.h"
 
 namespace metalloid::ops {

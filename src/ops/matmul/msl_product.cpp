@@ -1,4 +1,4 @@
-#include "ops/msl_product.h"
+#include "ops/matmul/msl_product.h"
 
 #include <algorithm>
 #include <cstdlib>

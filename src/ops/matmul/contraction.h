@@ -1,7 +1,7 @@
 #pragma once
 
 #include "metalloid/linalg.h"
-#include "ops/subscripts.h"
+#include "ops/matmul/subscripts.h"
 
 namespace metalloid::ops {
 

@@ -5,10 +5,10 @@
 
 #include "metalloid/error.h"
 #include "metalloid/linalg.h"
-#include "ops/cudnn_attention.h"
+#include "ops/attention/msl_attention.h"
 #include "ops/matrix_checks.h"
 #include "ops/matrix_tuning.h"
-#include "ops/msl_attention.h"
+#include "ops/vendor/cudnn_attention.h"
 #include "ops/views.h"
 
 namespace metalloid::ops {

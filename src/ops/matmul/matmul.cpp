@@ -1,7 +1,7 @@
 #include <set>
 
 #include "metalloid/linalg.h"
-#include "ops/contraction.h"
+#include "ops/matmul/contraction.h"
 #include "ops/matrix_checks.h"
 #include "ops/matrix_tuning.h"
 #include "ops/views.h"

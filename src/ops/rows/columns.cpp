@@ -1,4 +1,4 @@
-#include "ops/columns.h"
+#include "ops/rows/columns.h"
 
 #include <algorithm>
 #include <bit>

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "metalloid/error.h"
-#include "ops/columns.h"
-#include "ops/labels.h"
-#include "ops/rows.h"
+#include "ops/rows/columns.h"
+#include "ops/rows/labels.h"
+#include "ops/rows/rows.h"
 #include "ops/views.h"
 
 namespace metalloid::ops {

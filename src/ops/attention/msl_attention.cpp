@@ -1,4 +1,4 @@
-#include "ops/msl_attention.h"
+#include "ops/attention/msl_attention.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "ops/labels.h"
+#include "ops/rows/labels.h"
 
 #include <fmt/core.h>
 

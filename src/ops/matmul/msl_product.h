@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/product.h"
+#include "ops/matmul/product.h"
 
 namespace metalloid::ops {
 

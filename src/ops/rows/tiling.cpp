@@ -1,4 +1,4 @@
-#include "ops/tiling.h"
+#include "ops/rows/tiling.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "ops/subscripts.h"
+#include "ops/matmul/subscripts.h"
 
 #include <fmt/core.h>
 

@@ -1,11 +1,11 @@
-#include "ops/contraction.h"
+#include "ops/matmul/contraction.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <tuple>
 
-#include "ops/product.h"
+#include "ops/matmul/product.h"
 #include "ops/views.h"
 
 namespace metalloid::ops {

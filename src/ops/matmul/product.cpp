@@ -1,10 +1,10 @@
-#include "ops/product.h"
+#include "ops/matmul/product.h"
 
 #include <algorithm>
 
-#include "ops/blas.h"
-#include "ops/blas_product.h"
-#include "ops/msl_product.h"
+#include "ops/matmul/msl_product.h"
+#include "ops/vendor/blas.h"
+#include "ops/vendor/blas_product.h"
 
 namespace metalloid::ops {
 namespace {
