@@ -35,12 +35,15 @@ enum class DeviceAttribute : int {  // NOLINT(performance-enum-size)
   minor_version = 76,
   max_shared_bytes_by_opt_in = 97,
   has_memory_pools = 115,
+  has_clusters = 120,
 };
 
 enum class FunctionAttribute : int {  // NOLINT(performance-enum-size)
   max_block_size = 0,
   static_shared_bytes = 1,
   max_dynamic_shared_bytes = 8,
+  cluster_size = 11,
+  allows_large_clusters = 14,
 };
 
 enum class LinkOption : int {  // NOLINT(performance-enum-size)

@@ -11,6 +11,7 @@ namespace metalloid::compiler::cuda {
 void align_member_casts(llvm::Module& module);
 void prepare_globals(llvm::Module& module);
 void scope_atomics(llvm::Module& module);
+void form_clusters(llvm::Module& module);
 void choose_votes(llvm::Module& module);
 void unroll_array_loops(llvm::Module& module);
 void describe_matrix_operations(llvm::Module& module);

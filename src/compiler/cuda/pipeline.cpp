@@ -72,6 +72,8 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   prepare_globals(module);
   add_entry_point(module, kernel.entry, job.variant);
   inline_functions(module, "entry", facts);
+  form_clusters(module);
+  inline_functions(module, "clusters", facts);
 
   // Trip counts show once loops are rotated.
   run("function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
