@@ -155,6 +155,12 @@ class Function {
 
   virtual const FunctionInfo& info() const = 0;
 
+  /// Changes `variant`, which is this function's, if the launch needs another
+  /// or is worth a faster one. It says whether it did, which it cannot forever.
+  virtual bool revise(const Launch& /*launch*/, Variant& /*variant*/) const {
+    return false;
+  }
+
   /// Queues every slice of the plan, on a queue of the same back end.
   virtual void launch(const Launch& launch, Queue& queue) const = 0;
 };

@@ -14,7 +14,7 @@ struct Job {
   Machine machine = Machine::cpu;
   Variant variant;
 
-  /// For the CPU, optimised IR in place of a binary. CUDA's PTX is text anyway.
+  /// For the CPU, optimised IR in place of a binary. For CUDA, PTX alone.
   bool as_text = false;
 
   /// For the CPU, an LLVM triple. Empty for the processor that this runs on.

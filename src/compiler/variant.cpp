@@ -20,6 +20,10 @@ std::string to_string(const Variant& variant) {
   if (const auto [x, y, z] = variant.group_size; x != 0) {
     text += formatted(" group={}x{}x{}", x, y, z);
   }
+  if (const auto [x, y, all] = variant.most_fused; all != 0) {
+    text += formatted(" fused={}x{}/{}", int{x}, int{y}, int{all});
+  }
+  text += variant.is_plain ? " plain" : "";
   if (variant.aligned_parameters != 0) {
     text += formatted(" aligned={:x}", variant.aligned_parameters);
   }

@@ -58,11 +58,18 @@ struct Variant {
   /// The size of every whole group; zeros for any.
   std::array<uint16_t, 3> group_size{};
 
-  /// Bit n is set if parameter n's address is a multiple of 16.
+  /// The most neighbouring groups whose work one block may do: along x, along
+  /// y, and in all. Zeros for one.
+  std::array<uint8_t, 3> most_fused{};
+
+  /// The passes that only make code faster are left out.
+  bool is_plain = false;
+
+  /// Bit n is set if parameter n's address may be taken for a multiple of 16.
   uint64_t aligned_parameters = 0;
 
-  /// Bit n is set if the nth integer that the kernel reads from host values is
-  /// a multiple of 16.
+  /// Bit n % 64 is set if an integer at the nth word of the host values may be
+  /// taken for a multiple of a power of two. The code says what it has taken.
   uint64_t divisible_integers = 0;
 
   /// Not 0 for an entry point that another framework launches, whose symbol

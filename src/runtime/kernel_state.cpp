@@ -47,12 +47,19 @@ const backend::Function& KernelState::function_for(
   backend::Variant variant = device->backend.variant_for(source.entry, launch);
   const Size3& block = launch.plan.block_size;
   const uint64_t threads = block.x * block.y * block.z;
-  const backend::Function& natural = function_of(variant);
+  const auto revised = [&]() -> const backend::Function& {
+    const backend::Function* function = &function_of(variant);
+    while (function->revise(launch, variant)) {
+      function = &function_of(variant);
+    }
+    return *function;
+  };
+  const backend::Function& natural = revised();
   if (threads <= natural.info().max_block_size) {
     return natural;
   }
   variant.leave_room_for(threads);
-  const backend::Function& bounded = function_of(variant);
+  const backend::Function& bounded = revised();
   const uint64_t limit = bounded.info().max_block_size;
   if (threads > limit) {
     throw LaunchError(

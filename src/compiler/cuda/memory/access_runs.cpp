@@ -1,4 +1,4 @@
-#include "compiler/cuda/access_runs.h"
+#include "compiler/cuda/memory/access_runs.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>

@@ -27,7 +27,7 @@
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "compiler/cuda/access_runs.h"
+#include "compiler/cuda/memory/access_runs.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/passes/toolbox.h"
 
