@@ -21,6 +21,7 @@ enum class FindingKind : uint8_t {
   overflow,
   limit,
   timeout,
+  assertion,
 };
 
 enum class Severity : uint8_t { error, warning };
@@ -43,10 +44,15 @@ struct Finding {
   Severity severity = Severity::error;
 
   /// Where it happened; line 0 if it has no place. For a race, the later of
-  /// the two accesses, and `other_line` is the earlier one's.
+  /// the two accesses, and `other_line` is the earlier one's. For a bad value,
+  /// `other_line` is where it comes to matter.
   std::string file;
   uint32_t line = 0;
   uint32_t other_line = 0;
+  std::string other_file;
+
+  /// The text of `line`.
+  std::string code;
 
   /// The parameter or variable; empty if none is involved.
   std::string buffer;
@@ -80,6 +86,10 @@ struct CheckReport {
   uint64_t total_groups = 0;
   bool is_sampled = false;
 
+  /// Where the kernel is declared; line 0 if that is not known.
+  std::string file;
+  uint32_t line = 0;
+
   /// False only if a finding is an error.
   bool ok() const;
 };
@@ -91,14 +101,15 @@ struct CheckOptions {
   /// Parameters that the kernel must write whole, and may not read before that.
   std::vector<std::string> outputs;
 
-  /// Findings to leave out: "kind", "kind:line" or "kind:buffer".
+  /// Findings to leave out: "kind", "kind:line" or "kind:buffer". With
+  /// "@pattern" after it, one holds only for such kernels or files.
   std::vector<std::string> waive;
 
   /// A group that takes more processor time than this is taken not to end.
   double timeout_seconds = 10;
 
   /// A launch is sampled if it has more threads than this, or would make over
-  /// 128 times as many memory accesses.
+  /// 128 times as many memory accesses. The sample is that large.
   uint64_t max_threads = uint64_t{1} << 24;
 
   /// A long check draws a progress bar, if standard error is a terminal.
@@ -107,7 +118,7 @@ struct CheckOptions {
 
 /// While this is on, every launch of the process is checked first. An error is
 /// a CheckError, and then nothing is queued; warnings go to standard error.
-/// METALLOID_CHECK=1 turns it on from the start.
+/// METALLOID_CHECK=1 turns it on from the start. See also check_summary.h.
 void set_check_every_launch(bool is_on);
 bool checks_every_launch();
 

@@ -67,7 +67,7 @@ struct Reply {
 METALLOID_FIELDS(Reply, outcome, content, value, limit, usage)
 METALLOID_FIELDS(PathLookup, path, kind, identity, bytes)
 METALLOID_FIELDS(SourceInput, text, file_name, include_dirs, defines, math,
-                 lookups)
+                 lookups, log_level, debugging, debug_folder)
 METALLOID_FIELDS(FunctionConstant, name, index, dtype, components)
 METALLOID_FIELDS(Outline, names, function_constants, lookups, warnings,
                  code_fingerprint)

@@ -30,6 +30,17 @@ struct PathLookup {
   friend bool operator==(const PathLookup&, const PathLookup&) = default;
 };
 
+/// The least level of `os_log` that prints. They are numbered as MTLLogLevel.
+enum class LogLevel : uint8_t { debug = 1, info, notice, error, fault, none };
+
+enum class Debugging : uint8_t {
+  none,
+  /// The code is as fast as ever, and a profiler can tell its lines.
+  lines,
+  /// On the CPU it is not optimised, and a debugger can show its variables.
+  full,
+};
+
 /// A source, and all that decides what it means.
 struct SourceInput {
   /// As the user gave it, in any encoding.
@@ -41,6 +52,12 @@ struct SourceInput {
 
   /// With these, from an Outline, the compiler reads nothing from disk.
   std::optional<std::vector<PathLookup>> lookups;
+
+  LogLevel log_level = LogLevel::none;
+  Debugging debugging = Debugging::none;
+
+  /// Where a debugger finds the text of a source that is no file.
+  std::string debug_folder;
 };
 
 struct FunctionConstant {

@@ -16,15 +16,16 @@ uint64_t count_errors(const CheckReport& report) {
 }  // namespace
 
 std::string_view name_of(FindingKind kind) {
-  constexpr std::array<std::string_view, 9> names = {"race",
-                                                     "out-of-bounds",
-                                                     "uninitialized",
-                                                     "unwritten",
-                                                     "divergent-barrier",
-                                                     "inactive-lane",
-                                                     "overflow",
-                                                     "limit",
-                                                     "timeout"};
+  constexpr std::array<std::string_view, 10> names = {"race",
+                                                      "out-of-bounds",
+                                                      "uninitialized",
+                                                      "unwritten",
+                                                      "divergent-barrier",
+                                                      "inactive-lane",
+                                                      "overflow",
+                                                      "limit",
+                                                      "timeout",
+                                                      "assert"};
   return names.at(static_cast<size_t>(kind));
 }
 
