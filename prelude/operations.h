@@ -45,6 +45,11 @@ void __msl_rejoin(unsigned lanes);
 // `lanes` is just __msl_live_lanes().
 void __msl_threadgroup_barrier(unsigned lanes, int flags);
 
+// Ends a turn of a loop that may wait for another thread's store, and lets
+// others run. `since` is 0 if the turn saw something new, and else the result
+// of the call in the turn before, which is never 0.
+unsigned long __msl_spin(unsigned long since);
+
 // `order` is a memory_order that is not relaxed, and `scope` a thread_scope.
 void __msl_fence(int order, int scope);
 

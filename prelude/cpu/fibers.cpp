@@ -83,6 +83,11 @@ void __cpu_simdgroup_barrier(Thread& thread, u32 lanes, int) {
   wait(thread, Request::of(lanes, Collective::simdgroup_barrier));
 }
 
+u64 __cpu_spin(Thread& thread, u64 since) {
+  exchange(thread, Request::of(0, Collective::spin), since);
+  return 1;
+}
+
 u32 __cpu_ballot(Thread& thread, u32 lanes, int holds) {
   return combine<u32>(thread, Request::of(lanes, Collective::ballot), holds);
 }

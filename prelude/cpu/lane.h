@@ -23,6 +23,7 @@ enum class Collective : u32 {
   store_16,  // two elements, to the addresses in `operands`
   store_32,
   product,  // c -> a b + c, with a and b in `operands`
+  spin,     // Waits for no lane. The value is 0 if the turn saw something new.
 };
 
 // The same as __msl_combiner, whose header the host's compiler cannot read.

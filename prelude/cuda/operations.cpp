@@ -170,6 +170,8 @@ void __msl_threadgroup_barrier(unsigned lanes, int) {
   }
 }
 
+unsigned long __msl_spin(unsigned long) { return 1; }
+
 void __msl_fence(int, int scope) {
   if (scope == device_scope) {
     __nvvm_membar_gl();

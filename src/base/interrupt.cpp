@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/interrupt.h"
+
 namespace metalloid {
 namespace {
 
@@ -13,6 +15,8 @@ InterruptScope::InterruptScope(std::function<void()> poll)
     : poll_(std::move(poll)), outer_(std::exchange(innermost, this)) {}
 
 InterruptScope::~InterruptScope() { innermost = outer_; }
+
+bool has_interrupt_scope() { return innermost != nullptr; }
 
 void InterruptScope::poll() {
   if (innermost != nullptr && innermost->poll_) {

@@ -8,7 +8,8 @@ namespace metalloid::msl {
 
 /// Whether the CPU runs each of its threads as a fiber.
 inline bool needs_fibers(const EntryTraits& traits) {
-  return traits.barriers || traits.simd_operations || traits.simdgroup_matrices;
+  return traits.barriers || traits.simd_operations ||
+         traits.simdgroup_matrices || traits.spins;
 }
 
 /// Whether a unit of its work on the CPU is a group. If not, it is a thread.

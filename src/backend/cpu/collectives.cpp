@@ -217,6 +217,7 @@ void complete(Request request, Lane* lanes, uint32_t active) {
   switch (request.collective()) {
     case Collective::threadgroup_barrier:
     case Collective::simdgroup_barrier:
+    case Collective::spin:
       return;
     case Collective::agree:
       return agree(lanes, active);

@@ -58,9 +58,11 @@ FiberTeam::FiberTeam() : Team{} {
 }
 
 void FiberTeam::run(const __rt::Work& groups, __rt::FiberMain main,
-                    uint64_t stack_bytes, FiberObserver* observer) {
+                    uint64_t stack_bytes, FiberObserver* observer,
+                    OnSpin on_spin) {
   work = groups;
   observer_ = observer;
+  on_spin_ = on_spin;
   const __rt::SmallTriple& size = work.geometry.block_size;
   stacks_.reserve(stack_bytes, size.x * size.y * size.z);
   __rt::Triple unit = __rt::unit_at(work, work.begin);
@@ -103,16 +105,23 @@ void FiberTeam::run_group(uint32_t simd_groups) {
   for (;;) {
     uint32_t unended = 0;
     uint32_t arrived = 0;
+    uint32_t spinning = 0;
     for (uint32_t simd = 0; simd < simd_groups; ++simd) {
       for (uint32_t batch = ready_[simd]; batch != 0;
            batch = complete_collectives(simd)) {
         switch_fiber(&home_[0].context, batch_of(simd, batch));
       }
       unended |= unended_[simd];
-      arrived |= ready_[simd];
+      arrived |= arrived_[simd];
+      spinning |= spinning_[simd];
+      ready_[simd] = arrived_[simd];
     }
     if (unended == 0) {
       return;
+    }
+    if (spinning != 0) {
+      release_spinners(simd_groups);
+      continue;
     }
     if (arrived == 0) {
       throw_deadlock(group.position);
@@ -123,13 +132,28 @@ void FiberTeam::run_group(uint32_t simd_groups) {
   }
 }
 
-/// Gives the lanes that can go on at once, and notes in `ready_` those that can
-/// when the barrier opens. Every lane that has not ended is waiting.
+void FiberTeam::release_spinners(uint32_t simd_groups) {
+  bool is_idle = true;
+  for (uint32_t simd = 0; simd < simd_groups; ++simd) {
+    is_idle &= spun_[simd] == spinning_[simd];
+    ready_[simd] = spun_[simd] = spinning_[simd];
+    for_each_lane(ready_[simd], [&](uint32_t lane) {
+      is_idle &= lanes_[simd * simd_width + lane].value != 0;
+    });
+  }
+  if (on_spin_ != nullptr) {
+    on_spin_(is_idle);
+  }
+}
+
+/// Gives the lanes that can go on at once, and notes those that can later.
+/// Every lane that has not ended is waiting.
 uint32_t FiberTeam::complete_collectives(uint32_t simd) {
   Lane* lanes = &lanes_[size_t{simd} * simd_width];
   const uint32_t unended = unended_[simd];
   uint32_t released = 0;
   uint32_t arrived = 0;
+  uint32_t spinning = 0;
   for (uint32_t rest = unended; rest != 0;) {
     const Request request = lanes[first_of(rest)].request;
     const uint32_t wanted = (request.lanes() & unended) | (rest & -rest);
@@ -142,6 +166,10 @@ uint32_t FiberTeam::complete_collectives(uint32_t simd) {
       arrived |= present;
       continue;
     }
+    if (request.collective() == Collective::spin) {
+      spinning |= present;
+      continue;
+    }
     if (observer_ != nullptr) {
       observer_->complete(lanes, present);
     }
@@ -151,7 +179,8 @@ uint32_t FiberTeam::complete_collectives(uint32_t simd) {
     }
     released |= present;
   }
-  ready_[simd] = arrived;
+  arrived_[simd] = arrived;
+  spinning_[simd] = spinning;
   return released;
 }
 

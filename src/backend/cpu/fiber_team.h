@@ -32,15 +32,20 @@ class FiberObserver {
 
 /// Runs groups one after the other, with a fiber for each thread. The lanes of
 /// a SIMD group that can run do so in turn, each passing straight to the next.
-/// When none can, the next SIMD group runs, and after the last a barrier opens.
+/// When none can, the next SIMD group runs, and after the last a barrier opens,
+/// unless there are lanes that spin, which then take another turn.
 class FiberTeam : private __rt::Team {
  public:
   static FiberTeam& of_this_thread();
 
+  /// Called whenever a group can go on only by spinning. It is idle if none of
+  /// its threads saw anything new in its last turn. It may throw.
+  using OnSpin = void (*)(bool is_idle);
+
   /// Each fiber's frames may take `stack_bytes`. Lanes that wait for each other
   /// with no way to go on are a DeviceError.
   void run(const __rt::Work& groups, __rt::FiberMain main, uint64_t stack_bytes,
-           FiberObserver* observer = nullptr);
+           FiberObserver* observer = nullptr, OnSpin on_spin = nullptr);
 
  private:
   static constexpr uint32_t max_lanes = 1024;
@@ -51,6 +56,7 @@ class FiberTeam : private __rt::Team {
   uint32_t begin_group(__rt::FiberMain main);
   void run_group(uint32_t simd_groups);
   uint32_t complete_collectives(uint32_t simd);
+  void release_spinners(uint32_t simd_groups);
   __rt::Context* batch_of(uint32_t simd, uint32_t mask);
 
   std::array<__rt::Lane, max_lanes + __rt::lookahead> lanes_{};
@@ -63,12 +69,20 @@ class FiberTeam : private __rt::Team {
   /// The lanes that will run when their SIMD group next has its turn.
   Masks ready_{};
 
+  /// The lanes that will pass the barrier when it opens.
+  Masks arrived_{};
+
+  /// The lanes that spin, and those that did so in the round before.
+  Masks spinning_{};
+  Masks spun_{};
+
   /// The lanes that `next` now strings together.
   Masks batches_{};
 
   Stacks stacks_;
   __rt::SmallTriple numbered_size_{};
   FiberObserver* observer_ = nullptr;
+  OnSpin on_spin_ = nullptr;
 };
 
 /// For a fiber that runs the host's code: waits, and gives the result.

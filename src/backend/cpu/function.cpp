@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/cpu/fiber_team.h"
+#include "backend/cpu/kernel_call.h"
 #include "backend/cpu/machine.h"
 #include "backend/cpu/parallel_loop.h"
 #include "backend/geometry.h"
@@ -39,6 +40,9 @@ std::string method_of(const msl::EntryTraits& traits) {
   if (!needs_fibers(traits)) {
     return "as one loop";
   }
+  if (traits.spins) {
+    return "on fibers, since a thread may spin until another stores something";
+  }
   if (environment_variable("METALLOID_CPU_PASS") == "0") {
     return "on fibers, since METALLOID_CPU_PASS is 0";
   }
@@ -52,6 +56,7 @@ class CpuFunction final : public Function {
               uint32_t threads)
       : info_{.static_memory_bytes = entry.static_memory_bytes,
               .method = method_of(entry.traits)},
+        name_(entry.name),
         traits_(entry.traits),
         threads_(threads) {
     if (binary.size() > sizeof(header_)) {
@@ -67,6 +72,7 @@ class CpuFunction final : public Function {
           library_.failure().empty() ? "it has no entry point"
                                      : library_.failure()));
     }
+    code_ = CodeRange(entry_point_);
     for (size_t index = 0; index < entry.parameters.size(); ++index) {
       if (is_host_sized_memory(entry.parameters[index])) {
         host_sized_parameters_.push_back(index);
@@ -88,6 +94,9 @@ class CpuFunction final : public Function {
       const Size3 units = runs_by_group(traits_) ? slice.blocks : slice.threads;
       SliceLoop loop(*this, launch,
                      {geometry_of(plan, slice), triple_of(units)});
+      if (traits_.spins) {
+        loop.let_groups_wait(name_, unit.x * unit.y * unit.z);
+      }
       unit_ns = loop.run(unit_ns, timer);
     }
     if (unit_ns > 0) {
@@ -134,19 +143,25 @@ class CpuFunction final : public Function {
     work.arguments = arguments.data();
     work.variables = memory;
     const StandardArithmetic arithmetic;
-    if (needs_fibers(traits_)) {
-      FiberTeam::of_this_thread().run(
-          work, reinterpret_cast<__rt::FiberMain>(entry_point_),
-          header_.stack_bytes);
-    } else {
-      reinterpret_cast<Run*>(entry_point_)(work);
-    }
+    call_kernel(code_, [&] {
+      if (needs_fibers(traits_)) {
+        FiberTeam::of_this_thread().run(
+            work, reinterpret_cast<__rt::FiberMain>(entry_point_),
+            header_.stack_bytes, nullptr, [](bool is_idle) {
+              pause_kernel(is_idle ? Pause::is_idle : Pause::spins);
+            });
+      } else {
+        reinterpret_cast<Run*>(entry_point_)(work);
+      }
+    });
   }
 
   FunctionInfo info_;
   msl::CpuHeader header_;
   SharedLibrary library_;
   void* entry_point_ = nullptr;
+  CodeRange code_;
+  std::string name_;
   msl::EntryTraits traits_;
   uint32_t threads_;
   std::vector<size_t> host_sized_parameters_;

@@ -1,18 +1,9 @@
 #include "backend/cpu/thread_pool.h"
 
-#include <pthread.h>
-
-#include <csignal>
-#include <memory>
 #include <thread>
-
-#include "base/fork_safe_mutex.h"
 
 namespace metalloid::backend::cpu {
 namespace {
-
-// The default on macOS is less than a kernel may use.
-constexpr size_t thread_stack_bytes = size_t{8} << 20;
 
 /// Going to sleep and being woken costs about as much as this wait, and
 /// launches tend to come one after another.
@@ -27,22 +18,11 @@ void wait_briefly_for(const Condition& is_met) {
 
 }  // namespace
 
-ThreadPool& ThreadPool::of_this_process() {
-  static std::atomic<ThreadPool*> shared = nullptr;
-  ThreadPool* pool = shared.load();
-  if (pool == nullptr || pool->generation_ != fork_generation()) {
-    std::unique_ptr<ThreadPool> fresh(new ThreadPool(fork_generation()));
-    if (shared.compare_exchange_strong(pool, fresh.get())) {
-      pool = fresh.release();
-    }
-  }
-  return *pool;
-}
-
 void ThreadPool::offer(Job& job, uint32_t helpers) {
   {
     const std::lock_guard lock(mutex_);
-    while (thread_count_ < helpers && start_thread()) {
+    while (thread_count_ < helpers &&
+           start_background_thread([this] { serve(); })) {
       ++thread_count_;
     }
     job.wanted_ = helpers;
@@ -65,27 +45,12 @@ bool ThreadPool::withdraw(Job& job, std::chrono::milliseconds patience) {
   return left_.wait_for(lock, patience, is_empty);
 }
 
-bool ThreadPool::start_thread() {
-  // The program's signals go to its own threads; a kernel's faults stay here.
-  sigset_t blocked;
-  sigset_t previous;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) {
-    sigdelset(&blocked, fault);
-  }
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, thread_stack_bytes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-  pthread_t thread = {};
-  const int status = pthread_create(
-      &thread, &attributes,
-      [](void* pool) -> void* { static_cast<ThreadPool*>(pool)->serve(); },
-      this);
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  pthread_attr_destroy(&attributes);
-  return status == 0;
+bool ThreadPool::add_helper(Job& job) {
+  const std::lock_guard lock(mutex_);
+  const bool has_started =
+      start_background_thread([this, &job] { help_with(job); });
+  job.helpers_ += has_started ? 1 : 0;
+  return has_started;
 }
 
 ThreadPool::Job& ThreadPool::take_job() {
@@ -101,17 +66,20 @@ ThreadPool::Job& ThreadPool::take_job() {
   return job;
 }
 
+void ThreadPool::help_with(Job& job) {
+  job.help();
+  const std::lock_guard lock(mutex_);
+  // A helper that has seen the end must not be handed the same job again.
+  std::erase(jobs_, &job);
+  has_jobs_ = !jobs_.empty();
+  if (--job.helpers_ == 0) {
+    left_.notify_all();
+  }
+}
+
 void ThreadPool::serve() {
   for (;;) {
-    Job& job = take_job();
-    job.help();
-    const std::lock_guard lock(mutex_);
-    // A helper that has seen the end must not be handed the same job again.
-    std::erase(jobs_, &job);
-    has_jobs_ = !jobs_.empty();
-    if (--job.helpers_ == 0) {
-      left_.notify_all();
-    }
+    help_with(take_job());
   }
 }
 

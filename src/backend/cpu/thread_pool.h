@@ -7,11 +7,13 @@
 #include <mutex>
 #include <vector>
 
+#include "backend/cpu/background_thread.h"
+
 namespace metalloid::backend::cpu {
 
 /// Threads that help whoever asks. They start when first wanted, and live as
 /// long as the process.
-class ThreadPool {
+class ThreadPool : public OnePerProcess<ThreadPool> {
  public:
   class Job {
    public:
@@ -26,23 +28,22 @@ class ThreadPool {
     std::atomic<uint32_t> helpers_ = 0;
   };
 
-  /// A forked child, which has none of its parent's threads, gets a new one.
-  static ThreadPool& of_this_process();
-
   /// Asks for this many helpers. Fewer may come, or none.
   void offer(Job& job, uint32_t helpers);
+
+  /// Starts a helper for this job alone, whatever the pool's own are busy with.
+  /// False if the system has no more threads. A helper may call it too.
+  bool add_helper(Job& job);
 
   /// Lets no more helpers in, and waits for those inside. False if they still
   /// are after `patience`; the job must live until this has been true.
   bool withdraw(Job& job, std::chrono::milliseconds patience);
 
  private:
-  explicit ThreadPool(uint32_t generation) : generation_(generation) {}
-  bool start_thread();
   Job& take_job();
+  void help_with(Job& job);
   [[noreturn]] void serve();
 
-  const uint32_t generation_;
   std::mutex mutex_;
   std::condition_variable offered_;
   std::condition_variable left_;

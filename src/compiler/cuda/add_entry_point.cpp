@@ -33,7 +33,7 @@ constexpr uint64_t max_block_size = 1024;
 /// only where no thread can wait for another's stores.
 bool shares_stores(const msl::EntryTraits& traits) {
   return traits.barriers || traits.simd_operations || traits.atomics ||
-         traits.volatile_accesses;
+         traits.volatile_accesses || traits.spins;
 }
 
 class EntryBuilder {

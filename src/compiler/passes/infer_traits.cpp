@@ -173,6 +173,7 @@ void infer_traits(Kernel& kernel) {
   msl::EntryTraits& traits = kernel.entry.traits;
   note_built_ins(kernel);
   traits.barriers = is_called(module, operation::barrier);
+  traits.spins = is_called(module, operation::spin);
   traits.simd_operations = has_simd_operations(module);
   traits.group_relative_built_ins |= is_called(module, operation::lane);
   for (const llvm::Function& function : module) {

@@ -31,7 +31,20 @@ FunctionSet functions_that_need_the_kernel(llvm::Module& module) {
       needs.push_back(&global);
     }
   }
-  return transitive_users(module, needs);
+  // A loop that may spin lets other threads run, which only the kernel can.
+  const auto may_poll = [](llvm::Function& function) {
+    return llvm::any_of(llvm::instructions(function), [](const auto& each) {
+      return each.isAtomic() || each.isVolatile();
+    });
+  };
+  llvm::SmallVector<llvm::Function*> pollers;
+  for (llvm::Function& function : llvm::make_filter_range(module, may_poll)) {
+    pollers.push_back(&function);
+    needs.push_back(&function);
+  }
+  FunctionSet users = transitive_users(module, needs);
+  users.insert_range(pollers);
+  return users;
 }
 
 bool flatten(llvm::Function& function, const FunctionSet& kept,

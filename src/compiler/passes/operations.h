@@ -13,6 +13,7 @@ inline constexpr llvm::StringLiteral active_lanes = "__msl_active_lanes";
 inline constexpr llvm::StringLiteral agree = "__msl_agree";
 inline constexpr llvm::StringLiteral ballot = "__msl_ballot";
 inline constexpr llvm::StringLiteral rejoin = "__msl_rejoin";
+inline constexpr llvm::StringLiteral spin = "__msl_spin";
 inline constexpr llvm::StringLiteral barrier = "__msl_threadgroup_barrier";
 }  // namespace operation
 

@@ -11,6 +11,7 @@
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/localise_globals.h"
 #include "compiler/passes/narrow_vector_accesses.h"
+#include "compiler/passes/spins/mark_spins.h"
 #include "compiler/passes/toolbox.h"
 #include "metalloid/error.h"
 
@@ -53,6 +54,9 @@ void make_neutral(Kernel& kernel, bool keeps_accesses) {
   }
   infer_parameter_uses(kernel);
   fold_uniform_votes(module);
+  if (!keeps_accesses) {
+    mark_spins(module);
+  }
   infer_traits(kernel);
   verify(kernel);
 }
