@@ -37,6 +37,19 @@ bool may_use_simdgroups(const Call& call, const MatrixTuning& tuning,
                                   limits.max_static_threadgroup_memory_bytes);
 }
 
+bool uses_lines(const Call& call, const MatrixTuning& tuning) {
+  return call.device().info().target == Target::cpu && !tuning.use_simdgroups;
+}
+
+uint64_t line_length() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) {
+    return 32;
+  }
+#endif
+  return 16;
+}
+
 uint64_t pack_along(const Array& array, size_t axis) {
   const uint64_t pack = pack_bytes / size_bytes(array.dtype());
   bool is_packed =

@@ -19,6 +19,13 @@ void check_tuning(const Call& call, const MatrixTuning& tuning);
 bool may_use_simdgroups(const Call& call, const MatrixTuning& tuning,
                         uint64_t group_size, uint64_t memory_bytes);
 
+/// Whether the kernels of kernels/cpu/ do the work.
+bool uses_lines(const Call& call, const MatrixTuning& tuning);
+
+/// The floats in a line of those kernels: two of this processor's widest
+/// registers, or four of NEON's.
+uint64_t line_length();
+
 /// The elements that one access can take along `axis`: 16 bytes' worth if every
 /// such run is whole and aligned, and otherwise 1.
 uint64_t pack_along(const Array& array, size_t axis);

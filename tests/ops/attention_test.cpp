@@ -152,7 +152,46 @@ METALLOID_ON_EVERY_DEVICE(Attention);
 TEST_P(Attention, MasksHideKeysAndWhatTheyHold) { check_masks({}); }
 
 TEST_P(Attention, SlowMasksTheOtherWay) {
-  check_masks(on_cpu() ? in_simdgroups : in_threads);
+  check_masks(in_threads);
+  if (on_cpu()) {
+    check_masks(in_simdgroups);
+  }
+}
+
+TEST_P(Attention, SeveralBlocksOfQueriesAndPartsOfKeys) {
+  Inputs in = inputs(
+      {.queries = 75, .keys = 2101, .heads = 2, .key_heads = 1, .batch = 1});
+  in.settings.causal = Causal::bottom_right;
+  add_mask(in, DType::boolean);
+  EXPECT_TRUE(is_right(in));
+}
+
+TEST_P(Attention, SlowFewQueriesHideKeysAndWhatTheyHold) {
+  Inputs in = inputs({.queries = 3,
+                      .keys = 2101,
+                      .dim = 40,
+                      .value_dim = 37,
+                      .batch = 1,
+                      .dtype = DType::float16});
+  in.settings.causal = Causal::bottom_right;
+  add_mask(in, DType::float16);
+  // Only the last query can see the last key.
+  const uint16_t nan = 0x7e00;
+  in.v.view({1}, {1}, 2100 * in.v.strides()[2])
+      .write(std::as_bytes(std::span(&nan, 1)));
+  EXPECT_TRUE(is_right(in));
+}
+
+TEST_P(Attention, SlowTheWidestHeadsOfEachSizeOfBlock) {
+  for (const uint64_t dim : {128, 256, 640}) {
+    EXPECT_TRUE(is_right(inputs({.queries = 9,
+                                 .keys = 50,
+                                 .dim = dim,
+                                 .value_dim = dim,
+                                 .heads = 2,
+                                 .batch = 1,
+                                 .dtype = DType::bfloat16})));
+  }
 }
 
 TEST_P(Attention, OneQueryAgainstALongCache) {
@@ -179,6 +218,7 @@ TEST_P(Attention, SlowOddSizesAndStrides) {
   Inputs in = inputs({.queries = 11, .dim = 5, .value_dim = 22});
   in.v = backwards_by_twos(in.v, 3);
   add_mask(in, f32);
+  EXPECT_TRUE(is_right(in));
   EXPECT_TRUE(is_right(in, in_simdgroups));
 }
 

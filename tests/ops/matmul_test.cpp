@@ -88,6 +88,17 @@ TEST_P(Matmul, AnyLayoutByDefault) { check_layouts({}); }
 TEST_P(Matmul, SlowAnyLayoutInOurKernels) {
   check_layouts(in_threads);
   check_layouts(in_tiles);
+  check_layouts({.use_libraries = false});
+}
+
+TEST_P(Matmul, NarrowTypesPastTheEdgeOfEveryBlock) {
+  const DType bfloat = DType::bfloat16;
+  const Array a = random({1, 199, 139}, bfloat);
+  EXPECT_TRUE(is_right(a, random({1, 139, 147}, bfloat)));
+  EXPECT_TRUE(is_right(a, transposed({1, 139, 147}, bfloat)));
+  EXPECT_TRUE(is_right(a, random({1, 139, 1}, bfloat)));
+  EXPECT_TRUE(
+      is_right(random({2, 2, 139}, bfloat), transposed({2, 139, 21}, bfloat)));
 }
 
 TEST_P(Matmul, SlowNarrowTypesAreRoundedOnce) {

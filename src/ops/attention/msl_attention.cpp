@@ -111,7 +111,9 @@ class Launcher {
     uint64_t units =
         batch_ * job_.key_heads * divide_rounding_up(row_count, rows);
     if (!only_mends) {
-      cut_keys(units);
+      // Into as many parts as a GPU runs at once. More would leave it half idle
+      // at the end, and take longer to merge.
+      cut_keys(std::max<uint64_t>(call_.busy_groups() * 12, 256) / units, 128);
     }
     units *= job_.parts;
     const Kernel kernel = kernel_for(
@@ -123,6 +125,50 @@ class Launcher {
             .set("ROWS", rows)
             .set("HAS_PARTS", job_.parts > 1)
             .set("ONLY_MENDS", only_mends));
+    run_parts(kernel, has_groups ? kernel.plan(Groups{units}, GroupSize{width})
+                                 : kernel.plan(Threads{units}));
+  }
+
+  /// False unless this is a CPU, with room on a thread's stack for such heads.
+  bool run_lines() {
+    const uint64_t widest = std::max(dim_, value_dim_);
+    if (!uses_lines(call_, tuning_) || dim_ == 0 || widest > 640) {
+      return false;
+    }
+    const uint64_t row_count = job_.heads_per_key_head * job_.queries;
+    const bool is_few = row_count <= 8;
+    const uint64_t rows = is_few         ? std::min<uint64_t>(row_count, 4)
+                          : widest > 256 ? 32
+                          : widest > 128 ? 64
+                                         : 128;
+    const uint64_t units =
+        batch_ * job_.key_heads * divide_rounding_up(row_count, rows);
+    cut_keys(64 / units, 2048);
+    const Kernel kernel = kernel_for(
+        call_.device(),
+        is_few ? "cpu/attention_dots.metal" : "cpu/attention_blocks.metal",
+        "attend",
+        macros()
+            .set("LINE", line_length())
+            .set("ROWS", rows)
+            .set("KEYS", widest > 256 ? 48U : 96U));
+    run_parts(kernel, kernel.plan(Groups{units * job_.parts}, GroupSize{1}));
+    return true;
+  }
+
+ private:
+  /// Past this, a running sum in float32 starts to lose its terms.
+  static constexpr uint64_t max_keys_per_part = uint64_t{1} << 20;
+
+  void cut_keys(uint64_t wanted_parts, uint64_t least_keys) {
+    const uint64_t parts = std::clamp<uint64_t>(wanted_parts, 1, 256);
+    job_.keys_per_part = std::clamp(divide_rounding_up(job_.keys, parts),
+                                    least_keys, max_keys_per_part);
+    job_.parts = static_cast<uint32_t>(
+        divide_rounding_up(job_.keys, job_.keys_per_part));
+  }
+
+  void run_parts(const Kernel& kernel, const Plan& plan) const {
     const Array records = job_.parts > 1
                               ? call_.scratch({work_.out.size() / value_dim_,
                                                job_.parts, value_dim_ + 2},
@@ -130,28 +176,10 @@ class Launcher {
                               : call_.nothing(DType::float32);
     std::vector<Argument> arguments = arrays();
     arguments.insert(arguments.end(), {records, bytes_of(job_)});
-    kernel.launch(has_groups ? kernel.plan(Groups{units}, GroupSize{width})
-                             : kernel.plan(Threads{units}),
-                  arguments, call_.stream());
+    kernel.launch(plan, arguments, call_.stream());
     if (job_.parts > 1) {
       merge(records);
     }
-  }
-
- private:
-  /// Past this, a running sum in float32 starts to lose its terms.
-  static constexpr uint64_t max_keys_per_part = uint64_t{1} << 20;
-
-  /// Into as many parts as a GPU runs at once. More would leave it half idle
-  /// at the end, and take longer to merge.
-  void cut_keys(uint64_t units) {
-    constexpr uint64_t least_keys = 128;
-    const uint64_t wanted = std::max<uint64_t>(call_.busy_groups() * 12, 256);
-    const uint64_t parts = std::clamp<uint64_t>(wanted / units, 1, 256);
-    job_.keys_per_part = std::clamp(divide_rounding_up(job_.keys, parts),
-                                    least_keys, max_keys_per_part);
-    job_.parts = static_cast<uint32_t>(
-        divide_rounding_up(job_.keys, job_.keys_per_part));
   }
 
   void merge(const Array& records) const {
@@ -198,6 +226,9 @@ class Launcher {
 void attend_in_msl(const Call& call, const Attention& attention,
                    const MatrixTuning& tuning) {
   Launcher launcher(call, attention, tuning);
+  if (launcher.run_lines()) {
+    return;
+  }
   if (!launcher.run_tiles()) {
     launcher.run_rows(false);
   } else if (attention.mask || attention.causal_offset) {

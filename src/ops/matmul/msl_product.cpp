@@ -39,6 +39,9 @@ struct Tile {
   uint64_t simd_rows = 0;
   uint64_t simd_columns = 0;
 
+  /// The file of a kernel that works in lines, if one makes the tile.
+  std::string_view lines_file;
+
   uint64_t group_size() const { return simd_rows * simd_columns * simd_width; }
 
   /// Two stages of each operand, stored either way round.
@@ -50,8 +53,32 @@ struct Tile {
   }
 };
 
+/// Nothing for matrices too small to repay the work of laying them out.
+std::optional<Tile> tile_in_lines(const Product& product) {
+  const uint64_t rows = product.rows();
+  const uint64_t columns = product.columns();
+  if (std::min(rows, columns) <= 4 && product.depth() >= 2 * line_length() &&
+      column_stride(product.a) == 1 && row_stride(product.b) == 1) {
+    const uint64_t few = std::min(rows, columns);
+    return Tile{.rows = rows == few ? few : 4 / few,
+                .columns = rows == few ? 4 / few : few,
+                .lines_file = "cpu/matmul_dots.metal"};
+  }
+  if (columns >= 8 && rows * columns * product.depth() >= 4096) {
+    return Tile{.rows = 192,
+                .columns = 128,
+                .depth = 128,
+                .lines_file = "cpu/matmul_blocks.metal"};
+  }
+  return std::nullopt;
+}
+
 Tile tile_for(const Call& call, const Product& product,
               const MatrixTuning& tuning) {
+  if (const auto tile = tile_in_lines(product);
+      tile && uses_lines(call, tuning)) {
+    return *tile;
+  }
   const DType dtype = product.a.dtype();
   const Target target = call.device().info().target;
   const uint64_t shorter = std::min(product.rows(), product.columns());
@@ -110,9 +137,13 @@ void multiply_in_msl(const Call& call, const Product& product,
     describe_operand("A", a, macros);
     describe_operand("B", b, macros);
   }
-  const Kernel kernel = kernel_for(
-      call.device(), has_groups ? "matmul_tiles.metal" : "matmul_threads.metal",
-      "multiply", macros);
+  std::string_view file =
+      has_groups ? "matmul_tiles.metal" : "matmul_threads.metal";
+  if (!tile.lines_file.empty()) {
+    file = tile.lines_file;
+    macros.set("LINE", line_length()).set("TILE_DEPTH", tile.depth);
+  }
+  const Kernel kernel = kernel_for(call.device(), file, "multiply", macros);
 
   std::vector<Axis> batch;
   for (size_t axis = 0; axis < product.batch_axes(); ++axis) {

@@ -196,17 +196,17 @@ void reduce_columns(const Call& call, std::string_view operation,
     const uint64_t teams =
         sharers == 1 ? call.tuning().group_size
                      : std::max(call.tuning().group_size / sharers, min_teams);
-    const Kernel kernel =
-        kernel_for(call.device(), in_strips ? "strips.metal" : "columns.metal",
-                   in_strips ? "reduce_strips" : "reduce_columns",
-                   Macros()
-                       .set("OPERATION", operation)
-                       .set("ELEMENT", is_first ? x.dtype() : out.dtype())
-                       .set("RESULT", out.dtype())
-                       .set("IS_FIRST_LEVEL", is_first ? 1U : 0U)
-                       .set("PACK", columns_each)
-                       .set("IS_SHARED", sharers > 1 ? 1U : 0U)
-                       .set("STEPS_AT_ONCE", steps_at_once(columns_each)));
+    const Kernel kernel = kernel_for(
+        call.device(), in_strips ? "cpu/strips.metal" : "columns.metal",
+        in_strips ? "reduce_strips" : "reduce_columns",
+        Macros()
+            .set("OPERATION", operation)
+            .set("ELEMENT", is_first ? x.dtype() : out.dtype())
+            .set("RESULT", out.dtype())
+            .set("IS_FIRST_LEVEL", is_first ? 1U : 0U)
+            .set("PACK", columns_each)
+            .set("IS_SHARED", sharers > 1 ? 1U : 0U)
+            .set("STEPS_AT_ONCE", steps_at_once(columns_each)));
     const GroupSize group{
         in_strips ? 1 : std::min(teams, kernel.max_group_size() / sharers),
         sharers};

@@ -139,7 +139,7 @@ void launch(const Call& call, const RowWork& work, const Pass& pass) {
     return array ? *array : call.nothing(dtype);
   };
   const Kernel kernel = kernel_for(
-      call.device(), pass.tiling.is_walked ? "spans.metal" : "rows.metal",
+      call.device(), pass.tiling.is_walked ? "cpu/spans.metal" : "rows.metal",
       kernel_name(pass), macros_of(work, pass));
   const uint64_t group_size = pass.tiling.group_size;
   const uint64_t groups = divide_rounding_up(pass.job.teams * pass.job.parts,

@@ -2,8 +2,8 @@
 // which is a row or a part of one, in loops that the compiler vectorises. A
 // tile of PACK elements stays in the cache between its two readings.
 
+#include "cpu/running_sums.h"
 #include "row_kernel.h"
-#include "running_sums.h"
 
 // Enough independent sums to hide the latency of an addition.
 constant uint width = 32;

@@ -2,7 +2,7 @@
 // strip of up to PACK neighbouring columns down one band, in vectorised loops.
 
 #include "column_job.h"
-#include "running_sums.h"
+#include "cpu/running_sums.h"
 
 #if IS_FIRST_LEVEL
 using Input = ELEMENT;
