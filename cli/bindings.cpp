@@ -65,7 +65,8 @@ const Binding& binding_for(size_t position,
     throw ArgumentError(found->label() + "'" + parameter.declaration +
                         "' is given more than once.");
   }
-  if (found->is_saved() && !detail::may_write(kernel, position)) {
+  if (found->is_saved() && !parameter.is_writable &&
+      !detail::may_write(kernel, position)) {
     throw ArgumentError(found->label() + "The kernel cannot write '" +
                         parameter.declaration + "'. Use --in or --set.");
   }

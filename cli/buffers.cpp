@@ -1,6 +1,7 @@
 #include "cli/buffers.h"
 
 #include <deque>
+#include <filesystem>
 #include <set>
 #include <string_view>
 
@@ -30,26 +31,25 @@ Array allocate(const Device& device, const NpyHeader& header,
                         "' needs " + std::string(name_of(*parameter.dtype)) +
                         ". Save the array as that type.");
   }
-  if (!parameter.dtype && parameter.element_size_bytes > 1 &&
-      header.has_fields() &&
-      header.item_size_bytes != parameter.element_size_bytes) {
-    throw ArgumentError(
-        records + ", and those of '" + parameter.declaration + "' have " +
-            std::to_string(parameter.element_size_bytes) +
-            ". Pad the dtype as MSL pads the struct, or save it as uint8.",
-        header.item_size_bytes, parameter.element_size_bytes);
-  }
   Shape shape = header.shape;
   shape.push_back(header.item_size_bytes);
   return device.empty(std::move(shape), DType::uint8);
 }
 
-Result read_array(const Device& device, const Parameter& parameter,
-                  const Binding& binding) {
+Result read_array(const Kernel& kernel, size_t position, const Binding& binding,
+                  std::vector<detail::Misfit>& misfits) {
   const NpyArray file = read_npy(binding.path);
-  const Array array = allocate(device, file.header, parameter, binding);
+  const Array array = allocate(kernel.device(), file.header,
+                               kernel.parameters()[position], binding);
   array.write(file.data);
-  return {binding.name, binding.path, file.header, array};
+  if (file.header.has_fields()) {
+    if (auto misfit = detail::record_misfit(
+            kernel, position, {file.header.item_size_bytes, file.fields})) {
+      misfits.push_back(std::move(*misfit));
+    }
+  }
+  return {binding.name, binding.path, file.header,
+          array,        true,         file.trailing_bytes};
 }
 
 Result new_array(const Device& device, const Parameter& parameter,
@@ -92,8 +92,8 @@ bool WritableInput::has_changed() const {
   return hash_of(array) != hash_before;
 }
 
-Buffers load_buffers(const Kernel& kernel,
-                     const std::vector<Binding>& bindings) {
+Buffers load_buffers_to_check(const Kernel& kernel,
+                              const std::vector<Binding>& bindings) {
   Buffers buffers;
   for (const Binding& binding : in_parameter_order(bindings, kernel)) {
     const size_t position = buffers.arguments.size();
@@ -104,9 +104,10 @@ Buffers load_buffers(const Kernel& kernel,
                                       : Argument(binding.numbers));
       continue;
     }
-    Result result = binding.role == Binding::Role::out
-                        ? new_array(kernel.device(), parameter, binding)
-                        : read_array(kernel.device(), parameter, binding);
+    Result result =
+        binding.role == Binding::Role::out
+            ? new_array(kernel.device(), parameter, binding)
+            : read_array(kernel, position, binding, buffers.misfits);
     buffers.arguments.emplace_back(result.array);
     if (binding.is_saved()) {
       buffers.results.push_back(std::move(result));
@@ -118,9 +119,52 @@ Buffers load_buffers(const Kernel& kernel,
   return buffers;
 }
 
-void check_destinations(const std::vector<Result>& results) {
+Buffers load_buffers(const Kernel& kernel,
+                     const std::vector<Binding>& bindings) {
+  Buffers buffers = load_buffers_to_check(kernel, bindings);
+  if (!buffers.misfits.empty()) {
+    buffers.misfits.front().refuse();
+  }
+  return buffers;
+}
+
+void check_is_no_input(const std::string& path, const Launch& launch) {
+  const auto refuse_if_same = [&](const std::string& input,
+                                  const std::string& role) {
+    std::error_code missing;
+    if (std::filesystem::is_regular_file(path, missing) &&
+        std::filesystem::equivalent(path, input, missing)) {
+      throw ArgumentError("[save] Saving as '" + path + "' would replace '" +
+                          input + "', " + role);
+    }
+  };
+  for (const std::string& file : launch.files) {
+    refuse_if_same(file, "which the launch reads. Choose another name.");
+  }
+  for (const Binding& binding : launch.bindings) {
+    if (binding.role == Binding::Role::in) {
+      refuse_if_same(binding.path, "the input for '" + binding.name +
+                                       "'. Choose another name, or use "
+                                       "--inout, to update it.");
+    }
+  }
+}
+
+void check_destinations(const std::vector<Result>& results,
+                        const Launch& launch) {
   std::set<std::string> taken;
   for (const Result& result : results) {
+    if (!result.is_update) {
+      check_is_no_input(result.path, launch);
+    }
+    if (result.trailing_bytes != 0) {
+      throw ArgumentError(
+          "[save] '" + result.path + "' has " +
+          std::to_string(result.trailing_bytes) +
+          " more bytes after its array, such as a second array, which saving "
+          "it "
+          "again would drop. Save the array in a file of its own.");
+    }
     const StagedFile trial(result.path);
     if (!trial.is_stream() && !taken.insert(trial.destination()).second) {
       throw ArgumentError("[save] Two buffers would be saved as '" +

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/bindings.h"
+#include "cli/launch_arguments.h"
 #include "cli/npy.h"
 
 namespace metalloid::cli {
@@ -14,6 +14,10 @@ struct Result {
   std::string path;
   NpyHeader header;
   Array array;
+
+  /// Whether it was read from its file, and what that holds after it.
+  bool is_update = false;
+  uint64_t trailing_bytes = 0;
 };
 
 /// An --in that the kernel is able to write.
@@ -31,14 +35,24 @@ struct Buffers {
   std::vector<Argument> arguments;
   std::vector<Result> results;
   std::vector<WritableInput> writable_inputs;
+  std::vector<detail::Misfit> misfits;
 };
 
 /// Reads the input files, and makes each --out as zeros.
 Buffers load_buffers(const Kernel& kernel,
                      const std::vector<Binding>& bindings);
 
-/// Throws what save_results() would about the paths, and changes nothing.
-void check_destinations(const std::vector<Result>& results);
+/// The same, but it lists the records that do not fit and refuses none.
+Buffers load_buffers_to_check(const Kernel& kernel,
+                              const std::vector<Binding>& bindings);
+
+/// Refuses to save over a file that the launch only reads.
+void check_is_no_input(const std::string& path, const Launch& launch);
+
+/// Throws what save_results() would about the paths, and refuses to lose any
+/// data that was not meant to be replaced. It changes nothing.
+void check_destinations(const std::vector<Result>& results,
+                        const Launch& launch);
 
 /// Writes every file beside its destination before any is replaced.
 void save_results(const std::vector<Result>& results);

@@ -2,6 +2,7 @@
 
 #include "cli/exit_status.h"
 #include "cli/option_values.h"
+#include "metalloid/detail/source_files.h"
 
 namespace metalloid::cli {
 namespace {
@@ -126,8 +127,13 @@ Launch LaunchArguments::prepare() const {
                                 : Device::best(device_options);
   const Kernel kernel =
       device.compile(source).kernel(source_.kernel_name(source));
+  std::vector<std::string> files = detail::included_files(source);
+  files.push_back(source_.path());
+  if (profile_) {
+    files.push_back(*profile_);
+  }
   return {kernel, grid.plan(kernel), std::move(bindings),
-          grid.takes_any_group_size};
+          grid.takes_any_group_size, std::move(files)};
 }
 
 Json launch_json(const Kernel& kernel, const Plan& plan, Json::Members more) {

@@ -15,6 +15,9 @@ struct Launch {
   Plan plan;
   std::vector<Binding> bindings;
   bool takes_any_group_size = false;
+
+  /// The source, what it includes, and the profile.
+  std::vector<std::string> files;
 };
 
 /// The arguments that every command about one launch takes.

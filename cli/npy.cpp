@@ -17,6 +17,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr uint64_t kMostHeaderBytes = 1 << 20;
+constexpr size_t kMostFields = 1024;
 
 std::string read_text(std::istream& stream, size_t size) {
   std::string text(size, '\0');
@@ -136,6 +137,27 @@ std::vector<std::byte> to_row_major(const std::vector<std::byte>& data,
   return result;
 }
 
+void list_fields(const NpyField& record, const std::string& prefix,
+                 uint64_t offset, std::vector<detail::RecordField>& listed) {
+  for (const NpyField& field : record.fields) {
+    const std::string name = prefix + field.name;
+    const uint64_t size = field.size_bytes * field.count;
+    if (field.fields.empty()) {
+      const DType dtype = field.dtype.value_or(DType::uint8);
+      listed.push_back({name, offset, dtype, size / size_bytes(dtype)});
+    }
+    for (uint64_t index = 0; !field.fields.empty() && index < field.count &&
+                             listed.size() <= kMostFields;
+         ++index) {
+      list_fields(
+          field,
+          name + (field.is_array ? "[" + std::to_string(index) + "]." : "."),
+          offset + index * field.size_bytes, listed);
+    }
+    offset += size;
+  }
+}
+
 }  // namespace
 
 NpyArray read_npy(const std::string& path) {
@@ -159,7 +181,17 @@ NpyArray read_npy(std::istream& stream, const std::string& path) {
   if (layout.is_fortran_order) {
     data = to_row_major(data, layout.header);
   }
-  return {std::move(layout.header), std::move(data)};
+  std::vector<detail::RecordField> fields;
+  list_fields(layout.item, "", 0, fields);
+  if (fields.size() > kMostFields) {
+    fields.clear();
+  }
+  // NumPy lists padding as fields with no name.
+  std::erase_if(fields, [](const detail::RecordField& field) {
+    return field.name.empty() || field.name.ends_with('.');
+  });
+  return {std::move(layout.header), std::move(data), std::move(fields),
+          bytes_left(stream).value_or(0)};
 }
 
 }  // namespace metalloid::cli

@@ -178,14 +178,17 @@ class HeaderParser {
   /// (name, type) or (name, type, shape), where a name may be (title, name).
   NpyField field(uint64_t depth) {
     expect('(');
+    std::string name;
     if (peek() == '(') {
-      sequence('(', ')', [&] { string(); });
+      sequence('(', ')', [&] { name = string(); });
     } else {
-      string();
+      name = string();
     }
     expect(',');
     NpyField member = type(depth);
+    member.name = std::move(name);
     if (accept(",") && peek() != ')') {
+      member.is_array = true;
       member.count = peek() == '(' ? product(1, shape()) : integer();
     }
     expect(')');
@@ -207,7 +210,9 @@ class HeaderParser {
             is_whole_item ? std::optional(dtype) : std::nullopt;
         const uint64_t size = size_bytes(dtype);
         const uint64_t unit = dtype == DType::complex64 ? size / 2 : size;
-        return {.size_bytes = size, .swap_bytes = is_big_endian ? unit : 0};
+        return {.size_bytes = size,
+                .swap_bytes = is_big_endian ? unit : 0,
+                .dtype = dtype};
       }
     }
     if (code.starts_with('V') || code.starts_with('S')) {

@@ -16,6 +16,11 @@ struct NpyField {
   /// The size of the units whose bytes are reversed; 0 if little-endian.
   uint64_t swap_bytes = 0;
   std::vector<NpyField> fields;
+
+  /// None for a record, or for opaque bytes.
+  std::optional<DType> dtype;
+  std::string name;
+  bool is_array = false;
 };
 
 /// An array as a file stores it.

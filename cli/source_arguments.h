@@ -16,6 +16,7 @@ class SourceArguments {
   /// Adds those that matter only to a command about one kernel.
   void add_kernel_options(std::vector<Option>& options);
 
+  const std::string& path() const { return *file_; }
   Source load() const;
 
   /// The one named by --kernel, or else the source's only kernel.

@@ -57,8 +57,11 @@ CheckReport run_check(const CheckArguments& arguments) {
   }
   const Launch launch = arguments.launch.prepare();
   options.outputs = declared_outputs(launch);
-  const Buffers buffers = load_buffers(launch.kernel, launch.bindings);
-  return launch.kernel.check(launch.plan, buffers.arguments, options);
+  const Buffers buffers = load_buffers_to_check(launch.kernel, launch.bindings);
+  CheckReport report =
+      launch.kernel.check(launch.plan, buffers.arguments, options);
+  detail::report_misfits(buffers.misfits, options, report);
+  return report;
 }
 
 int check(const CheckArguments& arguments, bool as_json) {

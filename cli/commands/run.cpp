@@ -52,7 +52,7 @@ void warn_of_unsaved_changes(const Buffers& buffers) {
 
 int run(const Launch& launch, bool as_json) {
   const Buffers buffers = load_buffers(launch.kernel, launch.bindings);
-  check_destinations(buffers.results);
+  check_destinations(buffers.results, launch);
   launch.kernel.launch(launch.plan, buffers.arguments);
   launch.kernel.device().wait();
   save_results(buffers.results);

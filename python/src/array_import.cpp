@@ -9,7 +9,16 @@
 namespace metalloid::python {
 namespace {
 
-enum class Format : uint8_t { none, own, numpy, cupy, torch, buffer, dlpack };
+enum class Format : uint8_t {
+  none,
+  own,
+  numpy,
+  cupy,
+  torch,
+  buffer,
+  dlpack,
+  masked
+};
 
 /// How the arrays of one type are read.
 struct ArrayType {
@@ -51,6 +60,10 @@ ArrayType classify(nb::handle object) {
   const nb::handle type = object.type();
   if (nb::isinstance<PyBuffer>(object)) {
     return {type, Format::own};
+  }
+  if (is_instance(object, "numpy.ma", "MaskedArray") ||
+      is_instance(object, "torch.masked", "MaskedTensor")) {
+    return {type, Format::masked};
   }
   if (is_instance(object, "numpy", "ndarray") ||
       is_instance(object, "numpy", "void")) {
@@ -107,6 +120,11 @@ void read(nb::handle object, const ArrayType& type, ImportedArray& array) {
       return read_torch(object, type.exchange, array);
     case Format::buffer:
       return read_buffer(object, array);
+    case Format::masked:
+      array.subject.refuse(
+          "is a masked array, but a kernel would see the values under its "
+          "mask. Fill them in first, as with x.filled(0), or give its data and "
+          "its mask as two arrays.");
     default:
       return read_dlpack(object, array);
   }

@@ -60,6 +60,7 @@ CheckReport check(PyKernel& kernel, const nb::args& positional,
     report = request.kernel().check(plan, request.arguments(), options,
                                     placement.stream());
   });
+  detail::report_misfits(request.misfits(), options, report);
   return report;
 }
 

@@ -54,7 +54,13 @@ bool CupyCall::read_arguments(const PyKernel& owner, nb::handle positional) {
       given_[index] = wrapped_[index] = std::nullopt;
       arguments_[index] = *number;
     } else {
-      given_[index] = import_dense_cupy(value, subject);
+      // Whether it fits a padded type depends on its shape, which is not read.
+      const Parameter& parameter = parameters[index];
+      const bool has_layout = parameter.dtype
+                                  ? parameter.components == 3
+                                  : parameter.element_size_bytes > 1;
+      given_[index] =
+          has_layout ? std::nullopt : import_dense_cupy(value, subject);
       if (!given_[index]) {
         return false;
       }

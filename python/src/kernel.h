@@ -70,6 +70,9 @@ class PyKernel {
   /// As CupyCall::launch().
   bool launch_on_cupy(nb::handle positional, nb::handle keywords);
 
+  /// For each parameter, the last dtype of records that was found to fit it.
+  std::vector<nb::object> fitting_layouts;
+
   void count_launch() { ++launches_; }
 
   /// Warns about each topic once.

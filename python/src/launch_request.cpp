@@ -222,14 +222,28 @@ void LaunchRequest::read_argument(size_t index, nb::handle value) {
   } else if (auto array = import_array(value, subject)) {
     arrays_.push_back(std::move(*array));
     slots_.push_back({index, false});
+    check_records(index, value);
   } else if (const auto number = number_from(value, subject)) {
     arguments_[index] = *number;
   } else if (nb::isinstance<PyStrided>(value)) {
     arrays_.push_back(
         require_array(nb::cast<PyStrided&>(value).array, subject));
     slots_.push_back({index, true});
+    check_records(index, nb::cast<PyStrided&>(value).array);
   } else {
     arguments_[index] = numbers_from(value, subject);
+  }
+}
+
+/// For the array that was read last.
+void LaunchRequest::check_records(size_t index, nb::handle object) {
+  if (auto misfit =
+          is_lenient_ ? std::nullopt
+                      : record_misfit(owner_, index, object, arrays_.back())) {
+    if (operation_ != "check") {
+      misfit->refuse();
+    }
+    misfits_.push_back(std::move(*misfit));
   }
 }
 
@@ -243,7 +257,8 @@ void LaunchRequest::pass_host_arrays_by_value() {
     const ImportedArray& array = arrays_[index];
     const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
     if (array.gpu != ImportedArray::host || parameter.is_writable ||
-        slots_[index].is_strided) {
+        slots_[index].is_strided ||
+        detail::may_write(owner_.first(), slots_[index].parameter)) {
       continue;
     }
     const bool is_value =

@@ -5,6 +5,7 @@
 
 #include "kernel.h"
 #include "placement.h"
+#include "records.h"
 
 namespace metalloid::python {
 
@@ -46,6 +47,9 @@ class LaunchRequest {
   /// One for each parameter. They last as long as this request.
   std::span<const Argument> arguments() const { return arguments_; }
 
+  /// The records that do not fit, for `check`. Other operations refuse them.
+  std::span<const detail::Misfit> misfits() const { return misfits_; }
+
   /// Has the stream, and run() to do the work in.
   Placement& placement() { return *placement_; }
 
@@ -58,6 +62,7 @@ class LaunchRequest {
   std::vector<nb::handle> match(const nb::args& positional,
                                 const nb::kwargs& keywords);
   void read_argument(size_t index, nb::handle value);
+  void check_records(size_t index, nb::handle object);
   void pass_host_arrays_by_value();
   Argument bind(size_t index);
   Argument bind_as_metal_would(const Array& array, const Parameter& parameter);
@@ -73,6 +78,7 @@ class LaunchRequest {
   std::optional<Kernel> kernel_;
   std::shared_ptr<const Plan> plan_;
   std::vector<Argument> arguments_;
+  std::vector<detail::Misfit> misfits_;
 };
 
 /// Removes a keyword and gives its value, or None.

@@ -82,12 +82,14 @@ class PySequence {
   void set(nb::handle launch, const nb::kwargs& values) {
     const std::vector<Change> changes =
         changes_from(values, count_from(launch, {"replay", "launch"}));
+    check_records(values, changes);
     Sequence sequence = current();
     without_gil([&] { sequence.set(changes); });
   }
 
   void replay(const nb::kwargs& values) {
     const std::vector<Change> changes = changes_from(values, std::nullopt);
+    check_records(values, changes);
     std::vector<ImportedArray> arrays;
     arrays.reserve(witnesses_.size());
     for (const nb::object& array : witnesses_) {
@@ -116,6 +118,31 @@ class PySequence {
 
   Sequence current() const {
     return sequence_ ? *sequence_ : Sequence(Device::open("cpu"));
+  }
+
+  void check_records(const nb::kwargs& values,
+                     const std::vector<Change>& changes) const {
+    for (const Change& change : changes) {
+      if (!std::holds_alternative<Bytes>(change.value.value)) {
+        continue;
+      }
+      const nb::object value = values[change.parameter.c_str()];
+      const ImportedArray array =
+          require_array(value, {"replay", change.parameter});
+      for (size_t place = 0; place < launches_.size(); ++place) {
+        auto& kernel = nb::cast<PyKernel&>(launches_[place].kernel);
+        const auto& all = kernel.parameters();
+        const auto found =
+            std::ranges::find(all, change.parameter, &Parameter::name);
+        if (found == all.end() || change.launch.value_or(place) != place) {
+          continue;
+        }
+        if (const auto misfit =
+                record_misfit(kernel, found - all.begin(), value, array)) {
+          misfit->refuse();
+        }
+      }
+    }
   }
 
   static std::vector<nb::object> gpu_arrays_of(const PyKernel& kernel,

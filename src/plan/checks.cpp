@@ -74,6 +74,15 @@ void check_group_size(const KernelFacts& kernel, const Limits& limits,
                   "least 1 on each axis.",
                   to_string(size), kernel.name));
   }
+  if (const Size3 required = kernel.required_group_size.value_or(size);
+      size != required) {
+    throw LaunchError(
+        formatted("[plan] The group size is {}, but '{}' declares "
+                  "[[required_threads_per_threadgroup{}]]. Give that size, or "
+                  "leave it out for a grid of threads.",
+                  to_string(size), kernel.name, to_string(required)),
+        volume, volume_of(required));
+  }
   const uint64_t limit = std::min(kernel.max_group_size, limits.max_group_size);
   if (volume > limit) {
     throw LaunchError(

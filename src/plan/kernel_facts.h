@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "metalloid/grid.h"
 
 namespace metalloid::planner {
 
@@ -47,6 +50,9 @@ struct KernelFacts {
 
   /// The kernel's own limit, which may be below the device's.
   uint64_t max_group_size = 1024;
+
+  /// The only size that its groups can have, if it declares one.
+  std::optional<Size3> required_group_size;
 
   /// What an automatic group size aims for.
   uint64_t preferred_group_size = 256;

@@ -18,7 +18,7 @@ uint64_t count_blocks(uint64_t threads, uint64_t size) {
 }  // namespace
 
 Plan Planner::plan(Threads grid, const PlanOptions& options) const {
-  if (kernel_.sees_groups()) {
+  if (kernel_.sees_groups() && !kernel_.required_group_size) {
     throw LaunchError(
         formatted("[plan] '{}' needs a group size, because {}. Give one, or "
                   "any_group_size (\"auto\") if it is right with every size.",
@@ -29,6 +29,9 @@ Plan Planner::plan(Threads grid, const PlanOptions& options) const {
 
 Plan Planner::plan(Threads grid, AnyGroupSize /*unused*/,
                    const PlanOptions& options) const {
+  if (kernel_.required_group_size) {
+    return plan(grid, GroupSize(*kernel_.required_group_size), options);
+  }
   return build(grid, automatic_group_size(kernel_, limits_, grid), options);
 }
 
@@ -51,7 +54,8 @@ void Planner::check(const Plan& plan) const {
   check_group_size(kernel_, limits_, plan.group_size);
   const bool may_use_blocks =
       plan.block_size == plan.group_size ||
-      (!kernel_.sees_groups() && volume_of(plan.block_size) != 0 &&
+      (!kernel_.sees_groups() && !kernel_.required_group_size &&
+       volume_of(plan.block_size) != 0 &&
        volume_of(plan.block_size) <= max_group_size());
   if (!may_use_blocks ||
       plan.total_threads != checked_total(kernel_, plan.threads) ||
@@ -105,6 +109,7 @@ uint64_t Planner::preferred_size() const {
 
 Size3 Planner::choose_block_size(const Size3& threads, Size3 group_size) const {
   if (!kernel_.gains_from_packing || kernel_.sees_groups() ||
+      kernel_.required_group_size ||
       volume_of(group_size) >= smallest_efficient_group) {
     return group_size;
   }

@@ -51,10 +51,11 @@ void ArgumentCheck::array(const ArrayState& array, bool as_it_is) const {
         array.device->backend.info().name, device.backend.info().name)));
   }
   dtype(array.dtype);
-  if (parameter_.is_writable && !array.is_writable) {
+  if (!array.is_writable && parameter_.is_writable &&
+      kernel_.may_write(index_)) {
     throw ArgumentError(
         message("is a read-only array, but the kernel may write it. Give a "
-                "writable array, or declare the parameter const."));
+                "writable array."));
   }
   if (!array.is_contiguous && !as_it_is) {
     throw ArgumentError(message(formatted(

@@ -10,6 +10,7 @@
 #include "base/numerals.h"
 #include "runtime/build.h"
 #include "runtime/kernel_state.h"
+#include "runtime/rules/misfits.h"
 
 namespace metalloid::detail {
 namespace {
@@ -43,6 +44,7 @@ ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
                              const ExportOptions& options) {
   const KernelState& state = *Access::state(kernel);
   state.planner().check(plan);
+  refuse_misfits(state, plan, {});
   check_can_export(kernel, plan, options);
   cuda::Dispatch dispatch = cuda::one_dispatch(state.source.entry, plan);
   backend::Variant& variant = dispatch.variant;

@@ -9,6 +9,7 @@
 #include "runtime/bound_arguments.h"
 #include "runtime/kernel_check.h"
 #include "runtime/kernel_state.h"
+#include "runtime/rules/misfits.h"
 
 namespace metalloid {
 namespace {
@@ -18,6 +19,7 @@ void launch_on(detail::KernelState& kernel, const Plan& plan,
   kernel.planner().check(plan);
   const detail::BoundArguments bound(kernel, plan, arguments);
   detail::ArgumentCheck::reachable(kernel, "launch");
+  detail::refuse_misfits(kernel, plan, arguments);
   if (plan.total_threads != 0) {
     if (checks_every_launch()) {
       detail::check_before_launch(kernel, plan, arguments, queue);
@@ -65,7 +67,9 @@ uint64_t Kernel::static_threadgroup_memory_bytes() const {
   return state_->facts.static_memory_bytes;
 }
 
-bool Kernel::needs_group_size() const { return state_->facts.sees_groups(); }
+bool Kernel::needs_group_size() const {
+  return state_->facts.sees_groups() && !state_->facts.required_group_size;
+}
 
 Plan Kernel::plan(Threads grid, const PlanOptions& options) const {
   return needs_group_size() ? state_->planner().plan(grid, options)

@@ -11,6 +11,7 @@
 #include "metalloid/detail/check_scope.h"
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
+#include "runtime/rules/misfits.h"
 
 namespace metalloid {
 namespace {
@@ -165,9 +166,12 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
     }
   }
   const auto copies = copy_to_host(std::move(on_device), queue);
-  return check::check_launch(
+  CheckReport report = check::check_launch(
       kernel.checked_program(), kernel.source, launch,
       mac_warnings(kernel, bound.launch().host_sized_memory_bytes));
+  report_misfits(detail::find_misfits(kernel, plan, arguments), options,
+                 report);
+  return report;
 }
 
 }  // namespace

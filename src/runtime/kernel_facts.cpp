@@ -94,6 +94,9 @@ planner::KernelFacts facts_of(const msl::Entry& entry,
       .gains_from_packing = target != Target::cpu,
       .static_memory_bytes = info.static_memory_bytes,
       .uses_double = entry.traits.uses_double};
+  if (const auto [x, y, z] = entry.required_group_size; x != 0) {
+    facts.required_group_size = {x, y, z};
+  }
 
   for (const msl::EntryParameter& parameter : entry.parameters) {
     const msl::ParameterType& type = parameter.type;

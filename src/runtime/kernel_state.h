@@ -21,8 +21,7 @@ struct KernelState {
 
   /// See detail::may_write().
   bool may_write(size_t parameter) const {
-    return parameters[parameter].is_writable ||
-           source.entry.parameters[positions[parameter]].is_written;
+    return source.entry.parameters[positions[parameter]].is_written;
   }
 
   /// Compiles another variant if this launch needs one.

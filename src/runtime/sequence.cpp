@@ -10,6 +10,7 @@
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 #include "runtime/kernel_check.h"
+#include "runtime/rules/misfits.h"
 
 namespace metalloid {
 namespace detail {
@@ -212,6 +213,7 @@ size_t Sequence::add(const Kernel& kernel, const Plan& plan,
   detail::ArgumentCheck::reachable(*state, "record");
   auto launch = std::make_unique<RecordedLaunch>(
       state, plan, std::vector(arguments.begin(), arguments.end()));
+  detail::refuse_misfits(*state, plan, arguments);
   const std::scoped_lock lock(state_->mutex);
   state_->launches.push_back(std::move(launch));
   state_->recording = nullptr;

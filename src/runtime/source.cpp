@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/text_encoding.h"
+#include "metalloid/detail/source_files.h"
 #include "runtime/build.h"
 #include "runtime/state.h"
 
@@ -31,6 +32,17 @@ backend::KernelSource detail::SourceState::kernel(
   auto [entry, bitcode] = module->kernel(name, merged);
   return {module, std::move(entry), std::move(bitcode), std::move(merged), math,
           text};
+}
+
+std::vector<std::string> detail::included_files(const Source& source) {
+  std::vector<std::string> paths;
+  for (const msl::PathLookup& lookup :
+       *Access::state(source)->module->input().lookups) {
+    if (lookup.kind == msl::PathLookup::Kind::file) {
+      paths.push_back(lookup.path);
+    }
+  }
+  return paths;
 }
 
 Source Source::from_text(std::string_view text, CompileOptions options) {

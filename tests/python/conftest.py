@@ -28,6 +28,11 @@ def gpu(ml):
     return "cuda:0"
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("gpu") if request.param == "cuda" else "cpu"
+
+
 @pytest.fixture(scope="session")
 def torch():
     return pytest.importorskip("torch")

@@ -8,8 +8,8 @@
 
 namespace metalloid::detail {
 
-/// Whether this one of parameters() is writable, or could be written through a
-/// cast that removes its const.
+/// Whether the kernel's code may write this one of parameters(), whether or not
+/// it is declared const.
 bool may_write(const Kernel& kernel, size_t parameter);
 
 }  // namespace metalloid::detail

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "compiler/frontend/fields.h"
 #include "compiler/frontend/scalar_types.h"
 
 namespace metalloid::compiler {
@@ -57,25 +58,55 @@ class Reflector {
     number_slots("threadgroup", msl::is_host_sized_memory);
     entry_.max_group_size =
         number_in(function_, "max_total_threads_per_threadgroup").value_or(0);
+    read_required_size();
   }
 
  private:
+  /// Nothing unless it is a constant from 0 up.
+  std::optional<uint32_t> value_of(const clang::Expr& argument) const {
+    clang::Expr::EvalResult result;
+    if (!argument.EvaluateAsInt(result, context_) ||
+        result.Val.getInt().isNegative() ||
+        result.Val.getInt().getActiveBits() > 31) {
+      return std::nullopt;
+    }
+    return result.Val.getInt().getZExtValue();
+  }
+
+  void read_required_size() {
+    const clang::AnnotateAttr* attribute =
+        attribute_of(function_, "required_threads_per_threadgroup");
+    if (attribute == nullptr) {
+      return;
+    }
+    llvm::SmallVector<uint64_t> size;
+    for (const clang::Expr* argument : attribute->args()) {
+      size.push_back(value_of(*argument).value_or(0));
+    }
+    if (size.empty() || size.size() > 3 || llvm::is_contained(size, 0)) {
+      unit_.fail(attribute->getLocation(),
+                 "[[required_threads_per_threadgroup]] takes up to three "
+                 "constant integers, from 1 up");
+    }
+    size.resize(3, 1);
+    llvm::copy(size, entry_.required_group_size.begin());
+  }
+
   std::optional<uint32_t> number_in(const clang::Decl& declaration,
                                     llvm::StringRef name) {
     const clang::AnnotateAttr* attribute = attribute_of(declaration, name);
     if (attribute == nullptr) {
       return std::nullopt;
     }
-    clang::Expr::EvalResult result;
-    if (attribute->args_size() != 1 ||
-        !(*attribute->args_begin())->EvaluateAsInt(result, context_) ||
-        result.Val.getInt().isNegative() ||
-        result.Val.getInt().getActiveBits() > 31) {
+    const std::optional<uint32_t> number =
+        attribute->args_size() == 1 ? value_of(**attribute->args_begin())
+                                    : std::nullopt;
+    if (!number) {
       unit_.fail(attribute->getLocation(),
                  formatted("[[{}]] takes one constant integer, from 0 up",
                            name.str()));
     }
-    return result.Val.getInt().getZExtValue();
+    return number;
   }
 
   std::string text_of(const clang::ParmVarDecl& parameter) const {
@@ -133,6 +164,7 @@ class Reflector {
       parameter.space = space_of(referent);
       parameter.is_reference = type->isReferenceType();
       parameter.holds_addresses = holds_pointers(referent);
+      parameter.fields = fields_of(context_, referent);
     } else {
       unit_.fail(
           declared.getLocation(),

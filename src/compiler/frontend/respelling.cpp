@@ -14,9 +14,10 @@ namespace tok = clang::tok;
 constexpr llvm::StringLiteral annotation_prefix = "msl.";
 
 bool takes_constants(llvm::StringRef name) {
-  return llvm::is_contained({"buffer", "threadgroup", "function_constant",
-                             "max_total_threads_per_threadgroup"},
-                            name);
+  return llvm::is_contained(
+      {"buffer", "threadgroup", "function_constant",
+       "max_total_threads_per_threadgroup", "required_threads_per_threadgroup"},
+      name);
 }
 
 /// Clang ignores the attributes that are not listed.

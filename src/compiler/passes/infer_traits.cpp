@@ -1,127 +1,14 @@
 #include "compiler/passes/infer_traits.h"
 
-#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/Operator.h>
 
+#include "compiler/passes/analysis/parameter_reach.h"
 #include "compiler/passes/operations.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler {
 namespace {
-
-/// Follows what is computed from a parameter's address, and what is read there.
-class Derivation {
- public:
-  explicit Derivation(const llvm::Argument& parameter) {
-    addresses_.insert(&parameter);
-    // NOLINTNEXTLINE(modernize-loop-convert): it grows as it is walked.
-    for (size_t next = 0; next < addresses_.size(); ++next) {
-      for (const llvm::Use& use : addresses_[next]->uses()) {
-        follow_address(use);
-      }
-    }
-  }
-
-  bool may_write = false;
-
-  /// Whether an integer that is read from it becomes a pointer, other than as
-  /// an offset from an address that the kernel already had.
-  bool supplies_addresses() {
-    for (size_t next = 0; next < numbers_.size(); ++next) {
-      for (const llvm::User* user : numbers_[next]->users()) {
-        if (llvm::isa<llvm::IntToPtrInst>(user)) {
-          return true;
-        }
-        if (passes_on(*user) && !is_based_on_pointer(*user, 0)) {
-          numbers_.insert(user);
-        }
-      }
-    }
-    return false;
-  }
-
- private:
-  static bool passes_on(const llvm::User& user) {
-    return llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::PHINode,
-                     llvm::SelectInst, llvm::FreezeInst,
-                     llvm::GetElementPtrInst, llvm::InsertValueInst,
-                     llvm::ExtractValueInst, llvm::InsertElementInst,
-                     llvm::ExtractElementInst, llvm::ShuffleVectorInst>(user);
-  }
-
-  static bool is_based_on_pointer(const llvm::Value& value, int depth) {
-    const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(&value);
-    return llvm::isa<llvm::PtrToIntOperator, llvm::GetElementPtrInst>(value) ||
-           (operation != nullptr && depth < 4 &&
-            llvm::any_of(
-                operation->operands(),
-                [&](const llvm::Value* each) {
-                  return is_based_on_pointer(*each, depth + 1);
-                }));
-  }
-
-  void follow_address(const llvm::Use& use) {
-    const llvm::User* user = use.getUser();
-    if (llvm::isa<llvm::LoadInst>(user)) {
-      if (user->getType()->isIntOrIntVectorTy(64)) {
-        numbers_.insert(user);
-      }
-    } else if (passes_on(*user)) {
-      // The distance between two addresses leads to neither.
-      const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(user);
-      const bool is_offset =
-          (llvm::isa<llvm::GetElementPtrInst>(user) &&
-           use.getOperandNo() != 0) ||
-          (operation != nullptr &&
-           operation->getOpcode() == llvm::Instruction::Sub &&
-           llvm::isa<llvm::PtrToIntInst>(operation->getOperand(1)));
-      if (!is_offset) {
-        addresses_.insert(user);
-      }
-    } else if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(user)) {
-      may_write |= use.getOperandNo() == store->getPointerOperandIndex() ||
-                   is_written_after_reload(*store);
-    } else if (const auto* call = llvm::dyn_cast<llvm::CallInst>(user)) {
-      may_write |= !only_reads(*call, use.getOperandNo());
-    } else {
-      may_write |=
-          llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user);
-    }
-  }
-
-  /// The address goes to memory, as in an array of pointers. Any pointer that
-  /// is loaded may then be it.
-  bool is_written_after_reload(const llvm::StoreInst& store) {
-    if (!std::exchange(has_escaped_, true)) {
-      for (const llvm::Instruction& each :
-           llvm::instructions(store.getFunction())) {
-        if (llvm::isa<llvm::LoadInst, llvm::IntToPtrInst>(each) &&
-            each.getType()->isPointerTy()) {
-          addresses_.insert(&each);
-        }
-      }
-    }
-    return llvm::any_of(*store.getModule(), [](const llvm::Function& function) {
-      return !function.isDeclaration() && function.getName() != kernel_symbol;
-    });
-  }
-
-  /// Of the functions that a target defines, only a matrix's store writes.
-  static bool only_reads(const llvm::CallInst& call, unsigned operand) {
-    const llvm::Function* callee = call.getCalledFunction();
-    if (llvm::isa<llvm::MemIntrinsic>(call)) {
-      return operand != 0;
-    }
-    return callee != nullptr && callee->isDeclaration() &&
-           !callee->getName().starts_with("__msl_matrix_store");
-  }
-
-  llvm::SetVector<const llvm::Value*> addresses_;
-  llvm::SetVector<const llvm::Value*> numbers_;
-  bool has_escaped_ = false;
-};
 
 bool is_called(llvm::Module& module, llvm::StringRef name) {
   return !calls_of(module, name).empty();
@@ -150,21 +37,29 @@ void note_built_ins(Kernel& kernel) {
 }  // namespace
 
 void infer_parameter_uses(Kernel& kernel) {
-  llvm::Argument* address = kernel.function().arg_begin();
+  llvm::SmallVector<msl::EntryParameter*> parameters;
+  llvm::SmallVector<bool> is_buffer;
   for (msl::EntryParameter& parameter : kernel.entry.parameters) {
-    if (parameter.built_in) {
-      continue;
+    if (!parameter.built_in) {
+      parameters.push_back(&parameter);
+      is_buffer.push_back(msl::is_buffer(parameter));
     }
-    Derivation derivation(*address);
-    parameter.is_used = !address->use_empty();
-    parameter.holds_addresses =
-        parameter.is_used &&
-        (parameter.holds_addresses || derivation.supplies_addresses());
-    parameter.is_written = derivation.may_write;
-    if (parameter.type.is_const && !derivation.may_write) {
-      address->addAttr(llvm::Attribute::ReadOnly);
+  }
+  llvm::Function& function = kernel.function();
+  for (auto [parameter, address, reach] :
+       llvm::zip(parameters, function.args(),
+                 find_parameter_reach(function, is_buffer))) {
+    const bool is_const = parameter->type.is_const;
+    parameter->is_used = !address.use_empty();
+    parameter->holds_addresses =
+        parameter->is_used &&
+        (parameter->holds_addresses || reach.supplies_addresses);
+    // Where a given address leads, only the caller knows, and says by `const`.
+    parameter->is_written =
+        reach.is_written || (reach.may_be_written_by_address && !is_const);
+    if (is_const && !parameter->is_written) {
+      address.addAttr(llvm::Attribute::ReadOnly);
     }
-    ++address;
   }
 }
 

@@ -135,7 +135,7 @@ uint64_t input_bytes(const Kernel& kernel,
     for (size_t index = 0; index < arguments.size(); ++index) {
       const Array* array = array_in(arguments[index]);
       if (array == nullptr ||
-          kernel.parameters()[index].is_writable == is_input) {
+          Access::state(kernel)->may_write(index) == is_input) {
         continue;
       }
       const Extent reach = state_of(*array).reach;

@@ -8,6 +8,7 @@
 #include "base/numerals.h"
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
+#include "runtime/rules/misfits.h"
 
 namespace metalloid::detail {
 namespace {
@@ -26,6 +27,7 @@ const KernelState& checked(const Kernel& kernel, const Plan& plan,
   const KernelState& state = *Access::state(kernel);
   state.planner().check(plan);
   const BoundArguments bound(state, plan, arguments);
+  refuse_misfits(state, plan, arguments);
   ArgumentCheck::no_addresses(
       state, operation,
       "timing it would change the memory there, which has no scratch copy");
@@ -64,7 +66,7 @@ Rehearsal::Rehearsal(std::string operation, Kernel kernel, const Plan& plan,
   for (size_t index = 0; index < arguments.size(); ++index) {
     const Parameter& parameter = kernel_.parameters()[index];
     const Array* array = array_in(arguments[index]);
-    if (parameter.is_writable && array != nullptr) {
+    if (is_rehearsed(*Access::state(kernel_), index) && array != nullptr) {
       buffers_.push_back({index, parameter.name, *array,
                           *array_in(scratch_.arguments()[index]),
                           Pieces(parameter, *array)});

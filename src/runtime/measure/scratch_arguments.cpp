@@ -38,7 +38,7 @@ ScratchArguments::ScratchArguments(const KernelState& kernel,
   }
   std::erase_if(regions_, [&](const Region& region) {
     return std::ranges::none_of(region.arguments, [&](size_t index) {
-      return kernel.may_write(index);
+      return is_rehearsed(kernel, index);
     });
   });
   for (Region& region : regions_) {
@@ -63,6 +63,7 @@ void ScratchArguments::copy_region(Region& region) {
     region.source = array.data - offset;
     array.data = region.copy + offset;
     array.owner = region.memory;
+    array.is_writable = true;
     lay_out(array, "copy");
     array.memory = array.reach;
     const Array copy = array_of(std::move(array));

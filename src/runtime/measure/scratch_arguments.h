@@ -9,6 +9,12 @@
 
 namespace metalloid::detail {
 
+/// Whether a parameter's array needs a copy. One that is not const may be named
+/// as an output, and so poisoned, even if the kernel never writes it.
+inline bool is_rehearsed(const KernelState& kernel, size_t index) {
+  return kernel.may_write(index) || kernel.parameters[index].is_writable;
+}
+
 /// A launch's arguments, with all memory that the kernel can write replaced by
 /// a copy between two guard zones. Arrays that overlap still do.
 class ScratchArguments {
