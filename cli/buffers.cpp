@@ -145,7 +145,7 @@ void check_is_no_input(const std::string& path, const Launch& launch) {
     if (binding.role == Binding::Role::in) {
       refuse_if_same(binding.path, "the input for '" + binding.name +
                                        "'. Choose another name, or use "
-                                       "--inout, to update it.");
+                                       "--inout to update it.");
     }
   }
 }

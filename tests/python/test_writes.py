@@ -30,7 +30,7 @@ WRITES = {
     "halves": "uint2 w = as_type<uint2>(ulong(x)); *(Out)as_type<ulong>(w + zero) = 7;",
     "shuffled": "*(Out)as_type<ulong>(simd_max(as_type<uint2>(ulong(x)))) = 7;",
     "bit_by_bit": """ulong a = 0;
-        for (int b = zero; b < 64; ++b) if (ulong(x) >> b & 1) a |= 1ul << b;
+        for (int b = 0; b < 64; ++b) if (ulong(x) >> b & 1) a |= 1ul << b;
         *(Out)a = 7;""",
     "union": "union { In p; ulong n; } u; u.p = x; *(Out)u.n = 7;",
     "array": "In all[] = {x, y}; *(Out)all[zero] = 7;",
