@@ -30,10 +30,13 @@ endif()
 
 if(SKBUILD)
   install(TARGETS metalloid_python LIBRARY DESTINATION metalloid)
+  install(FILES metalloid.pth DESTINATION .)
   metalloid_install_compiler(metalloid/libexec/metalloid)
 else()
+  # Files and folders alike. Python keeps its own __pycache__.
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/metalloid
-    metalloid/*.py metalloid/*.pyi metalloid/*.metal metalloid/py.typed)
+    metalloid/*)
+  list(REMOVE_ITEM files __pycache__)
   file(MAKE_DIRECTORY ${package})
   file(GLOB links ${package}/*)
   foreach(link IN LISTS links)

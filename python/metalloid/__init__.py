@@ -8,9 +8,8 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from . import _core, _cuda_libraries, ops
+from . import _core, _cuda_libraries, _import_hook, ops
 from ._compile import compile, load
-from ._compile_shader import compile_shader
 from ._core import (
     BenchResult,
     CheckReport,
@@ -38,8 +37,10 @@ from .errors import (
     KernelWarning,
     LaunchError,
 )
+from .torch._compile_shader import compile_shader
 
 if TYPE_CHECKING:
+    from . import metalcompute as metalcompute
     from . import mlx as mlx
     from . import tinygrad as tinygrad
     from . import torch as torch
@@ -84,7 +85,16 @@ def launch_count() -> int:
     return sum(launch_counts().values())
 
 
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext metalloid` does for a notebook what `python -m metalloid` does."""
+    _import_hook.install_on_import()
+
+
+def unload_ipython_extension(shell: object) -> None:
+    _import_hook.uninstall_all()
+
+
 def __getattr__(name: str) -> ModuleType:
-    if name in ("mlx", "tinygrad", "torch"):
+    if name in ("metalcompute", "mlx", "tinygrad"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

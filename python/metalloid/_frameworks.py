@@ -27,8 +27,12 @@ def refuse_gradient(subject: str, remedy: str) -> NoReturn:
     )
 
 
+#: The device of arrays at METAL. metalloid.torch.install() names another.
+metal_device = "metal"
+
+
 def device_name(gpu: int) -> str:
-    return "metal" if gpu == METAL else f"cuda:{gpu}"
+    return metal_device if gpu == METAL else f"cuda:{gpu}"
 
 
 def numpy_dtype(name: str) -> Any:

@@ -75,7 +75,10 @@ void read_tensor(const dlpack::Tensor& tensor, ImportedArray& array) {
   ForeignMemory& memory = array.memory;
   memory.dtype = *dtype;
   memory.data = static_cast<std::byte*>(tensor.data) + tensor.offset_bytes;
-  if (tensor.device_type == dlpack::metal) {
+  if (tensor.device_type == dlpack::metal && mps_gpu) {
+    array.gpu = *mps_gpu;
+    array.is_on_our_mps = true;
+  } else if (tensor.device_type == dlpack::metal) {
     array.gpu = ImportedArray::metal;
     read_metal_buffer(tensor, memory);
   }

@@ -1,5 +1,6 @@
 // What the package's Python code needs to know of arrays.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
@@ -25,7 +26,7 @@ nb::tuple layout_of(nb::handle object, std::string_view operation,
   const Array array = cpu.wrap(std::move(imported.memory));
   return nb::make_tuple(metalloid::name_of(array.dtype()),
                         as_tuple(array.shape()), as_tuple(array.strides()),
-                        array.is_contiguous(), imported.gpu);
+                        array.is_contiguous(), imported.place());
 }
 
 nb::dlpack::dtype dlpack_type_of(DType dtype) {
@@ -77,6 +78,9 @@ nb::ndarray<nb::array_api> new_on_gpu(nb::handle lengths, nb::handle type,
 void bind_array_functions(nb::module_& module) {
   module.def("layout_of", layout_of, "array"_a.none(), "operation"_a, "name"_a);
   module.def("new_on_gpu", new_on_gpu);
+  module.def(
+      "set_mps_gpu", [](std::optional<int> gpu) { mps_gpu = gpu; },
+      "gpu"_a.none());
   module.def(
       "dtype_name",
       [](nb::handle dtype, std::string_view operation, std::string_view name) {

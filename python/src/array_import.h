@@ -26,6 +26,9 @@ struct ImportedArray {
   /// The number of the CUDA device that it is on, `metal` or `host`.
   int gpu = host;
 
+  /// A tensor on our "mps" device, whose memory is where `gpu` says.
+  bool is_on_our_mps = false;
+
   /// Structs, seen as uint8 with one more axis.
   bool is_record = false;
 
@@ -33,7 +36,13 @@ struct ImportedArray {
   /// stream sees its contents, and work on it has to be waited for. CuPy's is
   /// left for the Placement to fill in, which asks once for all its arrays.
   std::optional<void*> stream;
+
+  /// `gpu`, as its framework sees it.
+  int place() const { return is_on_our_mps ? metal : gpu; }
 };
+
+/// Where PyTorch's "mps" tensors are while ours stands in for that device.
+inline std::optional<int> mps_gpu;
 
 /// All that a launch needs of a contiguous array on a CUDA device.
 struct DenseArray {

@@ -18,6 +18,7 @@ void bind_kernel(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_array_functions(nb::module_& module);
 void bind_buffer(nb::module_& module);
+void bind_buffer_exporter(nb::module_& module);
 void bind_check(nb::module_& module);
 void bind_export(nb::module_& module);
 void bind_launch_counts(nb::module_& module);

@@ -252,11 +252,11 @@ void LaunchRequest::check_records(size_t index, nb::handle object) {
 void LaunchRequest::pass_host_arrays_by_value() {
   const bool has_gpu = std::any_of(
       arrays_.begin(), arrays_.end(),
-      [](const auto& array) { return array.gpu != ImportedArray::host; });
+      [](const auto& array) { return array.place() != ImportedArray::host; });
   for (size_t index = arrays_.size(); index-- > 0;) {
     const ImportedArray& array = arrays_[index];
     const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
-    if (array.gpu != ImportedArray::host || parameter.is_writable ||
+    if (array.place() != ImportedArray::host || parameter.is_writable ||
         slots_[index].is_strided ||
         detail::may_write(owner_.first(), slots_[index].parameter)) {
       continue;

@@ -32,6 +32,7 @@ void bind_module(nb::module_& module) {
   // These add to the classes above.
   bind_array_functions(module);
   bind_buffer(module);
+  bind_buffer_exporter(module);
   bind_check(module);
   bind_export(module);
   bind_launch_counts(module);

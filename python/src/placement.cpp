@@ -17,13 +17,17 @@ std::string place_name(int gpu) {
   return gpu == ImportedArray::host ? "the host" : device_name_of(gpu);
 }
 
+std::string place_name(const ImportedArray& array) {
+  return array.is_on_our_mps ? "mps" : place_name(array.gpu);
+}
+
 int common_gpu(const std::vector<ImportedArray>& arrays) {
   for (const ImportedArray& array : arrays) {
     const ImportedArray& first = arrays.front();
-    if (array.gpu != first.gpu) {
-      array.subject.refuse("is on " + place_name(array.gpu) + ", but '" +
+    if (array.place() != first.place()) {
+      array.subject.refuse("is on " + place_name(array) + ", but '" +
                            std::string(first.subject.name) + "' is on " +
-                           place_name(first.gpu) +
+                           place_name(first) +
                            ". Move all the arrays to one device.");
     }
   }
@@ -204,7 +208,8 @@ const ImportedArray* Placement::model() const {
 
 Result Placement::allocate(const Shape& shape, DType dtype) {
   nb::object object = framework_of(model()).attr("empty")(
-      as_tuple(shape), metalloid::name_of(dtype), gpu_);
+      as_tuple(shape), metalloid::name_of(dtype),
+      arrays_.empty() ? gpu_ : arrays_.front().place());
   arrays_.push_back(require_array(object, {"allocate", "result"}));
   if (gpu_ == ImportedArray::host) {
     const std::span<std::byte> bytes = reach_of(arrays_.back().memory);

@@ -14,6 +14,7 @@ NOT_THROUGH_TORCH = {
     "test_babel.py",
     "test_mps_spectro.py",
     "test_bench.py",
+    "test_suites.py",
 }
 IS_PARTIAL = pytest.StashKey[bool]()
 

@@ -36,7 +36,7 @@ def test_the_python_names(ml):
         ml._core.BenchBuffer,
         ml._core.TuneCandidate,
         ml._metal_kernel.MetalKernel,
-        ml._compile_shader.ShaderKernel,
+        ml.torch._compile_shader.ShaderKernel,
     ):
         found |= members(value.__name__, value)
     assert found == listed("python_names.txt")

@@ -100,19 +100,3 @@ def test_pytorchs_own_headers_resolve(ml, torch):
     expected = torch.erf(x)
     shaders.f(x)
     torch.testing.assert_close(x, expected)
-
-
-def test_install_maps_mps_and_can_be_undone(ml, torch, device):
-    ml.torch.install(device)
-    try:
-        assert torch.mps.is_available() and torch.backends.mps.is_available()
-        x = torch.arange(4.0, device="mps")
-        y = torch.zeros(4).to("mps:0", torch.float32)
-        layer = torch.nn.Linear(2, 2).to(torch.device("mps"))
-        torch.mps.compile_shader(SOURCE).scale(y, x, 0, 2)
-        torch.mps.synchronize()
-        assert y.cpu().tolist() == [0, 2, 4, 6]
-        assert {str(t.device) for t in (x, y, layer.weight)} == {device}
-    finally:
-        ml.torch.uninstall()
-    assert not torch.mps.is_available() and torch.device("mps").type == "mps"

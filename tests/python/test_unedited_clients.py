@@ -50,7 +50,8 @@ def test_python_m_installs_for_torch(python, torch):
     # The compiler looks inside the functions that are replaced.
     code = "import torch._dynamo\n"
     code += "print(torch.ones(1, device='mps'), torch.mps.is_available())"
-    assert python("-m", "metalloid", "-c", code).strip() == "tensor([1.]) True"
+    output = python("-m", "metalloid", "-c", code)
+    assert output.strip() == "tensor([1.], device='mps:0') True"
 
 
 def test_python_m_runs_code_as_python_does(python, tmp_path):

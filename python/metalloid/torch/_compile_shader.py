@@ -1,17 +1,19 @@
-"""torch.mps.compile_shader, for tensors on the CPU and CUDA."""
+"""torch.mps.compile_shader, for tensors on the CPU, CUDA and our mps."""
 
 import importlib.util
 import math
 import os
 import struct
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import _core, _frameworks
-from ._compile import compile
-from ._core import Device, Kernel, Library, Parameter
-from .errors import ArgumentError, CompileError
+from .. import _core, _frameworks
+from .._compile import Math, compile
+from .._core import Device, Kernel, Library, Parameter
+from ..errors import ArgumentError, CompileError, KernelWarning
+from ._reports import Reports
 
 # Each kernel takes a compile of its own, so a larger file's wait until used.
 _MOST_KERNELS_COMPILED_AT_ONCE = 2
@@ -25,6 +27,11 @@ _CAST_FORMATS = {
     "fp16": "e",
     "bf16": "bf16",
     "fp32": "f",
+}
+_INTEGER_RANGES = {
+    f"{sign}int{bits}": range(lowest, lowest + 2**bits)
+    for bits in (8, 16, 32, 64)
+    for sign, lowest in (("u", 0), ("", -(2 ** (bits - 1))))
 }
 
 
@@ -42,12 +49,28 @@ def compile_shader(source: str, device: Device | str | None = None) -> "ShaderLi
     Its kernels are attributes of the result, and run where their tensors live.
     `device` is where they run on CPU tensors.
     """
+    return _compiled(source, device, Reports(), is_for_mps=False)
+
+
+def compile_shader_for_mps(
+    hardware: Device, reports: Reports, source: str
+) -> "ShaderLibrary":
+    """What `torch.mps.compile_shader` becomes. It takes no CPU arrays."""
+    return _compiled(source, hardware, reports, is_for_mps=True)
+
+
+def _compiled(
+    source: str, device: Device | str | None, reports: Reports, is_for_mps: bool
+) -> "ShaderLibrary":
+    is_fast = os.environ.get("PYTORCH_MPS_FAST_MATH", "0") != "0"
+    mode: Math = "fast" if is_fast else "safe"
     try:
-        shaders = ShaderLibrary(source, device)
+        library = compile(source, device, _torch_include_dirs(), math=mode)
     except CompileError as error:
         raise ShaderSyntaxError(str(error)) from None
-    if len(shaders._library.names) <= _MOST_KERNELS_COMPILED_AT_ONCE:
-        for name in shaders._library.names:
+    shaders = ShaderLibrary(library, reports, is_for_mps)
+    if len(library.names) <= _MOST_KERNELS_COMPILED_AT_ONCE:
+        for name in library.names:
             getattr(shaders, name)
     return shaders
 
@@ -62,8 +85,10 @@ def _torch_include_dirs() -> list[str]:
 class ShaderLibrary:
     """What `compile_shader` returns."""
 
-    def __init__(self, source: str, device: Device | str | None) -> None:
-        self._library: Library = compile(source, device, _torch_include_dirs())
+    def __init__(self, library: Library, reports: Reports, is_for_mps: bool) -> None:
+        self._library = library
+        self._reports = reports
+        self._is_for_mps = is_for_mps
 
     def __dir__(self) -> list[str]:
         return list(self._library.names)
@@ -74,7 +99,7 @@ class ShaderLibrary:
                 f"[compile_shader] There is no kernel '{name}'. dir() lists them."
             )
         try:
-            kernel = ShaderKernel(self._library[name])
+            kernel = ShaderKernel(self._library[name], self._reports, self._is_for_mps)
         except CompileError as error:
             raise ShaderSyntaxError(str(error)) from None
         self.__dict__[name] = kernel
@@ -86,8 +111,11 @@ class ShaderKernel:
 
     thread_execution_width = 32
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, reports: Reports, is_for_mps: bool) -> None:
         self.kernel = kernel
+        self._reports = reports
+        self._is_for_mps = is_for_mps
+        self._wrapped_names: set[str] = set()
         self.max_threads_per_threadgroup = kernel.max_group_size
         self.static_thread_group_memory_length = kernel.static_threadgroup_memory_bytes
         self._parameters = kernel.parameters
@@ -98,6 +126,7 @@ class ShaderKernel:
         threads: int | Sequence[int] | None = None,
         group_size: int | Sequence[int] | None = None,
         arg_casts: str | Mapping[int, str] | None = None,
+        error_buf_idx: int | None = None,
     ) -> None:
         """Launches the kernel. Argument i goes to `[[buffer(i)]]`.
 
@@ -106,6 +135,8 @@ class ShaderKernel:
             group_size: By default as many threads on x as the kernel allows.
             arg_casts: The type of the numbers that fill a struct, for all
                 arguments or by position. Others take their parameter's type.
+            error_buf_idx: The buffer that gets the `ErrorMessages` of
+                `c10/metal/error.h`. What the kernel reports there is raised.
         """
         casts = self._checked_casts(arg_casts, len(arguments))
         if threads is None:
@@ -113,8 +144,23 @@ class ShaderKernel:
         grid = _core.size_of(threads, "launch", "threads")
         if group_size is None:
             group_size = max(min(grid[0], self.max_threads_per_threadgroup), 1)
+        if error_buf_idx is not None:
+            arguments = self._with_error_buffer(arguments, error_buf_idx)
         values = [self._value(each, arguments, casts) for each in self._parameters]
         self.kernel._launch_leniently(*values, threads=grid, group_size=group_size)
+        self._reports.after_launch(has_buffer=error_buf_idx is not None)
+
+    def _with_error_buffer(
+        self, arguments: Sequence[Any], index: int
+    ) -> tuple[Any, ...]:
+        if not isinstance(index, int) or not 0 <= index < 1024:
+            raise self._refuse(
+                "error_buf_idx", f"is {index!r}. Give the index of a buffer."
+            )
+        devices = (x.device for x in arguments if _is_tensor(x) and not x.is_cpu)
+        device = next(devices, "mps" if self._is_for_mps else "cpu")
+        before = [*arguments[:index], *[None] * (index - len(arguments))]
+        return (*before, self._reports.buffer_on(device), *arguments[index + 1 :])
 
     def _refuse(self, name: str, rest: str) -> ArgumentError:
         return ArgumentError(
@@ -154,13 +200,60 @@ class ShaderKernel:
         value = arguments[parameter.index]
         is_list = isinstance(value, list | tuple)
         if not is_list and not isinstance(value, int | float):
-            return value
+            if not (self._is_for_mps and getattr(value, "is_cpu", False)):
+                return value
+            if value.dim() != 0 or parameter.is_writable:
+                raise self._refuse(
+                    parameter.name,
+                    'is a CPU tensor, passed to an MPS kernel. Give x.to("mps").',
+                )
+            if parameter.dtype is None or value.is_complex():
+                return bytes(value.reshape(1).view(sys.modules["torch"].uint8).tolist())
+            value = value.item()
+        if is_list and value and _is_tensor(value[0]):
+            return self._addresses(parameter, value)
         if parameter.dtype is None:
             numbers = value if is_list else [value]
             return self._packed(parameter, numbers, casts.get(parameter.index))
-        if is_list and parameter.is_reference:
-            return value[: parameter.components]
-        return value
+        if not is_list:
+            return self._fitted(parameter, value)
+        kept = value[: parameter.components] if parameter.is_reference else value
+        return [self._fitted(parameter, number) for number in kept]
+
+    def _fitted(self, parameter: Parameter, number: Any) -> Any:
+        """PyTorch passes an int64, of which a narrower type sees the low bits."""
+        fitting = _INTEGER_RANGES.get(parameter.dtype or "")
+        if fitting is None or type(number) is not int or number in fitting:
+            return number
+        if number not in _INTEGER_RANGES["int64"]:
+            return number
+        low = (number - fitting.start) % (fitting.stop - fitting.start) + fitting.start
+        if parameter.name not in self._wrapped_names:
+            self._wrapped_names.add(parameter.name)
+            rest = f"is {number}, so its {parameter.dtype} gets {low}, as on Metal."
+            warnings.warn(str(self._refuse(parameter.name, rest)), KernelWarning, 4)
+        return low
+
+    def _addresses(self, parameter: Parameter, tensors: Sequence[Any]) -> Any:
+        """A table of where the tensors start, on their device."""
+        device = tensors[0].device
+        if not all(_is_tensor(x) and x.device == device for x in tensors) or (
+            self._is_for_mps and device.type == "cpu"
+        ):
+            raise self._refuse(
+                parameter.name,
+                "is a list whose items are not all tensors on the kernel's device. "
+                "Move them there.",
+            )
+        if device.type == "cpu" and self.kernel.device.name != "cpu":
+            raise self._refuse(
+                parameter.name,
+                f"is a list of CPU tensors, whose addresses {self.kernel.device.name} "
+                "cannot read. Move them there.",
+            )
+        torch = sys.modules["torch"]
+        table = torch.tensor([x.data_ptr() for x in tensors], device=device)
+        return table.view(torch.uint64) if parameter.dtype == "uint64" else table
 
     def _packed(
         self, parameter: Parameter, numbers: Sequence[Any], cast: str | None
@@ -175,6 +268,10 @@ class ShaderKernel:
                 parameter.name, f"does not fit its type ({error}). Check arg_casts."
             ) from None
         return data[: parameter.element_size_bytes] if parameter.is_reference else data
+
+
+def _is_tensor(value: Any) -> bool:
+    return isinstance(_frameworks.of_array(value), _frameworks.Torch)
 
 
 def _bytes_of(number: Any, form: str) -> bytes:

@@ -1,0 +1,63 @@
+"""Gives PyTorch an "mps" device where the machine has no Metal."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+from .. import _children
+from .._core import Device, checks_every_launch
+from .._patches import Patches
+from .._versions import warn_if_unknown
+from ..errors import DeviceError
+from ._compile_shader import compile_shader
+
+__all__ = ["install", "uninstall"]
+
+_patches = Patches()
+
+
+def install(device: Any = None) -> None:
+    """Makes "mps" a device whose tensors and Metal kernels are on another one.
+
+    That is `device`, else METALLOID_DEVICE, else CUDA if PyTorch has it, else
+    the CPU. It holds in every thread, and in Python children. Where PyTorch has
+    Metal itself, it replaces only `compile_shader`, and only if every launch is
+    to be checked.
+    """
+    torch: Any = importlib.import_module("torch")
+    uninstall()
+    if torch.backends.mps.is_available():
+        if checks_every_launch():
+            _patches.set(torch.mps, compile_shader=compile_shader)
+        return
+    warn_if_unknown("PyTorch", torch.__version__, oldest="2.11", newest="2.16")
+    hardware = _hardware(torch, device)
+    try:
+        importlib.import_module(f"{__name__}._device").stand_in(hardware, _patches)
+    except BaseException:
+        uninstall()
+        raise
+    _patches.on_undo(_children.patch("torch"))
+
+
+def uninstall() -> None:
+    """Undoes `install()`. Tensors on "mps" cannot be used until the next."""
+    _patches.undo()
+
+
+def _hardware(torch: Any, device: Any) -> Device:
+    if sys.platform != "linux":
+        raise DeviceError(
+            "[install] PyTorch finds no Metal device here, and Metalloid's stands in "
+            "only on Linux. Use metalloid.compile_shader with CPU tensors."
+        )
+    has_cuda = torch.cuda.is_available()
+    name = getattr(device, "name", device) or os.environ.get("METALLOID_DEVICE")
+    hardware = Device(str(name or ("cuda" if has_cuda else "cpu")))
+    if hardware.name != "cpu" and not (has_cuda and hardware.name.startswith("cuda")):
+        raise DeviceError(
+            f"[install] This PyTorch cannot keep tensors on {hardware.name}. Install "
+            "one that is built for CUDA, or choose the device 'cpu'."
+        )
+    return hardware

@@ -1,0 +1,37 @@
+"""The packages whose own tests run here, from their pinned source archives."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    version: str
+    #: pytest's arguments for the whole suite, and for the part that CI runs.
+    whole: list[str]
+    sample: list[str]
+    #: The sample must launch at least so many kernels.
+    sample_launches: int
+    #: Patterns of tests that may fail, each with its cause, which is not ours.
+    failures: dict[str, str] = field(default_factory=dict)
+    #: Its modules that test for macOS on Apple silicon, and are told yes.
+    ask_for_a_mac: list[str] = field(default_factory=list)
+
+
+SUITES = [
+    Suite(
+        "mps-pointops",
+        "1.0.0",
+        whole=["tests"],
+        sample=["tests/test_fps.py", "tests/test_ball_query_mps.py"],
+        sample_launches=1,
+        ask_for_a_mac=["mps_pointops._ball_query_mps"],
+    ),
+    Suite(
+        "natten-mps",
+        "0.3.3",
+        whole=["tests"],
+        sample=["tests/test_metal_backend.py"],
+        sample_launches=1,
+    ),
+]
