@@ -60,7 +60,8 @@ def uninstall_all() -> None:
 
 
 def _install(name: str) -> None:
-    importlib.import_module(_PATCHED[name]).install()
+    drop_in = importlib.import_module(_PATCHED[name])
+    getattr(drop_in, "_install_on_import", drop_in.install)()
 
 
 class _Finder(importlib.abc.MetaPathFinder):

@@ -97,3 +97,14 @@ def python(ml, tmp_path):
         return done.stdout + done.stderr
 
     return run
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def mps(request, ml, torch):
+    """Stands "mps" on each device in turn, and gives that device's name."""
+    if sys.platform != "linux":
+        pytest.skip("Our mps device stands in only on Linux.")
+    hardware = request.getfixturevalue("gpu") if request.param == "cuda" else "cpu"
+    ml.torch.install(hardware)
+    yield hardware
+    ml.torch.uninstall()

@@ -100,3 +100,71 @@ def test_pytorchs_own_headers_resolve(ml, torch):
     expected = torch.erf(x)
     shaders.f(x)
     torch.testing.assert_close(x, expected)
+
+
+FOR_MPS = """
+#include <c10/metal/error.h>
+struct Three { device const float* rows[3]; };
+
+kernel void add_rows(device float* y, constant Three& x,
+                     uint i [[thread_position_in_grid]]) {
+  y[i] = x.rows[0][i] + x.rows[1][i] + x.rows[2][i];
+}
+
+kernel void bounded(device int* y, constant uint& limit,
+                    device c10::metal::ErrorMessages* errors,
+                    uint i [[thread_position_in_grid]]) {
+  if (i >= limit) TORCH_REPORT_ERROR(errors, "Index ", long(i), " is too large");
+  else y[i] = limit;
+}
+"""
+
+
+def test_lists_of_tensors_are_their_addresses(ml, torch, mps):
+    add_rows = torch.mps.compile_shader(FOR_MPS).add_rows
+    x, y = torch.randn(3, 50, device="mps"), torch.full((50,), torch.nan, device="mps")
+    add_rows(y, list(x))
+    assert torch.equal(y, x[0] + x[1] + x[2])
+    with pytest.raises(ml.ArgumentError, match="not all tensors on"):
+        add_rows(y, [x[0], x[1].cpu(), x[2]])
+
+
+def test_reported_errors_are_raised_at_the_next_wait_or_read(ml, torch, mps):
+    bounded = torch.mps.compile_shader(FOR_MPS).bounded
+    y = torch.zeros(4, dtype=torch.int32, device="mps")
+    for wait in (torch.mps.synchronize, y.cpu, y[0].item):
+        bounded(y, 3, error_buf_idx=2)
+        with pytest.raises(RuntimeError, match=r"Index 3 is too large.*'bounded'"):
+            wait()
+        bounded(y, 4, error_buf_idx=2)
+        assert y.tolist() == [4] * 4
+    with pytest.raises(RuntimeError, match="Index 3 is too large"):
+        ml.compile_shader(FOR_MPS).bounded(y.cpu(), 3, error_buf_idx=2)
+
+
+def test_numbers_and_cpu_tensors_go_as_on_a_mac(ml, torch, mps):
+    bounded = torch.mps.compile_shader(FOR_MPS).bounded
+    y = torch.zeros(2, dtype=torch.int32, device="mps")
+    bounded(y, torch.tensor(7), error_buf_idx=2)
+    assert y.tolist() == [7, 7]
+    with pytest.warns(ml.KernelWarning, match="gets 4294967294"):
+        bounded(y, -2, error_buf_idx=2)
+    assert y.tolist() == [-2, -2]
+    for arguments in [(y.cpu(), 2), (y, torch.tensor([2], dtype=torch.uint32))]:
+        with pytest.raises(RuntimeError, match="is a CPU tensor"):
+            bounded(*arguments, error_buf_idx=2)
+
+
+@pytest.mark.slow
+def test_inductors_metal_kernels_run(ml, torch, mps, tmp_path, monkeypatch):
+    def lookup(table, rows):
+        return table[rows].sin().softmax(-1)
+
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    table, rows = torch.randn(9, 40, device="mps"), torch.tensor([8, 2], device="mps")
+    compiled, before = torch.compile(lookup), ml.launch_count()
+    torch.testing.assert_close(compiled(table, rows), lookup(table, rows))
+    assert ml.launch_count() > before
+    with pytest.raises(RuntimeError, match="out of range"):
+        compiled(table, rows + 1).cpu()
+    torch.compiler.reset()

@@ -12,6 +12,10 @@ from ..errors import ArgumentError
 PADDING_BYTES = 64 * 1024
 
 
+def shares_memory(hardware: _core.Device) -> bool:
+    return hardware.name == "cpu"
+
+
 def bytes_of(source: Any, operation: str) -> memoryview:
     try:
         view = memoryview(source)
@@ -49,7 +53,7 @@ class Buffer(_core.BufferExporter):
         self._padded = _core.Buffer.allocate(hardware, size + PADDING_BYTES, True)
         self._memory = self._padded.part(0, size)
         self._bound: dict[tuple[int, int, str | None], _core.Buffer] = {}
-        self._is_shared = hardware.name == "cpu"
+        self._is_shared = shares_memory(hardware)
         self._copy: Any = None
         self._copy_is_current = False
         self._copy_may_be_newer = False

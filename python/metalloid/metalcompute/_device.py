@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .. import _core
 from .._compile import compile
 from ..errors import ArgumentError, CompileError, DeviceError, LaunchError
-from ._buffer import Buffer, bytes_of
+from ._buffer import Buffer, bytes_of, shares_memory
 
 
 class DeviceInfo(NamedTuple):
@@ -38,7 +38,7 @@ def _shown_name(hardware: _core.Device) -> str:
 def get_devices() -> tuple[DeviceInfo, ...]:
     """METALLOID_DEVICE alone, or else all the devices here, best first."""
     return tuple(
-        DeviceInfo(_shown_name(each), each.memory_bytes, 0, each.name == "cpu")
+        DeviceInfo(_shown_name(each), each.memory_bytes, 0, shares_memory(each))
         for each in map(_core.Device, _device_names())
     )
 

@@ -1,9 +1,11 @@
 """Gives PyTorch an "mps" device where the machine has no Metal."""
 
+import functools
 import importlib
 import os
 import sys
-from typing import Any
+import warnings
+from typing import Any, NoReturn
 
 from .. import _children
 from .._core import Device, checks_every_launch
@@ -32,8 +34,8 @@ def install(device: Any = None) -> None:
             _patches.set(torch.mps, compile_shader=compile_shader)
         return
     warn_if_unknown("PyTorch", torch.__version__, oldest="2.11", newest="2.16")
-    hardware = _hardware(torch, device)
     try:
+        hardware = _hardware(torch, device)
         importlib.import_module(f"{__name__}._device").stand_in(hardware, _patches)
     except BaseException:
         uninstall()
@@ -44,6 +46,25 @@ def install(device: Any = None) -> None:
 def uninstall() -> None:
     """Undoes `install()`. Tensors on "mps" cannot be used until the next."""
     _patches.undo()
+
+
+def _install_on_import() -> None:
+    """A program may import PyTorch and never want mps, so a failure to install
+    is raised only when it asks."""
+    try:
+        install()
+    except DeviceError as error:
+        message = str(error)
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+        # torch._dynamo unwraps is_available, as the original is cached.
+        @functools.cache
+        def refuse(*_: Any) -> NoReturn:
+            raise DeviceError(message)
+
+        torch = sys.modules["torch"]
+        _patches.set(torch.mps, compile_shader=refuse, is_available=refuse)
+        _patches.set(torch.backends.mps, is_available=refuse)
 
 
 def _hardware(torch: Any, device: Any) -> Device:
