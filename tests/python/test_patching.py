@@ -39,12 +39,11 @@ def test_install_reaches_children_until_it_is_undone(ml, monkeypatch):
     assert b"No module named" in subprocess.run(command, capture_output=True).stderr
 
 
-def test_a_childs_own_sitecustomize_still_runs(python, tmp_path, monkeypatch):
+def test_a_childs_own_sitecustomize_still_runs(python, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('theirs', flush=True)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    code = "import os, sys\n"
+    code = "import os, sys; os.environ['PYTHONPATH'] += os.pathsep + os.getcwd()\n"
     code += "os.execl(sys.executable, sys.executable, '-c', 'import metalcompute')"
-    assert python("-m", "metalloid", "-c", code).split() == ["theirs"] * 2
+    assert python("-m", "metalloid", "-c", code).split() == ["theirs"]
 
 
 def test_a_child_that_lacks_metalloid_says_so(python, tmp_path):
