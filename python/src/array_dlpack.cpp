@@ -151,9 +151,12 @@ void read_torch(nb::handle object, const dlpack::Exchange* exchange,
     return array.gpu != ImportedArray::host &&
            array.gpu != ImportedArray::metal;
   };
+  dlpack::Tensor tensor{};
   if (exchange != nullptr) {
-    dlpack::Tensor tensor{};
     raise_if_failed(exchange->view(object.ptr(), &tensor));
+  }
+  // On Metal, that view has the offset added to the MTLBuffer's own address.
+  if (exchange != nullptr && tensor.device_type != dlpack::metal) {
     read_tensor(tensor, array);
     array.keeper = nb::borrow(object);
     if (is_on_cuda()) {

@@ -1,5 +1,6 @@
 #include "metalloid/library.h"
 
+#include "backend/metal/backend.h"
 #include "base/once_map.h"
 #include "runtime/kernel_state.h"
 
@@ -16,6 +17,11 @@ Library detail::library_of(std::shared_ptr<DeviceState> device,
   auto state = std::make_shared<LibraryState>();
   state->device = std::move(device);
   state->source = Access::state(source);
+  if (state->device->backend.info().target == Target::metal) {
+    SourceState own = *state->source;
+    own.module = backend::metal::as_this_system_reads(own.module);
+    state->source = std::make_shared<const SourceState>(std::move(own));
+  }
   return Access::handle<Library>(std::move(state));
 }
 

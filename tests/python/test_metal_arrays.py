@@ -70,19 +70,76 @@ def read_back(array):
         ("objc_msgSend", c.CDLL("libobjc.A.dylib")))
     contents = send(c.c_void_p.from_address(pointer), b"contents")
     return np.frombuffer(c.string_at(contents, 60), np.float32).reshape(3, 5)
-
-
-main()
 """
 
 
-def test_kernels_and_operations_run_where_metal_arrays_live(ml, build_dir):
+# Stands in for PyTorch 2.10, whose non-owning view of an `mps` tensor has the sum
+# of the MTLBuffer and the offset where the MTLBuffer belongs.
+TORCH_SCRIPT = """
+import ctypes as c
+import sys
+import types
+
+
+def field(kind, tensor, offset):
+    return kind.from_address(tensor + offset)
+
+
+def tensor_in(capsule):
+    return c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
+        ("PyCapsule_GetPointer", c.pythonapi))(capsule, b"dltensor")
+
+
+def to_dlpack(tail):
+    capsule = tail.whole.__dlpack__()
+    field(c.c_uint64, tensor_in(capsule), 40).value = 4
+    field(c.c_void_p, tensor_in(capsule), 24).value = c.addressof(tail.shape)
+    return capsule
+
+
+@c.PYFUNCTYPE(c.c_int, c.py_object, c.c_void_p)
+def view(tail, tensor):
+    tail.capsule = to_dlpack(tail)
+    c.memmove(tensor, tensor_in(tail.capsule), 48)
+    field(c.c_uint64, tensor, 0).value += 4
+    field(c.c_uint64, tensor, 40).value = 0
+    return 0
+
+
+exchange = (c.c_uint64 * 7)(1, 0, 0, 0, 0, c.cast(view, c.c_void_p).value, 0)
+NAME = b"dlpack_exchange_api"
+
+
+class Tail:
+    __dlpack_c_exchange_api__ = c.PYFUNCTYPE(
+        c.py_object, c.c_void_p, c.c_char_p, c.c_void_p
+    )(("PyCapsule_New", c.pythonapi))(c.addressof(exchange), NAME, None)
+    shape = c.c_int64(14)
+    requires_grad = False
+
+    def is_neg(self):
+        return False
+
+
+def main():
+    sys.modules["torch"] = types.SimpleNamespace(
+        Tensor=Tail, to_dlpack=to_dlpack,
+        mps=types.SimpleNamespace(synchronize=lambda: None))
+    tail, x = Tail(), _core.new_on_gpu((15,), "float32", _frameworks.METAL, b"")
+    tail.whole = _core.new_on_gpu((15,), "float32", _frameworks.METAL, b"")
+    copy["wave"](tail.whole, threads=15)
+    copy["copy"](x, tail, threads=14)
+    assert read_back(x).ravel()[:14].tolist() == [i * i % 7 for i in range(1, 15)]
+"""
+
+
+def run_on_the_double(ml, build_dir, script):
     double = build_dir / "metal-double"
     if not (double / "CoreGraphics").exists():
         pytest.skip("The Metal double is built on x86-64 Linux only.")
     paths = {"LD_LIBRARY_PATH": double, "PYTHONPATH": Path(ml.__file__).parents[1]}
     result = subprocess.run(
-        [sys.executable, "-c", SCRIPT],
+        [sys.executable, "-c", script + "\nmain()"],
         env={**os.environ, **paths},
         capture_output=True,
         text=True,
@@ -90,4 +147,13 @@ def test_kernels_and_operations_run_where_metal_arrays_live(ml, build_dir):
     )
     # The double fails a process that leaks.
     assert result.returncode == 0, result.stderr
-    assert "is on metal, but 'to' is on the host" in result.stdout
+    return result.stdout
+
+
+def test_kernels_and_operations_run_where_metal_arrays_live(ml, build_dir):
+    printed = run_on_the_double(ml, build_dir, SCRIPT)
+    assert "is on metal, but 'to' is on the host" in printed
+
+
+def test_a_slice_of_an_mps_tensor_is_found_in_its_buffer(ml, build_dir):
+    run_on_the_double(ml, build_dir, SCRIPT + TORCH_SCRIPT)

@@ -39,8 +39,8 @@ inline constexpr UInteger DataTypeUInt = 33;
 inline constexpr UInteger DataTypeULong = 85;
 inline constexpr UInteger DataTypeUShort = 41;
 inline constexpr UInteger GPUFamilyMetal3 = 5001;
-inline constexpr UInteger LanguageVersion3_1 = 196609;
-inline constexpr UInteger LanguageVersion3_2 = 196610;
+inline constexpr UInteger GPUFamilyMetal4 = 5002;
+inline constexpr UInteger HazardTrackingModeUntracked = 1;
 inline constexpr UInteger MathFloatingPointFunctionsFast = 0;
 inline constexpr UInteger MathFloatingPointFunctionsPrecise = 1;
 inline constexpr UInteger MathModeFast = 2;
@@ -50,6 +50,7 @@ inline constexpr UInteger PipelineOptionNone = 0;
 inline constexpr UInteger ResourceStorageModeShared = 0;
 inline constexpr UInteger ResourceUsageRead = 1;
 inline constexpr UInteger ResourceUsageWrite = 2;
+inline constexpr UInteger StorageModeShared = 0;
 
 /// A selector, with the exact prototype that objc_msgSend is cast to for it.
 template <class Prototype>
@@ -81,6 +82,7 @@ inline constexpr Method<UInteger()> max_buffer_length{"maxBufferLength"};
 inline constexpr Method<UInteger()> working_set_size{
     "recommendedMaxWorkingSetSize"};
 inline constexpr Method<Id()> new_command_queue{"newCommandQueue"};
+inline constexpr Method<Id()> new_fence{"newFence"};
 inline constexpr Method<Id(UInteger, UInteger)> new_buffer{
     "newBufferWithLength:options:"};
 inline constexpr Method<Id(void*, UInteger, UInteger, void*)>
@@ -116,6 +118,8 @@ inline constexpr Method<UInteger()> static_memory_length{
 inline constexpr Method<void*()> buffer_contents{"contents"};
 inline constexpr Method<UInteger()> buffer_length{"length"};
 inline constexpr Method<UInteger()> gpu_address{"gpuAddress"};
+inline constexpr Method<UInteger()> storage_mode{"storageMode"};
+inline constexpr Method<UInteger()> hazard_tracking_mode{"hazardTrackingMode"};
 
 // MTLCommandQueue and MTLCommandBuffer.
 inline constexpr Method<Id()> command_buffer{"commandBuffer"};
@@ -128,6 +132,8 @@ inline constexpr Method<Id()> command_error{"error"};
 
 // The encoders.
 inline constexpr Method<void()> end_encoding{"endEncoding"};
+inline constexpr Method<void(Id)> wait_for_fence{"waitForFence:"};
+inline constexpr Method<void(Id)> update_fence{"updateFence:"};
 inline constexpr Method<void(Id)> set_pipeline{"setComputePipelineState:"};
 inline constexpr Method<void(Id, UInteger, UInteger)> set_buffer{
     "setBuffer:offset:atIndex:"};

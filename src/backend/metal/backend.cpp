@@ -43,7 +43,7 @@ class NoCompiler final : public Compiler {
  public:
   std::string identity() const override { return "Metal"; }
   Variant likeliest_variant(const msl::Entry& /*entry*/) const override {
-    return {};
+    return {.is_distinct = true};
   }
   Binary compile(const KernelSource& /*source*/,
                  const Variant& /*variant*/) const override {
@@ -59,7 +59,8 @@ class MetalBackend final : public Backend {
 
   Variant variant_for(const msl::Entry& /*entry*/,
                       const Launch& launch) const override {
-    return {.is_sliced = launch.plan.slice_count() > 1};
+    return {.is_sliced = launch.plan.slice_count() > 1,
+            .is_distinct = launch.is_distinct};
   }
 
   std::unique_ptr<Function> load(const Binary& /*binary*/,

@@ -40,8 +40,8 @@ Memory Buffers::allocate(uint64_t size_bytes) {
 Memory Buffers::adopt(Id buffer) {
   const AutoreleasePool pool;
   const uint64_t size_bytes = send(buffer, buffer_length);
-  void* address = send(buffer, buffer_contents);
-  const bool is_shared = address != nullptr;
+  const bool is_shared = send(buffer, storage_mode) == StorageModeShared;
+  void* address = is_shared ? send(buffer, buffer_contents) : nullptr;
   std::unique_lock lock(mutex_);
   if (!is_shared) {
     if (!reserved_.contains(buffer)) {
@@ -85,7 +85,11 @@ Region Buffers::find(const void* address, uint64_t size_bytes) const {
   if (found != known_.begin()) {
     const auto& [start, known] = *--found;
     if (first - start < known.size_bytes) {
-      return {known.buffer, first - start, known.is_shared};
+      return {.buffer = known.buffer,
+              .offset_bytes = first - start,
+              .is_shared = known.is_shared,
+              .is_untracked = send(known.buffer.get(), hazard_tracking_mode) ==
+                              HazardTrackingModeUntracked};
     }
   }
   return borrow(first, size_bytes);

@@ -19,6 +19,9 @@ struct Region {
   /// The buffer only borrows the caller's pages, so work on it must be finished
   /// before the caller has them back.
   bool is_borrowed = false;
+
+  /// Metal does not order the work on it. All of MLX's buffers are so.
+  bool is_untracked = false;
 };
 
 /// Gives each MTLBuffer a range of addresses, and finds it again from one.

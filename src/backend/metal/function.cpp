@@ -31,8 +31,14 @@ bool needs_rewrite(const msl::EntryParameter& parameter) {
          parameter.built_in == msl::BuiltIn::grid_origin;
 }
 
-msl::MetalRequest request_for(const msl::Entry& entry, bool is_sliced) {
-  bool is_rewritten = is_sliced;
+msl::MetalRequest request_for(const msl::Entry& entry, const Variant& variant) {
+  // Apple's compiler takes it that slots do not alias, and knows nothing of
+  // addresses that it reads from the table.
+  const auto may_alias = [&](const msl::EntryParameter& parameter) {
+    return !variant.is_distinct && parameter.type.is_enabled &&
+           parameter.space == msl::AddressSpace::device;
+  };
+  bool is_rewritten = variant.is_sliced || !variant.is_distinct;
   std::set<uint32_t> taken;
   for (const msl::EntryParameter& parameter : entry.parameters) {
     is_rewritten |= needs_rewrite(parameter);
@@ -42,13 +48,18 @@ msl::MetalRequest request_for(const msl::Entry& entry, bool is_sliced) {
   }
   msl::MetalRequest request{is_rewritten ? Form::rewritten : Form::whole,
                             last_slot};
+  // A required size is compiled as MSL 4.0, so the text must be preprocessed.
+  if (!is_rewritten && entry.required_group_size[0] != 0) {
+    request.form = Form::alone;
+  }
   for (uint32_t slot = 0; slot <= last_slot; ++slot) {
     request.table_slot = taken.contains(slot) ? request.table_slot : slot;
   }
   for (uint32_t i = 0; is_rewritten && i < entry.parameters.size(); ++i) {
     const msl::EntryParameter& parameter = entry.parameters[i];
-    if (is_buffer(parameter) && (parameter.index > last_slot ||
-                                 parameter.index == request.table_slot)) {
+    if (is_buffer(parameter) &&
+        (parameter.index > last_slot || may_alias(parameter) ||
+         parameter.index == request.table_slot)) {
       request.indirect_buffers.push_back(i);
     }
   }
@@ -61,7 +72,7 @@ class MetalFunction final : public Function {
                 Pipelines& pipelines, Buffers& buffers)
       : entry_(source.entry),
         buffers_(buffers),
-        request_(request_for(entry_, variant.is_sliced)),
+        request_(request_for(entry_, variant)),
         pipeline_(pipelines.make(source, request_, variant.launch_bound)) {
     const AutoreleasePool pool;
     const uint64_t limit = send(pipeline_.get(), max_total_threads);

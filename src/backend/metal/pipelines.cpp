@@ -1,8 +1,10 @@
 #include "backend/metal/pipelines.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
+#include "backend/metal/backend.h"
 #include "base/format.h"
 #include "base/hash.h"
 #include "base/numbers.h"
@@ -14,23 +16,53 @@ namespace {
 
 using Form = msl::MetalRequest::Form;
 
+constexpr std::string_view version_macro = "__METAL_VERSION__";
+constexpr std::array<uint64_t, 9> known_versions = {200, 210, 220, 230, 240,
+                                                    300, 310, 320, 400};
+
 // In the order of DType. A scalar's vectors follow it.
 constexpr std::array data_types = {
     DataTypeBool,   DataTypeChar, DataTypeUChar,  DataTypeShort,
     DataTypeUShort, DataTypeInt,  DataTypeUInt,   DataTypeLong,
     DataTypeULong,  DataTypeHalf, DataTypeBFloat, DataTypeFloat};
 
+bool is_macos_14() {
+  return !send(new_instance("MTLCompileOptions").get(), responds_to,
+               System::get().selector(set_math_mode.selector));
+}
+
+/// The version that we have read the source as, so that both compilers see the
+/// same code. Only an attribute of MSL 4.0 raises it.
+uint64_t version_for(const KernelSource& source, Id device) {
+  const uint64_t newest = is_macos_14() ? 310
+                          : send(device, supports_family, GPUFamilyMetal4)
+                              ? 400
+                              : 320;
+  const auto& defines = source.module->input().defines;
+  const auto defined = defines.find(std::string(version_macro));
+  const std::string text = defined != defines.end() ? defined->second : "320";
+  const uint64_t version = parse_unsigned(text).value_or(0);
+  if (version > newest ||
+      !std::ranges::binary_search(known_versions, version)) {
+    throw CompileError(formatted(
+        "[compile] '{}' is read with {} as {}, but this system compiles only "
+        "the versions from {} to {}. Remove that define.",
+        source.entry.name, version_macro, text, known_versions.front(),
+        newest));
+  }
+  return source.entry.required_group_size[0] != 0 ? newest : version;
+}
+
 /// Both math switches are set, since each defaults to fast.
-Object compile_options(Math math) {
+Object compile_options(Math math, uint64_t version) {
   Object options = new_instance("MTLCompileOptions");
-  if (!send(options.get(), responds_to,
-            System::get().selector(set_math_mode.selector))) {
-    // macOS 14 has one switch for both, and no relaxed mode.
-    send(options.get(), set_language_version, LanguageVersion3_1);
+  send(options.get(), set_language_version,
+       version / 100 << 16 | version / 10 % 10);
+  if (is_macos_14()) {
+    // It has one switch for both, and no relaxed mode.
     send(options.get(), set_fast_math, math == Math::fast);
     return options;
   }
-  send(options.get(), set_language_version, LanguageVersion3_2);
   send(options.get(), set_math_mode,
        math == Math::safe      ? MathModeSafe
        : math == Math::relaxed ? MathModeRelaxed
@@ -107,6 +139,19 @@ uint64_t figure_after(const std::string& text, std::string_view words) {
 
 }  // namespace
 
+std::shared_ptr<const msl::Module> as_this_system_reads(
+    std::shared_ptr<const msl::Module> module) {
+  const AutoreleasePool pool;
+  const msl::SourceInput& input = module->input();
+  CompileOptions options = {.include_dirs = input.include_dirs,
+                            .defines = input.defines,
+                            .math = input.math,
+                            .file_name = input.file_name};
+  return is_macos_14() && options.defines.emplace(version_macro, "310").second
+             ? std::make_shared<const msl::Module>(input.text, options)
+             : std::move(module);
+}
+
 Object Pipelines::compile(const KernelSource& source,
                           const std::string& text) const {
   Id string = string_of(text);
@@ -118,8 +163,10 @@ Object Pipelines::compile(const KernelSource& source,
   }
   // An error beside a library holds only warnings.
   Id error = nullptr;
-  Object library = adopted(send(device_.get(), new_library, string,
-                                compile_options(source.math).get(), &error));
+  Object library = adopted(send(
+      device_.get(), new_library, string,
+      compile_options(source.math, version_for(source, device_.get())).get(),
+      &error));
   if (!library) {
     throw_refusal(source, error);
   }
@@ -134,17 +181,22 @@ Object Pipelines::library_of(const KernelSource& source,
   if (request.form != Form::whole) {
     return compile(source, text);
   }
-  const Object whole = libraries_.get(
-      Hasher().add(text).add(static_cast<uint64_t>(source.math)).hex(),
-      [&]() -> Object {
-        try {
-          return compile(source, text);
-        } catch (const CompileError&) {
-          // The cause may be another kernel, with 64-bit built-ins for one. If
-          // it is not, the next compile reports it.
-          return nullptr;
-        }
-      });
+  const Object whole =
+      libraries_.get(Hasher()
+                         .add(text)
+                         .add(static_cast<uint64_t>(source.math))
+                         .add(version_for(source, device_.get()))
+                         .hex(),
+                     [&]() -> Object {
+                       try {
+                         return compile(source, text);
+                       } catch (const CompileError&) {
+                         // The cause may be another kernel, with 64-bit
+                         // built-ins for one. If it is not, the next compile
+                         // reports it.
+                         return nullptr;
+                       }
+                     });
   return whole ? whole : library_of(source, {Form::alone});
 }
 
@@ -153,7 +205,7 @@ Object Pipelines::make(const KernelSource& source,
                        uint64_t launch_bound) {
   const AutoreleasePool pool;
   const Object library = library_of(source, request);
-  const std::string name = request.form == Form::whole
+  const std::string name = request.form != Form::rewritten
                                ? source.entry.name
                                : std::string(msl::metal_entry_name);
   Id error = nullptr;

@@ -61,6 +61,16 @@ Object CommandQueue::fresh_queue() const {
   return queue;
 }
 
+Object CommandQueue::fresh_fence() const {
+  const AutoreleasePool pool;
+  Object fence = adopted(send(device_.get(), new_fence));
+  if (!fence) {
+    throw DeviceError(
+        "[stream] Metal cannot make another fence. Use fewer streams.");
+  }
+  return fence;
+}
+
 Object CommandQueue::fresh_commands() const {
   Object commands = retained(send(queue_.get(), command_buffer));
   if (!commands) {
@@ -86,6 +96,7 @@ void CommandQueue::submit(std::string name, Method<Id()> make_encoder,
     throw DeviceError(
         formatted("[launch] Metal cannot encode {}. Free some arrays.", name));
   }
+  send(commands.encoder, wait_for_fence, fence_.get());
   try {
     encode(commands);
   } catch (...) {
@@ -93,7 +104,13 @@ void CommandQueue::submit(std::string name, Method<Id()> make_encoder,
     send(commands.encoder, end_encoding);
     throw;
   }
+  send(commands.encoder, update_fence, fence_.get());
   send(commands.encoder, end_encoding);
+  if (is_foreign_ && commands.has_untracked) {
+    // The queue's owner knows nothing of our fence, before or after.
+    retire_all();
+    commands.must_finish = true;
+  }
   send(buffer.get(), commit);
   pending_.push_back(
       {std::move(buffer), std::move(name), std::move(commands.resources)});
@@ -120,9 +137,7 @@ void CommandQueue::retire_oldest() {
   }
 }
 
-void CommandQueue::wait() {
-  const AutoreleasePool pool;
-  const std::scoped_lock lock(mutex_);
+void CommandQueue::retire_all() {
   if (is_foreign_) {
     pending_.push_back({fresh_commands(), "the queue's own work"});
     send(pending_.back().commands.get(), commit);
@@ -130,6 +145,12 @@ void CommandQueue::wait() {
   while (!pending_.empty()) {
     retire_oldest();
   }
+}
+
+void CommandQueue::wait() {
+  const AutoreleasePool pool;
+  const std::scoped_lock lock(mutex_);
+  retire_all();
   if (failed_.empty()) {
     return;
   }
@@ -141,11 +162,29 @@ void CommandQueue::wait() {
   if (!is_foreign_) {
     queue_ = fresh_queue();
   }
+  fence_ = fresh_fence();
   throw DeviceError(formatted("[wait] Metal aborted {}: {}.", names, failure_));
+}
+
+void CommandQueue::copy_bytes(const Region& to, const Region& from,
+                              uint64_t size_bytes, uint64_t from_step) {
+  const ByteCopy& kernel =
+      byte_copy_.get(0, [&] { return ByteCopy(device_.get()); });
+  submit("a copy", compute_encoder, [&](Commands& commands) {
+    commands.keep(to);
+    commands.keep(from);
+    commands.resources.push_back(kernel.pipeline());
+    kernel.encode(commands.encoder, to, from, size_bytes, from_step);
+  });
 }
 
 void CommandQueue::blit(const Region& to, const Region& from,
                         uint64_t size_bytes) {
+  if ((to.offset_bytes | from.offset_bytes | size_bytes) % blit_step_bytes !=
+      0) {
+    copy_bytes(to, from, size_bytes, 1);
+    return;
+  }
   submit("a copy", blit_encoder, [&](Commands& commands) {
     send(commands.encoder, copy_buffer, commands.keep(from), from.offset_bytes,
          commands.keep(to), to.offset_bytes, size_bytes);
@@ -168,10 +207,15 @@ void CommandQueue::copy(void* to, const void* from, uint64_t size_bytes) {
 void CommandQueue::fill(void* to, uint8_t byte, uint64_t size_bytes) {
   const AutoreleasePool pool;
   const Region target = buffers_.find(to, size_bytes);
-  if ((target.offset_bytes | size_bytes) % blit_step_bytes != 0 &&
-      target.is_shared) {
-    wait();
-    std::memset(to, byte, size_bytes);
+  if ((target.offset_bytes | size_bytes) % blit_step_bytes != 0) {
+    if (target.is_shared) {
+      wait();
+      std::memset(to, byte, size_bytes);
+    } else {
+      const Object source = buffers_.temporary(1);
+      std::memset(send(source.get(), buffer_contents), byte, 1);
+      copy_bytes(target, {source}, size_bytes, 0);
+    }
     return;
   }
   submit("a fill", blit_encoder, [&](Commands& commands) {

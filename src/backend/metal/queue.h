@@ -7,6 +7,8 @@
 
 #include "backend/backend.h"
 #include "backend/metal/buffers.h"
+#include "backend/metal/byte_copy.h"
+#include "base/once_map.h"
 
 namespace metalloid::backend::metal {
 
@@ -17,9 +19,11 @@ struct Commands {
   /// Kept until it has run.
   std::vector<Object> resources;
   bool must_finish = false;
+  bool has_untracked = false;
 
   Id keep(const Region& region) {
     must_finish = must_finish || region.is_borrowed;
+    has_untracked = has_untracked || region.is_untracked;
     return resources.emplace_back(region.buffer).get();
   }
 };
@@ -50,15 +54,23 @@ class CommandQueue final : public Queue {
   };
 
   Object fresh_queue() const;
+  Object fresh_fence() const;
   Object fresh_commands() const;
   void retire_oldest();
+  void retire_all();
   void blit(const Region& to, const Region& from, uint64_t size_bytes);
+  void copy_bytes(const Region& to, const Region& from, uint64_t size_bytes,
+                  uint64_t from_step);
 
   Object device_;
   Buffers& buffers_;
   bool is_foreign_;
   mutable std::mutex mutex_;
   Object queue_;
+
+  /// Orders our command buffers, which a queue does only for tracked buffers.
+  Object fence_ = fresh_fence();
+  OnceMap<int, ByteCopy> byte_copy_;
   std::deque<Pending> pending_;
 
   /// What the next wait reports: the first cause, and all the work that failed.

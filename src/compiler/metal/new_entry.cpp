@@ -171,6 +171,10 @@ class EntryWriter {
       writer_.write(formatted("[[max_total_threads_per_threadgroup({})]]",
                               entry_.max_group_size));
     }
+    if (const auto [x, y, z] = entry_.required_group_size; x != 0) {
+      writer_.write(formatted(
+          "[[required_threads_per_threadgroup({}, {}, {})]]", x, y, z));
+    }
     writer_.write(formatted("kernel void {}(", msl::metal_entry_name));
   }
 

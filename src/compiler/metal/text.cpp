@@ -29,7 +29,10 @@ std::optional<std::string> own_text(const msl::SourceInput& input) {
         value.find("??") != std::string::npos) {
       return std::nullopt;
     }
-    text += formatted("#define {} {}\n", name, value);
+    // Apple's compiler is set to that version, and defines it.
+    if (name != "__METAL_VERSION__") {
+      text += formatted("#define {} {}\n", name, value);
+    }
   }
   const std::string decoded = decoded_source(input.text);
   llvm::StringRef source = decoded;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <utility>
 
 #include "metal/double/objects.h"
 
@@ -14,10 +15,14 @@ namespace {
 
 constexpr uint64_t max_buffer_bytes = uint64_t{6} << 30;
 constexpr size_t max_unfinished = 64;
+constexpr uint64_t private_storage = 2;
+constexpr uint64_t untracked = 1;
+constexpr uint64_t tracked = 2;
 
 enum Status : uint8_t { fresh = 0, committed = 2, completed = 4, failed = 5 };
 
 struct CommandBuffer;
+struct Fence : Lasting {};
 
 struct Queue : Lasting {
   std::deque<std::shared_ptr<CommandBuffer>> unfinished;
@@ -30,6 +35,8 @@ struct CommandBuffer : Object {
   std::shared_ptr<Queue> queue;
   std::vector<std::function<void()>> work;
   std::vector<std::shared_ptr<Buffer>> buffers;
+  std::vector<std::shared_ptr<Fence>> awaited;
+  std::vector<std::shared_ptr<Fence>> updated;
   Status status = fresh;
   bool is_encoding = false;
   std::string failure;
@@ -58,23 +65,44 @@ struct ComputeEncoder : Encoder {
   Dispatch next;
 };
 
+void run_work(CommandBuffer& commands) {
+  try {
+    for (const auto& step : std::exchange(commands.work, {})) {
+      if (commands.failure.empty()) {
+        step();
+      }
+    }
+  } catch (const std::exception& fault) {
+    commands.failure = std::string("GPU Address Fault: ") + fault.what();
+    commands.failure_code = 3;
+  }
+}
+
+/// A queue starts its command buffers in order, but one waits for another only
+/// through a fence or a tracked buffer.
+bool overtakes(const CommandBuffer& later, const CommandBuffer& earlier) {
+  const auto shares = [&](bool is_tracked) {
+    return std::ranges::any_of(later.buffers, [&](const auto& buffer) {
+      return buffer->is_tracked == is_tracked &&
+             std::ranges::count(earlier.buffers, buffer) != 0;
+    });
+  };
+  return shares(false) && !shares(true) &&
+         std::ranges::find_first_of(later.awaited, earlier.updated) ==
+             later.awaited.end();
+}
+
 void run_oldest(Queue& queue) {
   const std::shared_ptr<CommandBuffer> commands = queue.unfinished.front();
   queue.unfinished.pop_front();
   if (queue.has_failed) {
     commands->failure = "Ignored (for causing prior/excessive GPU errors)";
     commands->failure_code = 4;
+  } else if (!queue.unfinished.empty() &&
+             overtakes(*queue.unfinished.front(), *commands)) {
+    run_work(*queue.unfinished.front());
   }
-  try {
-    for (const auto& step : commands->work) {
-      if (commands->failure.empty()) {
-        step();
-      }
-    }
-  } catch (const std::exception& fault) {
-    commands->failure = std::string("GPU Address Fault: ") + fault.what();
-    commands->failure_code = 3;
-  }
+  run_work(*commands);
   queue.has_failed = !commands->failure.empty();
   commands->status = queue.has_failed ? failed : completed;
 }
@@ -91,7 +119,9 @@ Id new_buffer(Gpu& /*gpu*/, Arguments& in) {
   buffer.storage = {memory, std::free};
   buffer.data = static_cast<std::byte*>(memory);
   buffer.length = length;
-  buffer.is_private = in.next() == 32;
+  const uint64_t options = in.next();
+  buffer.is_private = (options >> 4 & 15) == private_storage;
+  buffer.is_tracked = (options >> 8 & 3) != untracked;
   return buffer.id;
 }
 
@@ -109,8 +139,11 @@ Id new_buffer_no_copy(Gpu& /*gpu*/, Arguments& in) {
 
 void add_device_methods() {
   method<Gpu>("name", [](auto&, auto&) { return new_string("Test double"); });
-  method<Gpu>("supportsFamily:",
-              [](auto&, Arguments& in) { return in.next() == 5001; });
+  method<Gpu>("supportsFamily:", [](auto&, Arguments& in) {
+    const uint64_t family = in.next();
+    return family == 5001 || (family == 5002 && controls().is_macos_26);
+  });
+  method<Gpu>("newFence", [](auto&, auto&) { return make<Fence>().id; });
   method<Gpu>("maxThreadgroupMemoryLength",
               [](auto&, auto&) { return threadgroup_memory_bytes; });
   method<Gpu>("maxBufferLength", [](auto&, auto&) { return max_buffer_bytes; });
@@ -122,7 +155,14 @@ void add_device_methods() {
               new_buffer_no_copy);
   method<Buffer>("length", [](auto& self, auto&) { return self.length; });
   method<Buffer>("contents", [](auto& self, auto&) {
-    return self.is_private ? nullptr : self.data;
+    require(!self.is_private, "a private buffer has no contents");
+    return self.data;
+  });
+  method<Buffer>("storageMode", [](auto& self, auto&) {
+    return self.is_private ? private_storage : 0;
+  });
+  method<Buffer>("hazardTrackingMode", [](auto& self, auto&) {
+    return self.is_tracked ? tracked : untracked;
   });
   method<Buffer>("gpuAddress", [](auto& self, auto&) {
     return reinterpret_cast<uintptr_t>(self.data) + gpu_address_tag;
@@ -176,6 +216,18 @@ void end_encoding(Encoder& encoder, Arguments& /*in*/) {
   encoder.is_open = false;
 }
 
+template <class Kind>
+void add_encoder_methods() {
+  method<Kind>("endEncoding", end_encoding);
+  method<Kind>("waitForFence:", [](Kind& self, Arguments& in) {
+    require(self.commands().work.empty(), "a fence comes before its work");
+    self.commands().awaited.push_back(hold<Fence>(in.next()));
+  });
+  method<Kind>("updateFence:", [](Kind& self, Arguments& in) {
+    self.commands().updated.push_back(hold<Fence>(in.next()));
+  });
+}
+
 void set_slot(ComputeEncoder& encoder, Slot slot, uint64_t index) {
   require(index < buffer_slots, "a buffer's index must be under 31");
   encoder.next.slots[index] = std::move(slot);
@@ -183,7 +235,7 @@ void set_slot(ComputeEncoder& encoder, Slot slot, uint64_t index) {
 
 void add_compute_methods() {
   using Self = ComputeEncoder;
-  method<Self>("endEncoding", end_encoding);
+  add_encoder_methods<Self>();
   method<Self>("setComputePipelineState:", [](Self& self, Arguments& in) {
     self.next.pipeline = hold<Pipeline>(in.next());
   });
@@ -227,7 +279,7 @@ std::byte* blit_range(const Buffer& buffer, uint64_t offset, uint64_t size) {
 
 void add_blit_methods() {
   using Self = BlitEncoder;
-  method<Self>("endEncoding", end_encoding);
+  add_encoder_methods<Self>();
   method<Self>("copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:",
                [](Self& self, Arguments& in) {
                  const Slot from{self.use(in.next()), in.next()};

@@ -13,7 +13,13 @@ namespace {
 namespace ml = metalloid;
 using ml::detail::Access;
 
+/// As `__METAL_VERSION__` has it.
+int64_t newest_version() {
+  return controls().is_macos_14 ? 310 : controls().is_macos_26 ? 400 : 320;
+}
+
 struct Options : Object {
+  int64_t version = newest_version();
   int64_t math_mode = -1;
   int64_t math_functions = -1;
   int64_t fast_math = -1;
@@ -90,12 +96,15 @@ Id new_library(Gpu& /*gpu*/, Arguments& in) {
     const bool is_fast = options.fast_math != 0 &&
                          (options.math_functions != 1 || options.math_mode < 0);
     const ml::Source source = ml::Source::from_text(
-        text, {.math = is_fast                  ? ml::Math::fast
-                       : options.math_mode == 1 ? ml::Math::relaxed
-                                                : ml::Math::safe,
-               .file_name = "program_source"});
+        text,
+        {.defines = {{"__METAL_VERSION__", std::to_string(options.version)}},
+         .math = is_fast                  ? ml::Math::fast
+                 : options.math_mode == 1 ? ml::Math::relaxed
+                                          : ml::Math::safe,
+         .file_name = "program_source"});
     check_library(*Access::state(source)->module);
     controls().last_source = text;
+    controls().last_language_version = options.version;
     controls().last_math_mode = options.math_mode;
     controls().last_math_functions = options.math_functions;
     controls().last_fast_math = options.fast_math;
@@ -178,11 +187,11 @@ Id new_pipeline(Gpu& /*gpu*/, Arguments& in) {
 
 void add_compiler_methods() {
   add_class("MTLCompileOptions", [] { return make<Options>().id; });
-  method<Options>("setLanguageVersion:", [](auto&, Arguments& in) {
-    const uint64_t version = in.next();
-    require(
-        version == 0x30001 || (version == 0x30002 && !controls().is_macos_14),
-        "the language version must be one that the system has");
+  method<Options>("setLanguageVersion:", [](auto& self, Arguments& in) {
+    const auto version = in.next<int64_t>();
+    self.version = (version >> 16) * 100 + (version & 0xffff) * 10;
+    require(self.version >= 200 && self.version <= newest_version(),
+            "the language version must be one that the system has");
   });
   method<Options>("setMathMode:", [](auto& self, Arguments& in) {
     self.math_mode = in.next<int64_t>();

@@ -23,9 +23,11 @@ struct Controls {
   std::string library_failure;
   bool is_out_of_memory = false;
   bool is_macos_14 = false;
+  bool is_macos_26 = false;
 
   /// Of the last library that loaded. -1 for a switch that was left alone.
   std::string last_source;
+  int64_t last_language_version = -1;
   int64_t last_math_mode = -1;
   int64_t last_math_functions = -1;
   int64_t last_fast_math = -1;

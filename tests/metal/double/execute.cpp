@@ -31,7 +31,10 @@ uint64_t host_address(uint64_t gpu_address, const Dispatch& dispatch) {
 Binding binding_of(const Slot& slot, const Dispatch& dispatch,
                    std::list<Page>& pages) {
   if (slot.buffer) {
-    return {slot.buffer->data + slot.offset, slot.buffer->length - slot.offset};
+    return {.address = slot.buffer->data + slot.offset,
+            .size_bytes = slot.buffer->length - slot.offset,
+            .lead_bytes = slot.offset,
+            .bounds_bytes = slot.buffer->length};
   }
   auto& words = pages.emplace_back().words;
   std::memcpy(words.data(), slot.bytes.data(), slot.bytes.size());
@@ -40,21 +43,37 @@ Binding binding_of(const Slot& slot, const Dispatch& dispatch,
       word = host_address(word, dispatch);
     }
   }
-  return {words.data(), slot.bytes.size(), 0, true};
+  return {.address = words.data(),
+          .size_bytes = slot.bytes.size(),
+          .is_host_value = true,
+          .bounds_bytes = slot.bytes.size()};
 }
 
-bool are_distinct(const std::vector<Binding>& bindings) {
-  for (const Binding& first : bindings) {
-    for (const Binding& second : bindings) {
-      const auto gap = reinterpret_cast<uintptr_t>(second.address) -
-                       reinterpret_cast<uintptr_t>(first.address);
-      if (&first != &second && first.address != nullptr &&
-          gap < first.size_bytes) {
-        return false;
-      }
+/// Apple's compiler takes it that no two slots alias (MSL 5.2). So it may move
+/// the loads from one before all the stores to another, as these copies do.
+std::list<std::vector<Page>> hoist_loads(const ml::msl::Entry& entry,
+                                         const Dispatch& dispatch,
+                                         std::vector<Binding>& bindings) {
+  const auto buffer_of = [&](const ml::msl::EntryParameter& parameter) {
+    return is_buffer(parameter) && parameter.type.is_enabled
+               ? dispatch.slots.at(parameter.index).buffer
+               : nullptr;
+  };
+  std::list<std::vector<Page>> copies;
+  for (size_t index = 0; index < bindings.size(); ++index) {
+    const auto buffer = buffer_of(entry.parameters[index]);
+    if (buffer && !entry.parameters[index].is_written &&
+        std::ranges::any_of(entry.parameters, [&](const auto& other) {
+          return other.is_written && buffer_of(other) == buffer;
+        })) {
+      void* copy =
+          copies.emplace_back(buffer->length / sizeof(Page) + 1).data();
+      std::memcpy(copy, buffer->data, buffer->length);
+      bindings[index].address =
+          static_cast<std::byte*>(copy) + bindings[index].lead_bytes;
     }
   }
-  return true;
+  return copies;
 }
 
 }  // namespace
@@ -99,9 +118,9 @@ void execute(const Dispatch& dispatch) {
                               dispatch.threads.depth % modulus),
                   ml::GroupSize(x, y, z), options);
   if (plan.total_threads != 0) {
-    const ml::backend::Launch launch{
-        plan, bindings, memory_bytes,
-        dispatch.resident.empty() && are_distinct(bindings)};
+    const auto copies = hoist_loads(state.source.entry, dispatch, bindings);
+    const ml::backend::Launch launch{plan, bindings, memory_bytes,
+                                     dispatch.resident.empty()};
     state.function_for(launch).launch(launch, *state.device->default_queue);
   }
 }

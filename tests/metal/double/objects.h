@@ -32,6 +32,9 @@ struct Buffer : Object {
   std::byte* data = nullptr;
   uint64_t length = 0;
   bool is_private = false;
+
+  /// If not, only a fence orders the command buffers that use it.
+  bool is_tracked = true;
 };
 
 /// A buffer's GPU address is its host address with this added.
