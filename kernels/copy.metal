@@ -1,7 +1,7 @@
-// Copies between two views of one shape. Axes are given innermost first, and
-// each is a length and the two strides.
+// Copies between two views of one shape, and converts. Axes are given innermost
+// first, and each is a length and the two strides.
 
-kernel void copy_view(device const ELEMENT* from, device ELEMENT* to,
+kernel void copy_view(device const ELEMENT* from, device RESULT* to,
                       constant long* axes, constant int& axis_count,
                       constant long& from_origin, constant long& to_origin,
                       ulong position [[thread_position_in_grid]]) {
@@ -14,5 +14,5 @@ kernel void copy_view(device const ELEMENT* from, device ELEMENT* to,
     source += index * axes[3 * axis + 1];
     target += index * axes[3 * axis + 2];
   }
-  to[target] = from[source];
+  to[target] = RESULT(from[source]);
 }

@@ -15,31 +15,6 @@ uintptr_t address_of(const Array& array) {
   return reinterpret_cast<uintptr_t>(array.data());
 }
 
-void copy_view(const Call& call, const Array& from, const Array& to) {
-  if (from.size() == 0) {
-    return;
-  }
-  // Never empty, since a buffer must not be.
-  Numbers axes = {1, 0, 0};
-  for (size_t axis = from.shape().size(); axis-- > 0;) {
-    if (from.shape()[axis] > 1) {
-      axes.insert(axes.end(), {from.shape()[axis], from.strides()[axis],
-                               to.strides()[axis]});
-    }
-  }
-  if (axes.size() > 3) {
-    axes.erase(axes.begin(), axes.begin() + 3);
-  }
-  const Span source = span_of(from);
-  const Span target = span_of(to);
-  const Kernel kernel = kernel_for(call.device(), "copy.metal", "copy_view",
-                                   Macros().set("ELEMENT", from.dtype()));
-  kernel.launch(kernel.plan(Threads{from.size()}),
-                {source.memory, target.memory, axes, axes.size() / 3,
-                 source.origin, target.origin},
-                call.stream());
-}
-
 /// True unless each axis steps over all that the finer ones span.
 bool may_repeat_elements(const Array& array) {
   std::vector<std::pair<uint64_t, uint64_t>> steps;
@@ -129,6 +104,32 @@ Array with_axis_last(const Array& array, size_t axis) {
   std::rotate(shape.begin() + at, shape.begin() + at + 1, shape.end());
   std::rotate(strides.begin() + at, strides.begin() + at + 1, strides.end());
   return array.view(std::move(shape), std::move(strides));
+}
+
+void copy_view(const Call& call, const Array& from, const Array& to) {
+  if (from.size() == 0) {
+    return;
+  }
+  // Never empty, since a buffer must not be.
+  Numbers axes = {1, 0, 0};
+  for (size_t axis = from.shape().size(); axis-- > 0;) {
+    if (from.shape()[axis] > 1) {
+      axes.insert(axes.end(), {from.shape()[axis], from.strides()[axis],
+                               to.strides()[axis]});
+    }
+  }
+  if (axes.size() > 3) {
+    axes.erase(axes.begin(), axes.begin() + 3);
+  }
+  const Span source = span_of(from);
+  const Span target = span_of(to);
+  const Kernel kernel = kernel_for(
+      call.device(), "copy.metal", "copy_view",
+      Macros().set("ELEMENT", from.dtype()).set("RESULT", to.dtype()));
+  kernel.launch(kernel.plan(Threads{from.size()}),
+                {source.memory, target.memory, axes, axes.size() / 3,
+                 source.origin, target.origin},
+                call.stream());
 }
 
 Array contiguous(const Call& call, const Array& array) {

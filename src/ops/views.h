@@ -22,6 +22,9 @@ uint64_t aligned_elements(const Array& array, uint64_t limit);
 Shape without_axis(Shape shape, size_t axis);
 Array with_axis_last(const Array& array, size_t axis);
 
+/// Queues a copy between views of one shape, which converts the elements.
+void copy_view(const Call& call, const Array& from, const Array& to);
+
 /// The array itself if it is contiguous, and otherwise a copy.
 Array contiguous(const Call& call, const Array& array);
 

@@ -29,6 +29,31 @@ def test_matmul_follows_numpy(left, right):
     np.testing.assert_allclose(y, expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize(
+    ("subscripts", "left", "right"),
+    [
+        ("ij,i->i", (2, 1000), (2,)),
+        ("i,jik->", (3,), (40, 3, 30)),
+        ("ijk,kl->ki", (3, 900, 4), (4, 50)),
+        ("iij,ki->ki", (3, 3, 999), (5, 3)),
+    ],
+)
+def test_einsum_rounds_once(torch_device, dtype, subscripts, left, right):
+    """The first factor's sum is past float16's range, and the result is not."""
+    torch, device = torch_device
+    a, b = (
+        torch.tensor(abs(normal(*shape)) * scale, device=device).to(
+            getattr(torch, dtype)
+        )
+        for shape, scale in ((left, 200), (right, 1e-3))
+    )
+    exact = torch.einsum(subscripts, a.double(), b.double())
+    half_a_step = torch.finfo(a.dtype).eps / 2 * exact.log2().floor().exp2()
+    error = ml.ops.einsum(subscripts, a, b) - exact
+    assert (error.abs() <= half_a_step + 1e-5 * exact).all()
+
+
 @st.composite
 def einsums(draw):
     """With diagonals, broadcasts, an ellipsis, and any order in memory."""

@@ -85,11 +85,14 @@ class Term {
   std::map<Label, Step> steps_;
 };
 
-/// Sums over the labels that only this operand has.
-Term without_own_labels(const Call& call, const Term& term, const Term& other,
-                        const Term& out) {
-  const Labels own = term.labels(
+/// Those that only this operand has, and that are summed.
+Labels own_labels(const Term& term, const Term& other, const Term& out) {
+  return term.labels(
       [&](Label label) { return !other.has(label) && !out.has(label); });
+}
+
+/// For float32.
+Term summed_over(const Call& call, const Term& term, const Labels& own) {
   if (own.empty()) {
     return term;
   }
@@ -162,14 +165,9 @@ Array view_along(const Term& term, int64_t JointAxis::* stride,
   return term.array().view(shape, strides);
 }
 
-}  // namespace
-
-void contract(const Call& call, const Labelled& a, const Labelled& b,
-              const Labelled& out, const MatrixTuning& tuning) {
-  const Term result(out);
-  Term left = without_own_labels(call, Term(a), Term(b), result);
-  Term right = without_own_labels(call, Term(b), Term(a), result);
-
+/// Every summed label is in both operands.
+void multiply_terms(const Call& call, Term left, Term right, const Term& result,
+                    const MatrixTuning& tuning) {
   // In the larger operand's order, so that it is the smaller that is copied.
   const Labels summed =
       (left.array().size() < right.array().size() ? right : left)
@@ -191,6 +189,50 @@ void contract(const Call& call, const Labelled& a, const Labelled& b,
             view_along(right, &JointAxis::b, batch, depth, columns),
             view_along(result, &JointAxis::out, batch, rows, columns)},
            tuning);
+}
+
+/// A 16-bit operand in float32, summed over these labels. That sum is its
+/// product with ones, which spares a wide copy of the whole.
+Term widened(const Call& call, const Term& term, const Labels& own,
+             const MatrixTuning& tuning) {
+  const Labels kept = term.labels_but(own);
+  const Array wide = call.scratch(term.view(kept).shape(), DType::float32);
+  if (own.empty()) {
+    copy_view(call, term.view(kept), wide);
+    return Term({wide, kept});
+  }
+  const Array bytes = call.scratch({}, DType::uint8);
+  const Array one = call.scratch({}, term.array().dtype());
+  call.stream().fill_bytes(bytes, 1);
+  copy_view(call, bytes, one);
+  const Array ones = one.view(term.view(own).shape(), Strides(own.size()));
+  Term sums({wide, kept});
+  multiply_terms(call, term, Term({ones, own}), sums, tuning);
+  return sums;
+}
+
+}  // namespace
+
+void contract(const Call& call, const Labelled& a, const Labelled& b,
+              const Labelled& out, const MatrixTuning& tuning) {
+  const Term left(a);
+  const Term right(b);
+  const Term result(out);
+  const Labels left_own = own_labels(left, right, result);
+  const Labels right_own = own_labels(right, left, result);
+  if (a.array.dtype() == DType::float32 ||
+      (left_own.empty() && right_own.empty())) {
+    multiply_terms(call, summed_over(call, left, left_own),
+                   summed_over(call, right, right_own), result, tuning);
+    return;
+  }
+  // A sum that is only a factor must not be rounded, or overflow, on the way.
+  const Labels order = result.labels_but({});
+  const Array wide = call.scratch(result.view(order).shape(), DType::float32);
+  multiply_terms(call, widened(call, left, left_own, tuning),
+                 widened(call, right, right_own, tuning), Term({wide, order}),
+                 tuning);
+  copy_view(call, wide, result.view(order));
 }
 
 }  // namespace metalloid::ops
