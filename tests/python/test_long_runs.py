@@ -125,3 +125,25 @@ def test_a_cuda_fault_leaves_host_arrays_and_the_cpu_usable(gpu, python):
     assert "illegal memory access" in fault and "'poke'" in fault
     assert "lost to this process" in later and '"cpu" are still usable' in later
     assert result == "[0 7]"
+
+
+SMALL_STACK = """
+import threading
+import numpy as np
+import metalloid as ml
+
+kernel = ml.compile(
+    'kernel void k(device uint* y, uint i [[thread_position_in_grid]]) {'
+    'uint all[100000]; for (uint j = 0; j < 100000; ++j) all[j] = j * y[i];'
+    'y[i] = all[y[i]]; }')["k"]
+y = np.arange(4, dtype=np.uint32)
+threading.stack_size(128 << 10)
+thread = threading.Thread(target=lambda: kernel(y, threads=4))
+thread.start()
+thread.join()
+assert y.tolist() == [0, 1, 4, 9]
+"""
+
+
+def test_a_large_local_array_needs_no_room_on_the_callers_stack(python):
+    python("-c", SMALL_STACK)

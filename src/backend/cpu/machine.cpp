@@ -8,7 +8,7 @@
 #include <optional>
 #include <thread>
 
-#include "base/checked.h"
+#include "backend/cpu/host/cpu_quota.h"
 #include "base/environment.h"
 #include "base/format.h"
 #include "base/numerals.h"
@@ -79,42 +79,12 @@ std::string processor_fields(std::initializer_list<std::string_view> keys) {
   return values;
 }
 
-uint64_t threads_in_quota(std::istream& quota_file, std::istream& period_file) {
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (quota_file >> quota && period_file >> period && quota > 0 && period > 0) {
-    return divide_rounding_up(static_cast<uint64_t>(quota),
-                              static_cast<uint64_t>(period));
-  }
-  return max_threads;
-}
-
-uint64_t cgroup_threads() {
-  std::ifstream quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  std::ifstream period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-  uint64_t threads = threads_in_quota(quota, period);
-
-  // In version 2, every group up to the root may have a quota.
-  std::string group;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    group = line.starts_with("0::/") ? line.substr(3) : group;
-  }
-  for (;; group.resize(group.rfind('/'))) {
-    std::ifstream both("/sys/fs/cgroup" + group + "/cpu.max");
-    threads = std::min(threads, threads_in_quota(both, both));
-    if (group.empty()) {
-      return threads;
-    }
-  }
-}
-
 uint64_t allowed_threads() {
   cpu_set_t set;
   const uint64_t cores = sched_getaffinity(0, sizeof(set), &set) == 0
                              ? static_cast<uint64_t>(CPU_COUNT(&set))
                              : std::thread::hardware_concurrency();
-  return std::min(cores, cgroup_threads());
+  return std::min(cores, cores_in_quota().value_or(cores));
 }
 
 #endif
