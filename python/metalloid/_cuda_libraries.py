@@ -1,11 +1,11 @@
-"""Tells the runtime where NVIDIA's wheels keep nvJitLink and cuBLAS."""
+"""Tells the runtime where NVIDIA's wheels keep nvJitLink, cuBLAS and cuDNN."""
 
 import os
 import sys
 
 from . import _core
 
-_FOLDERS = ("cu13", "nvjitlink", "cublas")
+_FOLDERS = ("cu13", "nvjitlink", "cublas", "cudnn")
 
 
 def add_nvidia_wheels() -> None:

@@ -33,7 +33,8 @@ void with_native_context(const Device& device,
   // A GPU has one primary context, so this is the back end's too.
   static auto& contexts = *new OnceMap<int, cuda::Context>;
   const int index = device.info().index;
-  const cuda::Context::Scope scope(contexts.get(
+  // A library allocates and loads code when first used, even in a capture.
+  const cuda::Context::SetupScope scope(contexts.get(
       index, [&] { return cuda::Context(cuda::Driver::system(), index); }));
   work();
 }
