@@ -21,11 +21,14 @@ void SourceArguments::add_kernel_options(std::vector<Option>& options) {
        {"--constant", "NAME=VALUE", "Set a function constant, by name or index",
         &constants_},
        {"--math", "safe|relaxed|fast", "Floating-point rules (default: safe)",
-        &math_}});
+        &math_},
+       {"--unchecked", "", "Leave out the guards on arrays' bounds",
+        &unchecked_}});
 }
 
 Source SourceArguments::load() const {
-  CompileOptions options{.include_dirs = include_dirs_};
+  CompileOptions options{.include_dirs = include_dirs_,
+                         .unchecked = unchecked_};
   for (const std::string& text : defines_) {
     const bool has_value = text.find('=') != std::string::npos;
     const auto [name, value] =

@@ -29,6 +29,7 @@ class SourceArguments {
   Option::Repeated include_dirs_;
   Option::Repeated defines_;
   Option::Repeated constants_;
+  bool unchecked_ = false;
 };
 
 }  // namespace metalloid::cli

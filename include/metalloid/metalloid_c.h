@@ -110,6 +110,9 @@ typedef struct metalloid_compile_options {
   /* The source's name in errors. `#include "..."` looks beside it. */
   const char* file_name;
   int32_t math;
+
+  /* 1 leaves out the guards that keep a kernel within its arrays. */
+  int32_t unchecked;
 } metalloid_compile_options;
 
 /* Reads MSL text. `options` may be NULL. */

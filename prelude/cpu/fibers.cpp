@@ -64,7 +64,7 @@ extern "C" {
 const Work* __cpu_work_of(const Lane& lane) { return &lane.team->work; }
 
 void __cpu_run_fiber(Lane& lane) {
-  Thread thread = {lane.place(), &lane};
+  Thread thread = {lane.place(), &lane, &lane.team->work};
   __cpu_kernel(thread);
   thread.lane->end();
   __cpu_switch(thread.lane);

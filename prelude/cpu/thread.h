@@ -11,6 +11,7 @@ struct Thread {
 
   // Null unless it is a fiber.
   Lane* lane;
+  const Work* work;
 };
 
 }  // namespace __rt

@@ -21,6 +21,7 @@ void for_each_thread(const Work& work) {
       Thread thread;
       thread.place.position = {x, origin.y + unit.y, origin.z + unit.z};
       thread.place.threads = geometry.threads;
+      thread.work = &work;
       __cpu_kernel(thread);
     }
     left -= count;
@@ -51,7 +52,8 @@ void for_each_group(const Work& work) {
                        group.size,
                        geometry.block_size,
                        row + u32(x - first)},
-                      nullptr});
+                      nullptr,
+                      &work});
       }
       row += group.size.x;
       const bool ends_plane = ++y == group.size.y;
@@ -107,6 +109,29 @@ u32 __cpu_live_lanes(const Thread& thread) {
   const SmallTriple size = thread.place.size;
   const u32 rest = size.x * size.y * size.z - thread.place.index / 32 * 32;
   return ~0U >> (rest < 32 ? 32 - rest : 0);
+}
+
+u64 __cpu_array_lead(const Thread& thread, u32 parameter) {
+  return thread.work->bounds[parameter].lead;
+}
+
+u64 __cpu_array_size(const Thread& thread, u32 parameter) {
+  return thread.work->bounds[parameter].size;
+}
+
+__attribute__((noinline, cold)) void __cpu_note_fault(Faults* faults, u64 site,
+                                                      u64 offset, u64 size,
+                                                      u64 x, u64 y, u64 z) {
+  Fault& fault = GuardSite{site}.is_write() ? faults->write : faults->read;
+  if (fault.site.bits == 0) {
+    fault = {{site}, offset, size, {x, y, z}};
+  }
+}
+
+void __cpu_fault(const Thread& thread, u64 site, u64 offset, u64 size) {
+  const Triple position = thread.place.position;
+  __cpu_note_fault(thread.work->faults, site, offset, size, position.x,
+                   position.y, position.z);
 }
 
 // The scheduler counts SIMD groups at a barrier.

@@ -1,6 +1,7 @@
 // What the host gives a compiled kernel to do. The host includes this file too.
 #pragma once
 
+#include "../entry/faults.h"
 #include "../entry/place.h"
 
 namespace __rt {
@@ -18,6 +19,10 @@ struct Work {
 
   // Room for the threadgroup variables, aligned to a cache line.
   void* variables;
+
+  // For each of the entry's parameters.
+  const Bounds* bounds;
+  Faults* faults;
 };
 
 struct GroupPlace {

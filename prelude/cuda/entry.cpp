@@ -1,4 +1,5 @@
-// What an entry point calls before the kernel.
+// What an entry point calls before the kernel, and after a fault.
+#include "../entry/faults.h"
 #include "locate.h"
 #include "warp.h"
 
@@ -17,6 +18,9 @@ Registers read_registers() {
           READ_TRIPLE(nctaid)};
 }
 
+// Lets one thread at a time reach for the host's memory, which is slow.
+__attribute__((address_space(1))) int is_reporting;
+
 }  // namespace
 
 extern "C" {
@@ -29,6 +33,39 @@ bool __msl_cuda_locate(const Geometry* geometry, Place* place) {
 
 bool __msl_cuda_read_geometry(const Scalars* given, Geometry* geometry) {
   return read_geometry(facts, read_registers(), *given, *geometry);
+}
+
+// A GPU guards no read for its own sake. For a parameter, `size` may be
+// anything.
+void __msl_cuda_report(const Geometry* geometry, const Guards* guards, u64 bits,
+                       u64 offset, u64 size) {
+  const GuardSite site = {bits};
+  auto* flag = (int*)&is_reporting;
+  if (!site.is_write() || *(volatile int*)flag != 0 ||
+      __nvvm_atom_cas_gen_i(flag, 0, 1) != 0) {
+    return;
+  }
+  volatile FaultReport& report = *guards->report;
+  if (report.is_ready == 0) {
+    Place place;
+    __msl_cuda_locate(geometry, &place);
+    Bounds bounds = {0, size};
+    if (site.object() == GuardSite::Object::parameter) {
+      bounds = reinterpret_cast<const Bounds*>(guards + 1)[site.number()];
+    }
+    report.fault.site.bits = bits;
+    report.fault.offset = offset;
+    report.fault.size = bounds.size;
+    report.fault.thread.x = place.position.x;
+    report.fault.thread.y = place.position.y;
+    report.fault.thread.z = place.position.z;
+    report.lead = bounds.lead;
+    report.kernel = guards->kernel;
+    __nvvm_membar_sys();
+    report.is_ready = 1;
+    __nvvm_membar_sys();
+  }
+  *(volatile int*)flag = 0;
 }
 
 }  // extern "C"

@@ -22,6 +22,7 @@ def compile(
     defines: Defines | None = None,
     constants: Constants | None = None,
     math: Math = "safe",
+    unchecked: bool = False,
 ) -> Library:
     """Reads MSL text. `library[name]` then compiles one of its kernels.
 
@@ -33,6 +34,7 @@ def compile(
         defines: Macros by name. True and None stand for 1, and False for 0.
         constants: Values of function constants, by name or index.
         math: "safe" gives IEEE results; "fast" is Metal's own default.
+        unchecked: Leaves out the guards that keep a kernel within its arrays.
     """
     if isinstance(source, str):
         source = source.encode("utf-8", "replace")
@@ -46,7 +48,7 @@ def compile(
             f"[compile] Argument 'source' is '{os.fsdecode(source)}', which is a "
             "file's name. Give MSL text, or use load() for a file."
         )
-    return _library(source, "<source>", device, include_dirs, defines, constants, math)
+    return _library(source, "<source>", device, include_dirs, defines, constants, math, unchecked)
 
 
 def load(
@@ -56,9 +58,10 @@ def load(
     defines: Defines | None = None,
     constants: Constants | None = None,
     math: Math = "safe",
+    unchecked: bool = False,
 ) -> Library:
     """`compile()` for a file. `#include "..."` also looks beside it."""
-    return _library(None, path, device, include_dirs, defines, constants, math)
+    return _library(None, path, device, include_dirs, defines, constants, math, unchecked)
 
 
 def _library(
@@ -69,6 +72,7 @@ def _library(
     defines: Defines | None,
     constants: Constants | None,
     math: str,
+    unchecked: bool,
 ) -> Library:
     if isinstance(include_dirs, str | os.PathLike):
         include_dirs = [include_dirs]
@@ -85,6 +89,7 @@ def _library(
         {str(name): _macro_text(value) for name, value in (defines or {}).items()},
         constants,
         str(math),
+        bool(unchecked),
     )
 
 

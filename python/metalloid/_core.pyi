@@ -348,6 +348,7 @@ def make_library(
     defines: Mapping[str, str],
     constants: Mapping[Any, Any] | None,
     math: str,
+    unchecked: bool,
 ) -> Library: ...
 def export_launch(
     kernel: Kernel,

@@ -46,11 +46,13 @@ PyLibrary* make_library(nb::handle text, const nb::bytes& file_name,
                         nb::handle device,
                         const std::vector<nb::bytes>& include_dirs,
                         std::map<std::string, std::string> defines,
-                        nb::handle constants, const std::string& math) {
+                        nb::handle constants, const std::string& math,
+                        bool unchecked) {
   CompileOptions options = {.defines = std::move(defines),
                             .constants = constants_from(constants),
                             .math = math_from(math),
-                            .file_name = string_of(file_name)};
+                            .file_name = string_of(file_name),
+                            .unchecked = unchecked};
   for (const nb::bytes& folder : include_dirs) {
     options.include_dirs.push_back(string_of(folder));
   }
@@ -112,7 +114,7 @@ void bind_library(nb::module_& module) {
       });
   module.def("make_library", make_library, "text"_a.none(), "file_name"_a,
              "device"_a.none(), "include_dirs"_a, "defines"_a,
-             "constants"_a.none(), "math"_a);
+             "constants"_a.none(), "math"_a, "unchecked"_a);
 }
 
 }  // namespace metalloid::python

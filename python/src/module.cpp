@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "cli/command_line.h"
+#include "metalloid/detail/warnings.h"
 #include "metalloid/version.h"
 
 namespace metalloid::python {
@@ -26,6 +27,10 @@ void bind_module(nb::module_& module) {
   module.attr("version") = version();
   module.def("run_command_line", run_command_line);
   bind_errors(module);
+  detail::set_warning_handler([](const std::string& message) {
+    const nb::gil_scoped_acquire acquire;
+    warn(message);
+  });
   bind_device(module);
   bind_kernel(module);
   bind_library(module);

@@ -32,4 +32,8 @@ std::string Hasher::hex() const {
   return formatted("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+uint64_t quick_hash(std::span<const std::byte> bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
 }  // namespace metalloid

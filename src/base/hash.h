@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,5 +27,8 @@ class Hasher {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// 64 bits of XXH3, for a table in memory.
+uint64_t quick_hash(std::span<const std::byte> bytes);
 
 }  // namespace metalloid

@@ -147,6 +147,11 @@ CompileOptions options_from(const Call& call,
                 ". Give METALLOID_MATH_SAFE, _RELAXED or _FAST.");
   }
   options.math = modes[given.math];
+  if (given.unchecked != 0 && given.unchecked != 1) {
+    call.refuse("unchecked is " + std::to_string(given.unchecked) +
+                ". Give 0 or 1.");
+  }
+  options.unchecked = given.unchecked == 1;
   return options;
 }
 

@@ -6,7 +6,8 @@ set(folder ${PROJECT_BINARY_DIR}/libexec/metalloid)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   *.cpp)
 list(FILTER sources INCLUDE REGEX "/")
-add_executable(metalloid_compiler_program ${sources} entry.cpp variant.cpp)
+add_executable(metalloid_compiler_program ${sources} entry.cpp intervals.cpp
+  variant.cpp)
 set_target_properties(metalloid_compiler_program PROPERTIES
   OUTPUT_NAME metalloid-compiler RUNTIME_OUTPUT_DIRECTORY ${folder})
 target_include_directories(metalloid_compiler_program PRIVATE ${PROJECT_SOURCE_DIR})

@@ -44,6 +44,7 @@ void BoundArguments::bind_the_rest() {
       if (given != plan_.threadgroup_memory.end()) {
         binding.size_bytes =
             round_up(given->second, planner::memory_step_bytes);
+        binding.bounds_bytes = binding.size_bytes;
       }
       binding.offset_bytes = memory_bytes_;
       memory_bytes_ += binding.size_bytes;
@@ -64,7 +65,11 @@ Binding BoundArguments::bind(size_t index, const Argument& argument) {
     return bind_numbers(index, *numbers);
   }
   if (const auto* view = std::get_if<Strided>(&argument.value)) {
-    return bind_array(index, view->array, true);
+    Binding binding = bind_array(index, view->array, true);
+    if (view->is_bounded_by_storage) {
+      bound(index, state_of(view->array).memory, binding);
+    }
+    return binding;
   }
   return bind_bytes(index, std::get<Bytes>(argument.value).data);
 }
@@ -73,8 +78,18 @@ Binding BoundArguments::bind_array(size_t index, const Array& array,
                                    bool as_it_is) {
   const ArrayState& state = state_of(array);
   ArgumentCheck(kernel_, index).array(state, as_it_is);
-  extents_[index] = state.reach;
-  return {.address = state.data, .size_bytes = state.reach.size_bytes()};
+  Binding binding = {.address = state.data,
+                     .size_bytes = state.reach.size_bytes()};
+  bound(index, state.reach, binding);
+  return binding;
+}
+
+void BoundArguments::bound(size_t index, const Extent& extent,
+                           Binding& binding) {
+  extents_[index] = extent;
+  binding.lead_bytes =
+      reinterpret_cast<uintptr_t>(binding.address) - extent.begin;
+  binding.bounds_bytes = extent.size_bytes();
 }
 
 Binding BoundArguments::bind_numbers(size_t index,
@@ -99,7 +114,10 @@ Binding BoundArguments::bind_numbers(size_t index,
       element += parameter.element_size_bytes;
     }
   }
-  return {.address = start, .size_bytes = size, .is_host_value = true};
+  return {.address = start,
+          .size_bytes = size,
+          .is_host_value = true,
+          .bounds_bytes = size};
 }
 
 Binding BoundArguments::bind_bytes(size_t index,
@@ -108,7 +126,10 @@ Binding BoundArguments::bind_bytes(size_t index,
   std::byte* start =
       values_.add(bytes.size(), kernel_.parameters[index].alignment_bytes);
   std::copy(bytes.begin(), bytes.end(), start);
-  return {.address = start, .size_bytes = bytes.size(), .is_host_value = true};
+  return {.address = start,
+          .size_bytes = bytes.size(),
+          .is_host_value = true,
+          .bounds_bytes = bytes.size()};
 }
 
 bool BoundArguments::has_overlap() {

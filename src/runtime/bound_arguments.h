@@ -29,6 +29,7 @@ class BoundArguments {
   backend::Binding bind_array(size_t index, const Array& array, bool as_it_is);
   backend::Binding bind_numbers(size_t index, std::span<const Number> numbers);
   backend::Binding bind_bytes(size_t index, std::span<const std::byte> bytes);
+  void bound(size_t index, const Extent& extent, backend::Binding& binding);
   bool has_overlap();
 
   const KernelState& kernel_;

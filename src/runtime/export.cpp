@@ -49,6 +49,7 @@ ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
   cuda::Dispatch dispatch = cuda::one_dispatch(state.source.entry, plan);
   backend::Variant& variant = dispatch.variant;
   variant.is_distinct = !options.may_alias;
+  variant.is_unchecked = true;
   const std::string hash = Hasher()
                                .add(backend::build_identity())
                                .add(source_key(state.source))

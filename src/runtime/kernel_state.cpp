@@ -14,8 +14,11 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
                          backend::KernelSource kernel_source)
     : device(std::move(owner)), source(std::move(kernel_source)) {
   const backend::Backend& hardware = device->backend;
-  const backend::FunctionInfo& info =
-      function_of(hardware.compiler().likeliest_variant(source.entry)).info();
+  backend::Variant likeliest =
+      hardware.compiler().likeliest_variant(source.entry);
+  likeliest.is_unchecked = source.is_unchecked;
+  likeliest.proved_parameters = source.is_unchecked ? 0 : prover_.proved();
+  const backend::FunctionInfo& info = function_of(likeliest).info();
   facts = facts_of(source.entry, info, hardware.info().target);
   if (hardware.info().target != Target::cpu) {
     facts.compute_units = std::max(hardware.info().compute_units, 1U);
@@ -45,6 +48,8 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
 const backend::Function& KernelState::function_for(
     const backend::Launch& launch) {
   backend::Variant variant = device->backend.variant_for(source.entry, launch);
+  variant.is_unchecked = source.is_unchecked;
+  variant.proved_parameters = source.is_unchecked ? 0 : prover_.prove(launch);
   const Size3& block = launch.plan.block_size;
   const uint64_t threads = block.x * block.y * block.z;
   const auto revised = [&]() -> const backend::Function& {

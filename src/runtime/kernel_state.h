@@ -6,6 +6,7 @@
 #include "base/once_map.h"
 #include "check/program.h"
 #include "plan/planner.h"
+#include "runtime/launch_prover.h"
 #include "runtime/state.h"
 #include "runtime/tuned_sizes.h"
 
@@ -24,7 +25,8 @@ struct KernelState {
     return source.entry.parameters[positions[parameter]].is_written;
   }
 
-  /// Compiles another variant if this launch needs one.
+  /// Compiles another variant if this launch needs one. A launch that is
+  /// certain to overrun an array is a LaunchError.
   const backend::Function& function_for(const backend::Launch& launch);
 
   /// The kernel as the checker runs it, compiled when first asked for.
@@ -48,6 +50,7 @@ struct KernelState {
  private:
   const backend::Function& function_of(const backend::Variant& variant);
 
+  LaunchProver prover_{source.entry, device->backend.info().target};
   OnceMap<backend::Variant, std::unique_ptr<backend::Function>> functions_;
   OnceMap<backend::Variant, check::Program> checked_programs_;
 };

@@ -6,6 +6,7 @@
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/translation.h"
 #include "backend/cuda/variants.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/format.h"
 #include "base/text_encoding.h"
@@ -30,8 +31,13 @@ backend::KernelSource detail::SourceState::kernel(
     merged.insert_or_assign(key, value);
   }
   auto [entry, bitcode] = module->kernel(name, merged);
-  return {module, std::move(entry), std::move(bitcode), std::move(merged), math,
-          text};
+  return {.module = module,
+          .entry = std::move(entry),
+          .bitcode = std::move(bitcode),
+          .constants = std::move(merged),
+          .math = math,
+          .text = text,
+          .is_unchecked = is_unchecked};
 }
 
 std::vector<std::string> detail::included_files(const Source& source) {
@@ -50,7 +56,9 @@ Source Source::from_text(std::string_view text, CompileOptions options) {
   return Source(std::make_shared<const detail::SourceState>(detail::SourceState{
       std::move(module), std::move(options.constants), options.math,
       std::make_shared<const backend::SourceText>(
-          backend::SourceText{as_utf8(options.file_name), as_utf8(text)})}));
+          backend::SourceText{as_utf8(options.file_name), as_utf8(text)}),
+      options.unchecked ||
+          environment_variable("METALLOID_UNCHECKED") == "1"}));
 }
 
 Source Source::from_file(const std::string& path, CompileOptions options) {

@@ -81,6 +81,12 @@ void add_memory_functions(Driver& driver) {
     FakeGpu::state().allocations[*address] = bytes;
     return status::success;
   };
+  driver.register_host_memory = [](void*, size_t, unsigned) {
+    return status::success;
+  };
+  driver.device_address_of = [](void** address, void* host, unsigned) {
+    return give(address, host);
+  };
   driver.free = [](Address address) {
     FakeGpu::state().allocations.erase(address);
     std::free(const_cast<void*>(address));

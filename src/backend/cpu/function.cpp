@@ -6,6 +6,7 @@
 
 #include "backend/cpu/fiber_team.h"
 #include "backend/cpu/kernel_call.h"
+#include "backend/cpu/launch_faults.h"
 #include "backend/cpu/machine.h"
 #include "backend/cpu/parallel_loop.h"
 #include "backend/geometry.h"
@@ -56,7 +57,7 @@ class CpuFunction final : public Function {
               uint32_t threads)
       : info_{.static_memory_bytes = entry.static_memory_bytes,
               .method = method_of(entry.traits)},
-        name_(entry.name),
+        entry_(entry),
         traits_(entry.traits),
         threads_(threads) {
     if (binary.size() > sizeof(header_)) {
@@ -88,31 +89,36 @@ class CpuFunction final : public Function {
     const auto unit_threads = static_cast<double>(unit.x * unit.y * unit.z);
     double unit_ns = thread_ns_.load(std::memory_order_relaxed) * unit_threads;
     InterruptTimer timer;
+    LaunchFaults faults(launch);
     const uint64_t slice_count = plan.slice_count();
     for (uint64_t index = 0; index < slice_count; ++index) {
       const Slice slice = plan.slice(index);
       const Size3 units = runs_by_group(traits_) ? slice.blocks : slice.threads;
-      SliceLoop loop(*this, launch,
-                     {geometry_of(plan, slice), triple_of(units)});
+      SliceLoop loop(*this, launch, faults,
+                     {.geometry = geometry_of(plan, slice),
+                      .units = triple_of(units),
+                      .bounds = faults.bounds()});
       if (traits_.spins) {
-        loop.let_groups_wait(name_, unit.x * unit.y * unit.z);
+        loop.let_groups_wait(entry_.name, unit.x * unit.y * unit.z);
       }
       unit_ns = loop.run(unit_ns, timer);
     }
     if (unit_ns > 0) {
       thread_ns_.store(unit_ns / unit_threads, std::memory_order_relaxed);
     }
+    faults.report(entry_, has_warned_);
   }
 
  private:
   class SliceLoop final : public ParallelLoop {
    public:
     SliceLoop(const CpuFunction& function, const Launch& launch,
-              const __rt::Work& work)
+              LaunchFaults& faults, const __rt::Work& work)
         : ParallelLoop(work.units.x * work.units.y * work.units.z,
                        function.threads_),
           function_(function),
           launch_(launch),
+          faults_(faults),
           work_(work) {}
 
    private:
@@ -120,11 +126,15 @@ class CpuFunction final : public Function {
       __rt::Work work = work_;
       work.begin = begin;
       work.end = end;
+      __rt::Faults found = {};
+      work.faults = &found;
       function_.run(launch_, work);
+      faults_.add(found);
     }
 
     const CpuFunction& function_;
     const Launch& launch_;
+    LaunchFaults& faults_;
     __rt::Work work_;
   };
 
@@ -161,11 +171,12 @@ class CpuFunction final : public Function {
   SharedLibrary library_;
   void* entry_point_ = nullptr;
   CodeRange code_;
-  std::string name_;
+  msl::Entry entry_;
   msl::EntryTraits traits_;
   uint32_t threads_;
   std::vector<size_t> host_sized_parameters_;
   mutable std::atomic<double> thread_ns_ = guessed_thread_ns;
+  mutable std::atomic<bool> has_warned_ = false;
 };
 
 }  // namespace

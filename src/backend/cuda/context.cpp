@@ -12,6 +12,8 @@ Context::Context(const Driver& driver, int index)
     : driver_(driver), index_(index) {
   driver_.check(driver_.device_at(&device_, index), "open");
   driver_.check(driver_.retain_context(&handle_, device_), "open");
+  const SetupScope scope(*this);
+  fault_report_.allocate(driver_);
 }
 
 int Context::attribute(DeviceAttribute which) const {

@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "backend/cuda/driver.h"
+#include "backend/cuda/fault_report.h"
 #include "base/once_map.h"
 
 namespace metalloid::backend::cuda {
@@ -17,6 +18,7 @@ class Context {
   Context(const Driver& driver, int index);
 
   const Driver& driver() const { return driver_; }
+  const FaultReport& fault_report() const { return fault_report_; }
   int attribute(DeviceAttribute which) const;
 
   Memory allocate(uint64_t size_bytes);
@@ -61,6 +63,7 @@ class Context {
   int index_;
   int device_ = 0;
   Handle handle_ = nullptr;
+  FaultReport fault_report_;
   OnceMap<int, Handle> pool_;
   std::atomic<const std::string*> last_kernel_ = nullptr;
 };

@@ -108,6 +108,8 @@ static_assert(sizeof(KernelLaunch) == 72 &&
   X(memory_info, cuMemGetInfo_v2, size_t*, size_t*)                            \
   X(allocate, cuMemAlloc_v2, void**, size_t)                                   \
   X(free, cuMemFree_v2, Address)                                               \
+  X(register_host_memory, cuMemHostRegister_v2, void*, size_t, unsigned)       \
+  X(device_address_of, cuMemHostGetDevicePointer_v2, void**, void*, unsigned)  \
   X(create_pool, cuMemPoolCreate, Handle*, const PoolProperties*)              \
   X(set_pool_attribute, cuMemPoolSetAttribute, Handle, int, void*)             \
   X(trim_pool, cuMemPoolTrimTo, Handle, size_t)                                \

@@ -1,6 +1,7 @@
 #include "backend/cuda/function.h"
 
 #include <algorithm>
+#include <bit>
 #include <forward_list>
 
 #include "backend/cuda/queue.h"
@@ -43,7 +44,7 @@ std::array<unsigned, 3> narrow(const Size3& size) {
 
 LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
                            const msl::Entry& entry)
-    : name(entry.name) {
+    : entry(*new msl::Entry(entry)), name(entry.name) {
   const Driver& driver = context.driver();
   const Context::SetupScope scope(context);
   Handle module = nullptr;
@@ -102,8 +103,17 @@ template <class Upload, class Take>
 void CudaFunction::for_each_slice(const Launch& launch, Upload upload,
                                   Take take) const {
   __rt::Geometry geometry;
-  SmallBuffer<const void*, 64> values(slots_.size() + 1);
+  SmallBuffer<const void*, 64> values(slots_.size() + 2);
   values[0] = &geometry;
+  // The guards' own fields take the place of one parameter's bounds.
+  SmallBuffer<__rt::Bounds, 64> guards(1 + launch.bindings.size());
+  guards[0] = std::bit_cast<__rt::Bounds>(
+      __rt::Guards{context_.fault_report().device_address(), &kernel_.entry});
+  for (size_t index = 0; index < launch.bindings.size(); ++index) {
+    guards[index + 1] = {launch.bindings[index].lead_bytes,
+                         launch.bindings[index].bounds_bytes};
+  }
+  values[slots_.size() + 1] = guards.data();
   for (size_t index = 0; index < slots_.size(); ++index) {
     const Binding& binding = launch.bindings[slots_[index].parameter];
     const void*& value = values[index + 1];
@@ -142,6 +152,7 @@ void CudaFunction::launch(const Launch& launch, Queue& queue) const {
   auto& stream = static_cast<CudaQueue&>(queue);
   std::forward_list<Uploaded> uploads;
   const Context::Scope scope(context_);
+  stream.throw_earlier_fault();
   for_each_slice(
       launch,
       [&](const Binding& value) {

@@ -15,6 +15,8 @@ struct LoadedKernel {
   LoadedKernel(const Context& context, const Binary& binary,
                const msl::Entry& entry);
 
+  /// A fault names it, so it is never freed.
+  const msl::Entry& entry;
   std::string name;
   Handle function = nullptr;
   FunctionInfo info;

@@ -28,6 +28,7 @@ class Graph final : public Recording {
   void replay(std::span<const Step> steps, Queue& queue) override {
     auto& stream = static_cast<CudaQueue&>(queue);
     const Context::Scope scope(context_);
+    stream.throw_earlier_fault();
     // A capture takes launches but no graph, and an upload belongs to a stream.
     if (stream.is_capturing() || std::ranges::any_of(steps, needs_upload)) {
       has_missed_changes_ = true;

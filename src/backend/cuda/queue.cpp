@@ -26,6 +26,7 @@ void CudaQueue::wait() {
   for (auto& kernel : recent_) {
     kernel.store(nullptr, relaxed);
   }
+  context_.fault_report().throw_fault();
 }
 
 void CudaQueue::copy(void* to, const void* from, uint64_t size_bytes) {

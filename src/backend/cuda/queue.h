@@ -39,6 +39,18 @@ class CudaQueue final : public Queue,
   /// A copy of pageable host memory, made without waiting for the stream.
   Memory upload(const void* host, uint64_t size_bytes);
 
+  /// Throws the fault of an earlier launch on this GPU, if one has had any. The
+  /// context must be current.
+  void throw_earlier_fault() {
+    if (context_.fault_report().has_fault()) {
+      // Its other threads would report it again.
+      if (!is_capturing()) {
+        wait();
+      }
+      context_.fault_report().throw_fault();
+    }
+  }
+
   /// For the text of a later failure. The name must outlive the context.
   void note_launch(const std::string& kernel);
 

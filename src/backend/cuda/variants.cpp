@@ -5,6 +5,7 @@
 
 #include "backend/geometry.h"
 #include "base/checked.h"
+#include "prelude/entry/faults.h"
 
 namespace metalloid::backend::cuda {
 namespace {
@@ -116,7 +117,8 @@ Variant variant_for(const msl::Entry& entry, const Launch& launch,
   variant.is_sliced = plan.blocks != plan.blocks_per_slice;
   variant.is_distinct = launch.is_distinct;
   const uint64_t taken =
-      sizeof(__rt::Geometry) + sizeof(void*) * entry.parameters.size();
+      sizeof(__rt::Geometry) + sizeof(__rt::Guards) +
+      (sizeof(void*) + sizeof(__rt::Bounds)) * entry.parameters.size();
   choose_passing(entry, launch,
                  max_parameter_bytes - std::min(taken, max_parameter_bytes),
                  variant);

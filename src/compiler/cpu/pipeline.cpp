@@ -1,8 +1,11 @@
 #include "compiler/cpu/pipeline.h"
 
+#include <llvm/IR/DebugInfo.h>
+
 #include "compiler/cpu/emit.h"
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu_binary.h"
+#include "compiler/passes/guards/guards.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cpu {
@@ -11,6 +14,11 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   llvm::Module& module = *kernel.module;
   const auto machine = machine_for(job.triple);
   msl::CpuHeader header;
+
+  guard_private_accesses(kernel, job.variant);
+  guard_accesses(kernel.function(), kernel.entry, job.variant);
+  lower_guards(module);
+  llvm::StripDebugInfo(module);
 
   // Before the run-time bitcode joins, whose accesses are aligned.
   forget_alignment(module);

@@ -19,6 +19,7 @@
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/toolbox.h"
 #include "prelude/cuda/interface.h"
+#include "prelude/entry/faults.h"
 
 namespace metalloid::compiler::cuda {
 namespace {
@@ -62,6 +63,8 @@ class EntryBuilder {
         local->moveBefore(*start, start->end());
       }
     }
+    function_->setSubprogram(kernel.getSubprogram());
+    kernel.setSubprogram(nullptr);
     function_->splice(function_->end(), &kernel);
     builder_.SetInsertPoint(start);
     pass_arguments(kernel);
@@ -136,6 +139,8 @@ class EntryBuilder {
     }
     if (is_exported()) {
       types.append(exported_scalar_count, builder_.getInt32Ty());
+    } else {
+      types.push_back(builder_.getPtrTy());
     }
     const std::string symbol =
         msl::cuda_symbol(entry_.name, variant_.export_tag);
@@ -159,6 +164,10 @@ class EntryBuilder {
     if (!is_exported()) {
       pass_by_value(*function_->getArg(0), sizeof(__rt::Geometry),
                     alignof(__rt::Geometry));
+      pass_by_value(*std::prev(function_->arg_end()),
+                    sizeof(__rt::Guards) +
+                        entry_.parameters.size() * sizeof(__rt::Bounds),
+                    alignof(__rt::Guards));
     }
     for (size_t position = 0; position < bound_.size(); ++position) {
       if (is_buffer(entry_.parameters[bound_[position]])) {

@@ -1,6 +1,9 @@
 #include "compiler/cuda/pipeline.h"
 
+#include <llvm/IR/DebugInfo.h>
+
 #include "compiler/cuda/add_entry_point.h"
+#include "compiler/cuda/guard_stores.h"
 #include "compiler/cuda/machine.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/runtime.h"
@@ -106,6 +109,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
 
   // Late, so that it doubles loops that are finished, with all their accesses.
   widen_accesses(module);
+  // Guards would hide from the passes above which array a store is to.
+  guard_stores(module, kernel.entry, job.variant, facts);
+  llvm::StripDebugInfo(module);
   // Only now is it known which stores LLVM will cut up.
   isolate_stored_values(module);
   split_blocks(module, 2000);

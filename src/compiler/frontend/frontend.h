@@ -19,7 +19,7 @@ namespace metalloid::compiler {
 msl::Outline outline_of(const msl::SourceInput& input);
 
 struct EmitOptions {
-  /// Debug information has lines, and signed arithmetic on scalars has `nsw`.
+  /// Signed arithmetic on scalars has `nsw`.
   bool is_for_checker = false;
 
   /// May change each function that the kernel reaches, before it is emitted.

@@ -32,15 +32,14 @@ std::vector<const char*> flags_for(Purpose purpose) {
       // A lifetime's end would route jumps through shared blocks.
       "-disable-lifetime-markers", "-fconvergent-functions",
       "-fno-threadsafe-statics", "-fc++-static-destructors=none",
-      "-Wno-everything", "-W#warnings", "-Werror=vla",
+      // A fault names its line.
+      "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=.",
+      "-gno-column-info", "-Wno-everything", "-W#warnings", "-Werror=vla",
       "-Werror=c++11-narrowing", "-Werror=return-mismatch",
       "-Werror=address-of-temporary", "-ferror-limit", "0",
       "-fno-spell-checking", "-fno-show-column", "-fshow-overloads=best",
       "-fmacro-backtrace-limit=2", "-fcaret-diagnostics-max-lines=3"};
-  if (purpose == Purpose::check) {
-    flags.insert(flags.end(), {"-debug-info-kind=line-tables-only",
-                               "-fdebug-compilation-dir=."});
-  } else {
+  if (purpose != Purpose::check) {
     flags.push_back("-fwrapv");
   }
   if (purpose == Purpose::precompile) {

@@ -16,7 +16,7 @@ class Instance {
  public:
   enum class Purpose : uint8_t {
     compile,
-    /// With lines, and with signed overflow marked.
+    /// With signed overflow marked.
     check,
     /// The source is the standard library.
     precompile,

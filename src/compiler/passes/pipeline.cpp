@@ -7,6 +7,8 @@
 #include "compiler/passes/drop_assumptions.h"
 #include "compiler/passes/drop_unread_locals.h"
 #include "compiler/passes/fold_uniform_votes.h"
+#include "compiler/passes/guards/guards.h"
+#include "compiler/passes/guards/sites.h"
 #include "compiler/passes/infer_traits.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/localise_globals.h"
@@ -35,6 +37,7 @@ void make_neutral(Kernel& kernel, bool keeps_accesses) {
   // These need the code as Clang emitted it. LLVM may exploit whatever is
   // undefined, and inlining merges the blocks that show a loop's extent.
   verify(kernel);
+  drop_library_lines(module);
   drop_assumptions(module);
   narrow_vector_accesses(module);
   define_arithmetic(module);
@@ -43,6 +46,7 @@ void make_neutral(Kernel& kernel, bool keeps_accesses) {
 
   inline_calls(module);
   localise_globals(module);
+  report_constant_overruns(module);
   // Code that a constant switches off plays no part in the traits. Blocks and
   // loops are not merged, since uniformity depends on their shape.
   run_llvm_passes(module,
@@ -58,6 +62,10 @@ void make_neutral(Kernel& kernel, bool keeps_accesses) {
     mark_spins(module);
   }
   infer_traits(kernel);
+  if (!keeps_accesses) {
+    infer_footprint(kernel);
+    list_site_names(kernel);
+  }
   verify(kernel);
 }
 

@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
+#include "compiler/passes/guards/guards.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler {
@@ -41,6 +42,7 @@ const NamedPass promote_pass("promote-locals", promote_locals);
 }  // namespace
 
 void promote_locals(llvm::Module& module) {
+  report_constant_overruns(module);
   for (llvm::Function& function : module) {
     if (function.size() < many_blocks) {
       continue;
