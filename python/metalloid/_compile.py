@@ -48,7 +48,9 @@ def compile(
             f"[compile] Argument 'source' is '{os.fsdecode(source)}', which is a "
             "file's name. Give MSL text, or use load() for a file."
         )
-    return _library(source, "<source>", device, include_dirs, defines, constants, math, unchecked)
+    return _library(
+        source, "<source>", device, include_dirs, defines, constants, math, unchecked
+    )
 
 
 def load(
@@ -61,7 +63,9 @@ def load(
     unchecked: bool = False,
 ) -> Library:
     """`compile()` for a file. `#include "..."` also looks beside it."""
-    return _library(None, path, device, include_dirs, defines, constants, math, unchecked)
+    return _library(
+        None, path, device, include_dirs, defines, constants, math, unchecked
+    )
 
 
 def _library(

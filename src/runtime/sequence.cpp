@@ -22,17 +22,26 @@ struct RecordedLaunch {
       : kernel(std::move(of)),
         plan(std::move(checked)),
         arguments(std::move(given)),
-        bound(*kernel, plan, arguments),
-        function(plan.total_threads != 0 ? &kernel->function_for(bound.launch())
-                                         : nullptr) {}
+        bound(*kernel, plan, arguments) {
+    // The checker has more to say of an overrun than a refusal has.
+    if (!checks_every_launch()) {
+      function();
+    }
+  }
+
+  /// Null for an empty grid.
+  const backend::Function* function() {
+    if (compiled == nullptr && plan.total_threads != 0) {
+      compiled = &kernel->function_for(bound.launch());
+    }
+    return compiled;
+  }
 
   const std::shared_ptr<KernelState> kernel;
   const Plan plan;
   const std::vector<Argument> arguments;
   const BoundArguments bound;
-
-  /// Null for an empty grid.
-  const backend::Function* const function;
+  const backend::Function* compiled = nullptr;
   bool has_been_replayed = false;
 };
 
@@ -140,7 +149,8 @@ void make_changes(SequenceState& sequence, std::span<const Change> changes) {
                                                       std::move(arguments));
   }
   for (auto& [place, launch] : checked) {
-    if (launch->function != sequence.launches[place]->function) {
+    if (launch->compiled == nullptr ||
+        launch->compiled != sequence.launches[place]->compiled) {
       sequence.recording = nullptr;
     }
     sequence.launches[place] = std::move(launch);
@@ -150,10 +160,10 @@ void make_changes(SequenceState& sequence, std::span<const Change> changes) {
 /// The checker has to see what each launch leaves for the next.
 void replay_with_checks(const SequenceState& sequence, backend::Queue& queue) {
   for (const auto& launch : sequence.launches) {
-    if (launch->function != nullptr) {
+    if (launch->plan.total_threads != 0) {
       detail::check_before_launch(*launch->kernel, launch->plan,
                                   launch->arguments, queue);
-      launch->function->launch(launch->bound.launch(), queue);
+      launch->function()->launch(launch->bound.launch(), queue);
     }
   }
 }
@@ -169,8 +179,8 @@ void replay_on(SequenceState& sequence, std::span<const Change> changes,
   std::vector<backend::Step> steps;
   steps.reserve(sequence.launches.size());
   for (const auto& launch : sequence.launches) {
-    if (launch->function != nullptr) {
-      steps.push_back({*launch->function, launch->bound.launch(),
+    if (launch->plan.total_threads != 0) {
+      steps.push_back({*launch->function(), launch->bound.launch(),
                        !launch->has_been_replayed});
     }
   }

@@ -89,9 +89,11 @@ def test_mistakes_are_named_and_run_nothing(ml, kernels):
 def test_a_replay_is_checked_when_every_launch_is(ml, kernels):
     x, sequence = np.zeros(4, np.float32), ml.Sequence()
     sequence.add(kernels["shift"], x, 1.0, threads=4)
-    sequence.add(kernels["shift"], x[:2], 1.0, threads=4)
+    with pytest.raises(ml.LaunchError, match="would write index 2 of 'x'"):
+        sequence.add(kernels["shift"], x[:2], 1.0, threads=4)
     ml.set_check_every_launch(True)
     try:
+        sequence.add(kernels["shift"], x[:2], 1.0, threads=4)
         with pytest.raises(ml.CheckError, match="out-of-bounds"):
             sequence.replay()
     finally:

@@ -139,7 +139,9 @@ def test_the_cpu_guards_host_sized_memory(ml):
 def test_an_index_outside_a_table_of_functions_does_not_crash(ml):
     body = "decltype(&first) table[] = {first, second}; table[j[i]](y, 0);"
     y = np.zeros(4, np.int32)
-    with pytest.raises(ml.LaunchError, match=f"null function pointer at <source>:{LINE}"):
+    with pytest.raises(
+        ml.LaunchError, match=f"null function pointer at <source>:{LINE}"
+    ):
         compile_body(ml, body)(y, y.copy(), indices(10**9), threads=1)
 
 
@@ -158,7 +160,9 @@ def test_a_read_outside_gives_zero_and_one_warning(ml, body):
     kernel = compile_body(ml, body)
     y, z = np.full(4, -1, np.int32), np.arange(5, 9, dtype=np.int32)
     j = indices(3, 2**30, -(2**30), 0)
-    with pytest.warns(ml.KernelWarning, match=f"read index {2**30} .*:{LINE}, in thread 1"):
+    with pytest.warns(
+        ml.KernelWarning, match=f"read index {2**30} .*:{LINE}, in thread 1"
+    ):
         kernel(y, z, j, groups=1, group_size=4)
     assert y.tolist() == [8, 0, 0, 5]
     with warnings.catch_warnings():
@@ -235,7 +239,9 @@ def test_a_proof_follows_the_values_of_each_launch(ml, arena):
     )["f"]
     (y,) = arena.carve(12)
     kernel(y, (4, 3), threads=(8, 8))
-    with pytest.raises(ml.LaunchError, match=r"index 12 .* thread \(2, 2, 0\)") as error:
+    with pytest.raises(
+        ml.LaunchError, match=r"index 12 .* thread \(2, 2, 0\)"
+    ) as error:
         kernel(y, (5, 3), threads=(8, 8))
     assert (error.value.value, error.value.limit) == (12, 12)
 

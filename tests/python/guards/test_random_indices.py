@@ -12,7 +12,12 @@ KERNELS = int(
     or (200 if os.environ.get("METALLOID_TEST_FULL") else 25)
 )
 LAUNCHES = 24
-TYPES = {"int": (32, True), "uint": (32, False), "short": (16, True), "long": (64, True)}
+TYPES = {
+    "int": (32, True),
+    "uint": (32, False),
+    "short": (16, True),
+    "long": (64, True),
+}
 
 
 def wrap(value, type_name):
@@ -61,7 +66,10 @@ STORES = [
     (1, "{p}[{at}] = 7;"),
     (1, "{p}[{at}] = 7;"),
     (1, "{p}[{at}] = max({p}[{at}], 7);"),
-    (1, "atomic_store_explicit((device atomic_int*){p} + {at}, 7, memory_order_relaxed);"),
+    (
+        1,
+        "atomic_store_explicit((device atomic_int*){p} + {at}, 7, memory_order_relaxed);",
+    ),
     (3, "*(device packed_int3*)({p} + {at}) = 7;"),
     (1, "put({p}, {at});"),
 ]
@@ -96,7 +104,9 @@ class Program:
                 return Expression(f"{kind}({fixed})", lambda _: wrap(fixed, kind))
             name = pick.choice(self.names)
             return Expression(f"{kind}({name})", lambda given: wrap(given[name], kind))
-        a = self.number(depth - 1, kind if pick.random() < 0.8 else pick.choice([*TYPES]))
+        a = self.number(
+            depth - 1, kind if pick.random() < 0.8 else pick.choice([*TYPES])
+        )
         if pick.random() < 0.4:
             fixed = pick.randint(1, 5)
             b, forms = Expression(f"{kind}({fixed})", lambda _: fixed), BY_CONSTANT
@@ -105,7 +115,9 @@ class Program:
         form = pick.choice([*forms])
         return Expression(
             f"{kind}({form.format(f'{kind}({a.text})', b.text)})",
-            lambda given: wrap(forms[form](wrap(a.value(given), kind), b.value(given)), kind),
+            lambda given: wrap(
+                forms[form](wrap(a.value(given), kind), b.value(given)), kind
+            ),
         )
 
     def test(self):
@@ -118,7 +130,9 @@ class Program:
 
     def block(self, depth):
         makers = [self.store] + [self.branch, self.loop] * bool(depth)
-        parts = [self.pick.choice(makers)(depth) for _ in range(self.pick.randint(1, 2))]
+        parts = [
+            self.pick.choice(makers)(depth) for _ in range(self.pick.randint(1, 2))
+        ]
 
         def run(given, writes):
             for _, part in parts:
@@ -129,9 +143,12 @@ class Program:
     def store(self, _):
         width, form = self.pick.choice(STORES)
         # A 64-bit index could wrap round the address space, and back inside.
-        at = self.number(self.pick.randrange(3), self.pick.choice(["int", "uint", "short"]))
+        at = self.number(
+            self.pick.randrange(3), self.pick.choice(["int", "uint", "short"])
+        )
         is_y = self.pick.choice(
-            [Expression("true", lambda _: True), Expression("false", lambda _: False)] * 2
+            [Expression("true", lambda _: True), Expression("false", lambda _: False)]
+            * 2
             + [self.test()]
         )
         return form.format(p=f"({is_y.text} ? y : z)", at=at.text), (
@@ -197,11 +214,15 @@ def test_random_kernels_stay_in_their_arrays_and_fail_as_the_model_says(ml, aren
             ]
             inside = [w & set(range(n)) for w, n in zip(writes, lengths, strict=True)]
             y, z = arena.carve(*lengths)
-            case = f"seed {seed}: {threads} {size} {a} {b} {j} {lengths}\n{program.source}"
+            case = (
+                f"seed {seed}: {threads} {size} {a} {b} {j} {lengths}\n{program.source}"
+            )
             # A new kernel each time, since one that has had guards keeps them.
             kernel = library.kernel("f", {})
             try:
-                kernel(y, z, arena.put(np.int32(j)), a, b, threads=threads, group_size=size)
+                kernel(
+                    y, z, arena.put(np.int32(j)), a, b, threads=threads, group_size=size
+                )
                 arena.wait()
                 outcome = "ran"
             except ml.LaunchError as error:
