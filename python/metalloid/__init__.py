@@ -25,9 +25,9 @@ from ._core import (
     launch_counts,
     profiles,
     set_check_every_launch,
-    strided,
 )
 from ._metal_kernel import metal_kernel
+from ._strided import strided
 from .errors import (
     ArgumentError,
     CheckError,

@@ -96,13 +96,6 @@ class Parameter:
     @property
     def element_size_bytes(self) -> int: ...
 
-class strided:
-    """Binds a view as it is: the kernel applies the strides itself."""
-
-    def __init__(self, array: Any) -> None: ...
-    @property
-    def array(self) -> Any: ...
-
 class TuneCandidate:
     """A size that was tried."""
 
@@ -221,6 +214,11 @@ class CheckReport:
 class Kernel:
     """One entry point of a Library."""
 
+    #: Equal, in any process, only for the same kernel.
+    _identity: str
+    #: The positions and the names of the parameters that it writes.
+    _written: frozenset[int | str]
+
     def __call__(
         self,
         *arguments: Any,
@@ -279,6 +277,11 @@ class Kernel:
     ) -> CheckReport:
         """Runs the launch on the CPU, and reports races and other faults."""
     def _check_leniently(self, *arguments: Any, **keywords: Any) -> CheckReport: ...
+    def _launch(self, *arguments: Any, **keywords: Any) -> None: ...
+    def _run(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any], is_lenient: bool, /
+    ) -> None:
+        """Launches without asking the arrays' framework."""
     def _launch_leniently(self, *arguments: Any, **keywords: Any) -> None: ...
     def _plan_leniently(self, **keywords: Any) -> Plan: ...
     def _count_launch(self) -> None: ...
@@ -361,6 +364,15 @@ def compile_cubin(library: Library, name: str, architecture: int) -> bytes: ...
 def layout_of(
     array: Any, operation: str, name: str
 ) -> tuple[str, tuple[int, ...], tuple[int, ...], bool, int]: ...
+def address_of(array: Any, /) -> int: ...
+def recorder_of(values: abc.Iterable[Any], /) -> Any:
+    """The Framework that has to make a call on these values, or None."""
+
+def is_traced(values: abc.Iterable[Any], /) -> bool: ...
+def call_key(inputs: Any, settings: tuple[Any, ...]) -> abc.Hashable:
+    """Equal for calls that differ only in their inputs' contents. None for one that
+    is unusual, is checked, or has a recorder."""
+
 def new_on_gpu(
     shape: abc.Sequence[int], dtype: str, gpu: int, fill: bytes, /
 ) -> Any: ...

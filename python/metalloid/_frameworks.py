@@ -2,18 +2,21 @@
 only once one of its own arrays or dtypes has been seen."""
 
 import contextlib
+import functools
 import importlib
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from . import _core
+from . import _core, _mlx_writes
+from ._core import Kernel
+from ._mlx_writes import Target, other_references
+from ._strided import array_in
 from .errors import ArgumentError, Error
 
 HOST = -1
 METAL = 1 << 20
 Shape = tuple[int, ...]
-Run = Callable[[Sequence[Any]], list[Any]]
 
 
 class GradientError(Error, ValueError, NotImplementedError):
@@ -67,6 +70,18 @@ class Framework:
             return _core.new_on_gpu(shape, dtype, gpu, element.tobytes())
         return numpy.full(shape, element)
 
+    def allocator(
+        self, shape: Shape, dtype: str, gpu: int, value: float | None
+    ) -> Callable[[], Any]:
+        """What makes one such array after another: empty, or full of `value`."""
+        if value is None:
+            return functools.partial(self.empty, shape, dtype, gpu)
+        return functools.partial(self.full, shape, dtype, gpu, value)
+
+    def layout(self, array: Any, name: str) -> tuple[str, Shape, Shape, bool, int]:
+        """Its dtype, shape and strides, whether it is contiguous, and its GPU."""
+        return _core.layout_of(array, "metal_kernel", name)
+
     def finish(self, result: Any) -> Any:
         """What the caller gets, once a kernel has written `result`."""
         return result
@@ -84,12 +99,6 @@ class Framework:
 
     def default_gpu(self) -> int:
         return HOST
-
-    def without_gradient(
-        self, subject: str, run: Run, inputs: Sequence[Any]
-    ) -> list[Any]:
-        """`run(inputs)`. A gradient through it raises an error about `subject`."""
-        return run(inputs)
 
     def on_stream(self, stream: Any) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
@@ -110,7 +119,19 @@ class Torch(Framework):
 
     def __init__(self) -> None:
         self.torch: Any = importlib.import_module("torch")
-        self._function: Any = None
+
+    @functools.cached_property
+    def _recording(self) -> Any:
+        return importlib.import_module(f"{__package__}._pytorch")
+
+    def launch(self, *call: Any) -> None:
+        self._recording.launches.launch(*call)
+
+    def replay(self, *sequence: Any) -> None:
+        self._recording.launches.replay(*sequence)
+
+    def run_operation(self, *call: Any) -> Any:
+        return self._recording.operations.run(*call)
 
     def _options(self, dtype: str, gpu: int) -> dict[str, Any]:
         device = {HOST: "cpu", METAL: "mps"}.get(gpu, gpu)
@@ -122,6 +143,31 @@ class Torch(Framework):
     def full(self, shape: Shape, dtype: str, gpu: int, value: float) -> Any:
         return self.torch.full(shape, value, **self._options(dtype, gpu))
 
+    def allocator(
+        self, shape: Shape, dtype: str, gpu: int, value: float | None
+    ) -> Callable[[], Any]:
+        if value is not None or not shape:
+            return super().allocator(shape, dtype, gpu, value)
+        # PyTorch reads these forms of its arguments fastest.
+        options = self._options(dtype, gpu)
+        options["device"] = self.torch.device(options["device"])
+        return functools.partial(self.torch.empty, *shape, **options)
+
+    def traced_allocator(
+        self, inputs: Sequence[Any], shape: Shape, dtype: str, value: float | None
+    ) -> Callable[[], Any]:
+        return functools.partial(
+            self._recording.launches.new_output, inputs, shape, dtype, value
+        )
+
+    def layout(self, array: Any, name: str) -> tuple[str, Shape, Shape, bool, int]:
+        if not _core.is_traced([array]):
+            return super().layout(array, name)
+        dtype = _core.dtype_name(array.dtype, "metal_kernel", name)
+        gpus = {"cuda": array.device.index, "mps": METAL}
+        gpu = gpus.get(array.device.type, HOST)
+        return dtype, tuple(array.shape), array.stride(), array.is_contiguous(), gpu
+
     def contiguous(self, array: Any) -> Any:
         return array.contiguous()
 
@@ -130,26 +176,6 @@ class Torch(Framework):
 
     def default_gpu(self) -> int:
         return self.mps_gpu
-
-    def without_gradient(
-        self, subject: str, run: Run, inputs: Sequence[Any]
-    ) -> list[Any]:
-        if not any(getattr(x, "requires_grad", False) for x in inputs):
-            return run(inputs)
-        if self._function is None:
-            self._function = self._make_function()
-        return list(self._function.apply(subject, run, *inputs))
-
-    def _make_function(self) -> type:
-        def forward(context: Any, subject: str, run: Run, *inputs: Any) -> Any:
-            context.subject = subject
-            return tuple(run(inputs))
-
-        def backward(context: Any, *_: Any) -> NoReturn:
-            refuse_gradient(context.subject, "torch.autograd.Function")
-
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-        return type("MetalKernel", (self.torch.autograd.Function,), methods)
 
     def on_stream(self, stream: Any) -> contextlib.AbstractContextManager[Any]:
         if isinstance(stream, self.torch.cuda.Stream):
@@ -206,28 +232,94 @@ class Mlx(Framework):
         if not self.has_cuda():
             self.mx.disable_compile()
 
-    def without_gradient(
-        self, subject: str, run: Run, inputs: Sequence[Any]
+    def launch(
+        self,
+        kernel: Kernel,
+        positional: tuple[Any, ...],
+        keywords: dict[str, Any],
+        is_lenient: bool,
+    ) -> None:
+        targets, read = [], []
+        for place in (*range(len(positional)), *keywords):
+            holder: Any = positional if isinstance(place, int) else keywords
+            # Python holds each argument once more while it makes the call.
+            is_temporary = other_references(holder, place) <= 1
+            array = array_in(holder[place])
+            if place in kernel._written and isinstance(array, self.mx.array):
+                name = kernel.parameters[place].name if holder is positional else place
+                subject = f"[launch] Argument '{name}' of '{kernel.name}'"
+                if is_strided := array is not holder[place]:
+                    is_temporary = other_references(vars(holder[place]), "array") <= 1
+                targets.append(Target(array, subject, is_temporary, is_strided))
+            else:
+                read.append(array)
+
+        def run() -> list[Any]:
+            kernel._run(positional, keywords, is_lenient)
+            return []
+
+        self.without_gradient(f"[launch] '{kernel.name}'", run, read, targets)
+
+    def run_operation(
+        self,
+        name: str,
+        inputs: dict[str, Any],
+        outputs: dict[str, Any],
+        settings: dict[str, Any],
     ) -> list[Any]:
+        # `out` is also among the operation's keywords.
+        held = 1 + _mlx_writes.references_of_a_call()
+        targets = [
+            Target(outputs[key], f"[{name}] Argument '{key}'", is_temporary)
+            for key in outputs
+            for is_temporary in [other_references(outputs, key) <= held]
+            if isinstance(outputs[key], self.mx.array)
+        ]
+        run = functools.partial(_core.run_operation, name, inputs, outputs, settings)
+        subject = f"[{name}] On MLX's arrays it"
+        return self.without_gradient(subject, run, list(inputs.values()), targets)
+
+    def without_gradient(
+        self,
+        subject: str,
+        run: Callable[[], list[Any]],
+        read: Sequence[Any],
+        targets: Sequence[Target] = (),
+    ) -> list[Any]:
+        """`run()`, which writes `targets` in place. A gradient through those or
+        its results raises an error about `subject`."""
+        mx = self.mx
+
         def refuse(*_: Any) -> NoReturn:
             refuse_gradient(subject, "mx.custom_function")
 
-        traced = [x for x in inputs if isinstance(x, self.mx.array)]
+        read = [x for x in read if isinstance(x, mx.array)]
         try:
-            self.mx.eval(traced)
+            _mlx_writes.take_ownership(mx, targets, read)
         except ValueError as error:
-            if "transformations" not in str(error):
+            if isinstance(error, Error) or "transformations" not in str(error):
                 raise
             raise ArgumentError(
                 f"{subject} has to run at once, but its inputs have no values under "
                 "mx.compile or mx.vmap. Call mx.disable_compile() first, or loop in "
                 "place of mx.vmap."
             ) from error
-        # Without this, MLX would take the results for constants.
-        function = self.mx.custom_function(lambda *_: run(inputs))
-        function.vjp(refuse)
-        function.jvp(refuse)
-        return list(function(*traced))
+        results = run()
+        written = {id(target.array): target.array for target in targets}
+        made = {id(x): x for x in results if isinstance(x, mx.array)} | written
+        if made:
+            # Without this, MLX would take the new values for constants.
+            function = mx.custom_function(lambda *_: list(made.values()))
+            function.vjp(refuse)
+            function.jvp(refuse)
+            guarded = function(*read, *written.values())
+            # Until then they hold the inputs, which a later write would copy.
+            mx.eval(guarded)
+            for array, value in zip(made.values(), guarded, strict=True):
+                array[...] = value
+            # The graph holds the function, which must not hold these in turn.
+            made.clear()
+        return results
 
 
 class Jax(Framework):

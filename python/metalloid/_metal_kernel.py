@@ -2,34 +2,38 @@
 
 import functools
 import math
-import numbers
+import operator
 import os
 import re
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from . import _core, _frameworks, _mlx_cuda
 from ._compile import Math, compile
 from ._core import CheckReport, Kernel
-from ._frameworks import HOST, Framework, Mlx
+from ._frameworks import HOST, Framework, Mlx, Torch
+from ._kernels import is_compiling
 from ._mlx_call import (
     Call,
     Input,
     as_list,
     framework_for,
+    read_call,
     read_input,
-    read_template,
     refuse,
+    unwrapped,
 )
-from ._mlx_source import KernelText, Specialization, checked_name
+from ._mlx_source import KernelText, Specialization, checked_name, include_dirs
+from ._mlx_writes import Target, other_references
 from .errors import ArgumentError, KernelWarning
 
 _NOT_CHECKED = (
     "[check] A launch in MLX's CUDA graph cannot be checked. Run it on MLX's CPU "
     "device, or with NumPy inputs."
 )
+_MOST_LAUNCHES_KEPT = 256
 
 
 def metal_kernel(
@@ -100,13 +104,37 @@ def _math_mode(options: Mapping[str, Any] | None) -> Math:
     )
 
 
-@functools.lru_cache(maxsize=4096)
-def _compiled(
+def _compile(
     text: KernelText, call: Specialization, math_mode: Math, device: str
 ) -> Kernel:
-    """Keyed by the whole text: clients reuse names, and remake kernels in loops."""
-    library = compile(text.whole_file(call), device, math=math_mode)
+    library = compile(text.whole_file(call), device, include_dirs(), math=math_mode)
     return library[text.entry]
+
+
+# Keyed by the whole text: clients reuse names, and remake kernels in loops.
+_compile_once = functools.lru_cache(maxsize=4096)(_compile)
+
+
+def from_recipe(recipe: tuple[Any, ...]) -> "MetalKernel":
+    """A kernel again, from the plain values that a compiled graph holds."""
+    name, math_mode, must_be_dense, *text = recipe
+    return MetalKernel(name, KernelText(*text), math_mode, must_be_dense)
+
+
+class _Launch(NamedTuple):
+    """All of a call but its inputs, worked out."""
+
+    kernel: Kernel
+    grid: dict[str, Any]
+    #: Shapes, strides and ranks, each with its place among the arguments.
+    layouts: list[tuple[int, Any]]
+    allocators: list[Callable[[], Any]]
+
+    def arguments(self, inputs: Sequence[Any], outputs: list[Any]) -> tuple[Any, ...]:
+        arguments = [*inputs, *outputs]
+        for place, layout in self.layouts:
+            arguments.insert(place, layout)
+        return tuple(arguments)
 
 
 class MetalKernel:
@@ -119,6 +147,12 @@ class MetalKernel:
         self._text = text
         self._math_mode = math_mode
         self._must_be_dense = must_be_dense
+        self._recipe = (name, math_mode, must_be_dense, *text.fields())
+        # An included file may have changed since another kernel of this text read it.
+        self._compiled = (
+            functools.cache(_compile) if text.reads_files else _compile_once
+        )
+        self._launches: dict[Hashable, _Launch] = {}
 
     def __repr__(self) -> str:
         return f"<metalloid.metal_kernel {self.name}>"
@@ -152,38 +186,66 @@ class MetalKernel:
             use_optimal_threadgroups: Ignores `threadgroup`, and runs the grid's
                 threads on one axis, rounded up to whole groups.
         """
-        count = len(self._text.output_names)
-        inputs = as_list(inputs, "inputs", len(self._text.input_names))
-        shapes = as_list(output_shapes, "output_shapes", count)
-        dtypes = as_list(output_dtypes, "output_dtypes", count)
-        if init_value is not None and not isinstance(init_value, numbers.Real):
-            raise refuse("init_value", f"is {init_value!r}. Give a real number.")
-        takes_any = use_optimal_threadgroups or (
-            isinstance(threadgroup, str) and threadgroup == "auto"
+        if is_compiling():
+            from ._pytorch import dynamo
+
+            keywords = {
+                "inputs": inputs,
+                "output_shapes": output_shapes,
+                "output_dtypes": output_dtypes,
+                "grid": grid,
+                "threadgroup": threadgroup,
+                "template": template,
+                "init_value": init_value,
+                "verbose": verbose,
+                "stream": stream,
+                "use_optimal_threadgroups": use_optimal_threadgroups,
+            }
+            if dynamo.can_take(keywords):
+                return dynamo.call_metal_kernel(self._recipe, keywords)
+        settings = (
+            *(output_shapes, output_dtypes, grid, threadgroup, template),
+            *(init_value, verbose, use_optimal_threadgroups),
         )
-        call = Call(
-            [_core.shape_of(s, "metal_kernel", "output_shapes") for s in shapes],
-            tuple(_core.dtype_name(d, "metal_kernel", "output_dtypes") for d in dtypes),
-            read_template(template),
-            _core.size_of(grid, "metal_kernel", "grid"),
-            None
-            if takes_any
-            else _core.size_of(threadgroup, "metal_kernel", "threadgroup"),
-            bool(use_optimal_threadgroups),
-            None if init_value is None else _plain_number(init_value),
-            verbose,
-        )
-        framework = framework_for(inputs, dtypes[0])
-        if isinstance(framework, Mlx) and _mlx_cuda.is_in_use(framework, stream):
-            return self._add_to_graph(framework, inputs, call, stream)
-        with framework.on_stream(stream):
-            run = functools.partial(self._run, framework, call)
-            subject = f"[metal_kernel] '{self.name}'"
-            outputs: list[Any] = framework.without_gradient(subject, run, inputs)
-        return outputs
+        key = _core.call_key(inputs, settings) if stream is None else None
+        if launch := self._launches.get(key):
+            outputs = [allocate() for allocate in launch.allocators]
+            launch.kernel._run(launch.arguments(inputs, outputs), launch.grid, True)
+            return outputs
+        return self._call(key, inputs, settings, stream)
+
+    def _call(
+        self, key: Hashable, given: Any, settings: tuple[Any, ...], stream: Any
+    ) -> list[Any]:
+        text = self._text
+        values = as_list(given, "inputs", len(text.input_names))
+        # Each is in the caller's list and in ours.
+        are_temporary = [other_references(values, at) <= 1 for at in range(len(values))]
+        values = list(map(unwrapped, values))
+        call = read_call(len(text.output_names), *settings)
+        framework = framework_for(values, settings[1][0])
+        if not isinstance(framework, Mlx):
+            with framework.on_stream(stream):
+                return self._run(framework, call, values, key)
+        targets, read = [], []
+        for at, (name, value) in enumerate(zip(text.input_names, values, strict=True)):
+            if not text.writable_inputs[at]:
+                read.append(value)
+            elif isinstance(value, framework.mx.array):
+                subject = f"[metal_kernel] Argument '{name}' is written in place, but"
+                targets.append(Target(value, subject, are_temporary[at]))
+        run = functools.partial(self._run, framework, call, values, None)
+        # MLX's node would write to its own copy of any other array.
+        writes_only_mlx = len(targets) == sum(text.writable_inputs)
+        if writes_only_mlx and _mlx_cuda.is_in_use(framework, stream):
+            run = functools.partial(self._add_to_graph, framework, values, call, stream)
+            if not targets:
+                return run()
+        subject = f"[metal_kernel] '{self.name}'"
+        return framework.without_gradient(subject, run, read, targets)
 
     def _run(
-        self, framework: Framework, call: Call, values: Sequence[Any]
+        self, framework: Framework, call: Call, values: Sequence[Any], key: Hashable
     ) -> list[Any]:
         text = self._text
         inputs = [
@@ -193,29 +255,54 @@ class MetalKernel:
             )
         ]
         gpu = max((each.gpu for each in inputs), default=HOST)
-        if not any(_frameworks.of_array(value) is framework for value in values):
+        has_own = any(_frameworks.of_array(value) is framework for value in values)
+        if not has_own:
             gpu = max(gpu, framework.default_gpu())
         host = os.environ.get("METALLOID_DEVICE") or "cpu"
         device = host if gpu == HOST else _frameworks.device_name(gpu)
         kernel = self._kernel_for(inputs, call, device)
-        grid = _grid_keywords(kernel, call)
-        outputs = [
-            framework.empty(shape, dtype, gpu)
-            if call.init_value is None
-            else framework.full(shape, dtype, gpu, call.init_value)
-            for shape, dtype in zip(call.output_shapes, call.output_dtypes, strict=True)
+        forms = zip(call.output_shapes, call.output_dtypes, strict=True)
+        allocators = [
+            framework.traced_allocator(values, shape, dtype, call.init_value)
+            if isinstance(framework, Torch) and _core.is_traced(values)
+            else framework.allocator(shape, dtype, gpu, call.init_value)
+            for shape, dtype in forms
         ]
-        self._launch(kernel, call, [*self._arguments(inputs), *outputs], grid)
-        return [framework.finish(output) for output in outputs]
+        grid = _grid_keywords(kernel, call)
+        launch = _Launch(kernel, grid, self._layouts(inputs), allocators)
+        passed = [each.value for each in inputs]
+        outputs = [allocate() for allocate in allocators]
+        self._launch(framework, launch, call, launch.arguments(passed, outputs))
+        results = [framework.finish(output) for output in outputs]
+        if (
+            key is not None
+            and has_own
+            and not call.verbose
+            and all(map(operator.is_, [*passed, *outputs], [*values, *results]))
+        ):
+            if len(self._launches) >= _MOST_LAUNCHES_KEPT:
+                self._launches.clear()
+            self._launches[key] = launch
+        return results
 
     def _launch(
-        self, kernel: Kernel, call: Call, arguments: list[Any], grid: dict[str, Any]
+        self,
+        framework: Framework,
+        launch: _Launch,
+        call: Call,
+        arguments: tuple[Any, ...],
     ) -> None:
-        launch = functools.partial(kernel._launch_leniently, *arguments, **grid)
+        def run() -> None:
+            if isinstance(framework, Mlx):
+                # _call() has seen to MLX's arrays.
+                launch.kernel._run(arguments, launch.grid, True)
+            else:
+                launch.kernel._launch_leniently(*arguments, **launch.grid)
+
         if _core.checks_every_launch():
-            _core.call_with_outputs(self._outputs_to_write(call), launch)
+            _core.call_with_outputs(self._outputs_to_write(call), run)
         else:
-            launch()
+            run()
 
     def _outputs_to_write(self, call: Call) -> list[str]:
         # A kernel that works in place must still declare an output, so it may
@@ -247,28 +334,35 @@ class MetalKernel:
         self, mlx: Mlx, values: Sequence[Any], call: Call, stream: Any
     ) -> list[Any]:
         if _core.checks_every_launch():
-            warnings.warn(_NOT_CHECKED, KernelWarning, stacklevel=3)
+            warnings.warn(_NOT_CHECKED, KernelWarning, stacklevel=4)
         inputs, gpu = _mlx_cuda.read_inputs(mlx, values, stream)
         kernel = self._kernel_for(inputs, call, f"cuda:{gpu}")
-        plan = kernel._plan_leniently(**_grid_keywords(kernel, call))
-        arguments = self._arguments(inputs)
+        launch = _Launch(
+            kernel, _grid_keywords(kernel, call), self._layouts(inputs), []
+        )
+        plan = kernel._plan_leniently(**launch.grid)
+        arguments = launch.arguments([each.value for each in inputs], [])
         return _mlx_cuda.add_node(mlx, kernel, plan, arguments, call, stream)
 
     def _kernel_for(self, inputs: list[Input], call: Call, device: str) -> Kernel:
         forms = tuple(each.form for each in inputs)
-        specialization = Specialization(forms, call.output_dtypes, call.template)
+        is_reversed = any(step < 0 for each in inputs for step in each.strides)
+        specialization = Specialization(
+            forms, call.output_dtypes, call.template, is_reversed
+        )
         if call.verbose:
             source = self._text.without_helpers(specialization)
             print(f"Generated source code for `{self.name}`:\n```\n{source}```")
-        return _compiled(self._text, specialization, self._math_mode, device)
+        return self._compiled(self._text, specialization, self._math_mode, device)
 
-    def _arguments(self, inputs: list[Input]) -> list[Any]:
-        arguments = []
-        for each, parts in zip(inputs, self._text.layouts, strict=True):
-            arguments.append(each.value)
-            if parts and each.shape:
-                arguments += [each.layout(part) for part in parts]
-        return arguments
+    def _layouts(self, inputs: list[Input]) -> list[tuple[int, Any]]:
+        layouts: list[tuple[int, Any]] = []
+        for index, (each, parts) in enumerate(
+            zip(inputs, self._text.layouts, strict=True)
+        ):
+            for part in parts if each.shape else ():
+                layouts.append((index + 1 + len(layouts), each.layout(part)))
+        return layouts
 
 
 class _CheckedKernel(MetalKernel):
@@ -276,16 +370,24 @@ class _CheckedKernel(MetalKernel):
 
     def __init__(self, original: MetalKernel, options: dict[str, Any]) -> None:
         vars(self).update(vars(original))
+        self._launches = {}
         self._options = options
         self.reports: list[CheckReport] = []
 
+    def _call(self, key: Hashable, *call: Any) -> list[Any]:
+        return super()._call(None, *call)
+
     def _launch(
-        self, kernel: Kernel, call: Call, arguments: list[Any], grid: dict[str, Any]
+        self,
+        framework: Framework,
+        launch: _Launch,
+        call: Call,
+        arguments: tuple[Any, ...],
     ) -> None:
         outputs = self._outputs_to_write(call)
         self.reports.append(
-            kernel._check_leniently(
-                *arguments, **grid, outputs=outputs, **self._options
+            launch.kernel._check_leniently(
+                *arguments, **launch.grid, outputs=outputs, **self._options
             )
         )
 
@@ -295,10 +397,6 @@ class _CheckedKernel(MetalKernel):
         raise ArgumentError(_NOT_CHECKED)
 
 
-def _plain_number(number: Any) -> float:
-    return int(number) if isinstance(number, numbers.Integral) else float(number)
-
-
 def _grid_keywords(kernel: Kernel, call: Call) -> dict[str, Any]:
     if call.has_whole_groups:
         total = math.prod(call.grid)
@@ -306,7 +404,11 @@ def _grid_keywords(kernel: Kernel, call: Call) -> dict[str, Any]:
         return {"groups": -(-total // size), "group_size": size}
     if call.threadgroup is None:
         return {"threads": call.grid, "group_size": "auto"}
-    cut = tuple(map(min, call.threadgroup, (max(n, 1) for n in call.grid)))
+    # A symbolic size is made concrete only where it cuts the group.
+    cut = tuple(
+        size if length >= size else max(int(length), 1)
+        for size, length in zip(call.threadgroup, call.grid, strict=True)
+    )
     if cut != call.threadgroup:
         # MLX tests the group against the limit before it cuts it to the grid.
         kernel._plan_leniently(threads=call.grid, group_size=call.threadgroup)

@@ -46,7 +46,12 @@ def read_inputs(
 
 
 def add_node(
-    mlx: Mlx, kernel: Kernel, plan: Plan, arguments: list[Any], call: Call, stream: Any
+    mlx: Mlx,
+    kernel: Kernel,
+    plan: Plan,
+    arguments: Sequence[Any],
+    call: Call,
+    stream: Any,
 ) -> list[Any]:
     mx = mlx.mx
     dtypes = [mlx.dtype(name) for name in call.output_dtypes]
@@ -65,6 +70,7 @@ def add_node(
     # MLX orders nodes by what they output, so it cannot see a write in place.
     writes_inputs = any(parameter.is_writable for parameter in parameters)
     if writes_inputs:
+        # The caller has given each that is written dense memory of its own.
         mx.eval(arrays)
         mx.synchronize()
     launch = _core.export_launch(kernel, plan, may_alias=writes_inputs)

@@ -1,4 +1,6 @@
-// The names that MLX gives to the body and header of a custom kernel.
+// The names that MLX gives to the body and header of a custom kernel, for when
+// MLX and its own headers are not installed. It has no name that MLX lacks.
+#include <metal_logging>
 #include <metal_stdlib>
 using namespace metal;
 
@@ -6,6 +8,20 @@ typedef half float16_t;
 typedef bfloat bfloat16_t;
 
 #define MLX_MTL_PRAGMA_UNROLL _Pragma("clang loop unroll(full)")
+#define MTL_CONST constant
+#define instantiate_kernel(host, function, ...)                           \
+  template [[host_name(host)]] [[kernel]] decltype(function<__VA_ARGS__>) \
+      function<__VA_ARGS__>;
+
+static constant constexpr int MAX_REDUCE_SPECIALIZED_DIMS = 4,
+                              REDUCE_N_READS = 4, REDUCE_N_WRITES = 4,
+                              SOFTMAX_N_READS = 4, RMS_N_READS = 4,
+                              CROSS_ENTROPY_N_READS = 4,
+                              RMS_LOOPED_LIMIT = 4096;
+
+namespace mlx {
+using metal::os_log;
+}
 
 inline uint16_t bfloat16_to_uint16(bfloat16_t x) {
   return as_type<uint16_t>(x);
@@ -50,7 +66,7 @@ namespace fast { ML_BFLOAT_MATH }
 namespace precise { ML_BFLOAT_MATH }
 
 ML_BFLOAT_1(simd_sum) ML_BFLOAT_1(simd_product) ML_BFLOAT_1(simd_max)
-ML_BFLOAT_1(simd_min) ML_BFLOAT_1(simd_broadcast_first)
+ML_BFLOAT_1(simd_min)
 ML_BFLOAT_1(simd_prefix_inclusive_sum) ML_BFLOAT_1(simd_prefix_exclusive_sum)
 ML_BFLOAT_1(simd_prefix_inclusive_product)
 ML_BFLOAT_1(simd_prefix_exclusive_product)
@@ -58,30 +74,52 @@ ML_BFLOAT_1(simd_prefix_exclusive_product)
 // clang-format on
 
 template <typename T>
+struct complex_t;
+
+template <typename T>
+static constexpr constant bool is_complex_v = false;
+template <typename T>
+static constexpr constant bool is_complex_v<complex_t<T>> = true;
+
+// A bfloat converts as a float does, though only by a cast.
+template <typename From, typename To>
+static constexpr constant bool is_lane_convertible_v =
+    is_convertible_v<conditional_t<is_same_v<From, bfloat>, float, From>,
+                     conditional_t<is_same_v<To, bfloat>, float, To>>;
+
+#define ML_IF_REAL(U, From, To) \
+  enable_if_t<!is_complex_v<U> && is_lane_convertible_v<From, To>, int> = 0
+
+template <typename T>
 struct complex_t {
+  using value_type = T;
+
   T real;
   T imag;
 
   constexpr complex_t() : real(0), imag(0) {}
   constexpr complex_t(T re, T im) : real(re), imag(im) {}
+  constexpr complex_t(vec<T, 2> pair) : real(pair.x), imag(pair.y) {}
 
-  template <typename U, enable_if_t<is_convertible_v<U, T>, int> = 0>
+  template <typename U, ML_IF_REAL(U, U, T)>
   constexpr complex_t(U x) : real(T(x)), imag(0) {}
 
   template <typename U>
   constexpr complex_t(complex_t<U> z) : real(T(z.real)), imag(T(z.imag)) {}
 
   // A conversion to a real type drops the imaginary part.
-#define ML_REAL_PART(space)                                       \
-  template <typename U, enable_if_t<is_arithmetic_v<U>, int> = 0> \
-  constexpr operator U() const space {                            \
-    return U(real);                                               \
+#define ML_CONVERSIONS(space)                                                  \
+  constexpr operator vec<T, 2>() const space { return vec<T, 2>(real, imag); } \
+  template <typename U, ML_IF_REAL(U, T, U)>                                   \
+  constexpr operator U() const space {                                         \
+    return U(real);                                                            \
   }
-  ML_REAL_PART(thread)
-  ML_REAL_PART(threadgroup)
-  ML_REAL_PART(device)
-  ML_REAL_PART(constant)
+  ML_CONVERSIONS(thread)
+  ML_CONVERSIONS(threadgroup)
+  ML_CONVERSIONS(device)
+  ML_CONVERSIONS(constant)
 };
+typedef complex_t<half> complex32_t;
 typedef complex_t<float> complex64_t;
 
 template <typename T>
@@ -89,58 +127,75 @@ constexpr complex_t<T> operator-(complex_t<T> z) {
   return {-z.real, -z.imag};
 }
 
-// Each operator also takes a real number on either side.
-#define ML_COMPLEX_OPERATOR(Result, op, ...)                                  \
-  template <typename T>                                                       \
-  constexpr Result operator op(complex_t<T> p, complex_t<T> q) {              \
-    return __VA_ARGS__;                                                       \
-  }                                                                           \
-  template <typename T, typename U, enable_if_t<is_arithmetic_v<U>, int> = 0> \
-  constexpr Result operator op(complex_t<T> p, U q) {                         \
-    return p op complex_t<T>(q);                                              \
-  }                                                                           \
-  template <typename T, typename U, enable_if_t<is_arithmetic_v<U>, int> = 0> \
-  constexpr Result operator op(U p, complex_t<T> q) {                         \
-    return complex_t<T>(p) op q;                                              \
-  }
-#define ML_COMPLEX_ASSIGNMENT_IN(space, assign, op)                           \
-  template <typename T, typename U>                                           \
-  constexpr space complex_t<T>& operator assign(space complex_t<T>& p, U q) { \
-    return p = p op q;                                                        \
-  }
-#define ML_COMPLEX_ASSIGNMENT(assign, op)           \
-  ML_COMPLEX_ASSIGNMENT_IN(thread, assign, op)      \
-  ML_COMPLEX_ASSIGNMENT_IN(threadgroup, assign, op) \
-  ML_COMPLEX_ASSIGNMENT_IN(device, assign, op)
-
-// The remainder that has the divisor's sign.
+// Smith's way: no square is formed, which could overflow.
 template <typename T>
-constexpr T ml_floored_remainder(T x, T y) {
-  const T rest = fmod(x, y);
-  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+constexpr complex_t<T> operator/(complex_t<T> p, complex_t<T> q) {
+  const float2 top(float(p.real), float(p.imag));
+  const float2 bottom(float(q.real), float(q.imag));
+  const bool is_steep = !(abs(bottom.x) >= abs(bottom.y));
+  // Both are turned by a right angle, so that the divisor lies flat.
+  const float2 n = is_steep ? float2(top.y, -top.x) : top;
+  const float2 d = is_steep ? float2(bottom.y, -bottom.x) : bottom;
+  const float slope = d.y / d.x;
+  const float scale = d.x + d.y * slope;
+  return {T((n.x + n.y * slope) / scale), T((n.y - n.x * slope) / scale)};
 }
 
+// Each part's remainder has the sign of that part of the divisor.
+template <typename T>
+constexpr complex_t<T> operator%(complex_t<T> p, complex_t<T> q) {
+  const float2 divisor(float(q.real), float(q.imag));
+  const float2 rest = fmod(float2(float(p.real), float(p.imag)), divisor);
+  const float2 floored =
+      select(rest, rest + divisor, rest != 0 && (rest < 0) != (divisor < 0));
+  return {T(floored.x), T(floored.y)};
+}
+
+#define ML_OF_COMPLEX(Result, op, ...)                           \
+  template <typename T>                                          \
+  constexpr Result operator op(complex_t<T> p, complex_t<T> q) { \
+    return __VA_ARGS__;                                          \
+  }
+#define ML_WITH_REAL(op, Left, Right, ...)               \
+  template <typename T, typename U, ML_IF_REAL(U, U, T)> \
+  constexpr complex_t<T> operator op(Left p, Right q) {  \
+    return __VA_ARGS__;                                  \
+  }
+#define ML_ADD_TO(space)                                          \
+  template <typename T>                                           \
+  constexpr space complex_t<T>& operator+=(space complex_t<T>& p, \
+                                           complex_t<T> q) {      \
+    return p = p + q;                                             \
+  }
+
 // clang-format off
-ML_COMPLEX_OPERATOR(complex_t<T>, +, {p.real + q.real, p.imag + q.imag})
-ML_COMPLEX_OPERATOR(complex_t<T>, -, {p.real - q.real, p.imag - q.imag})
-ML_COMPLEX_OPERATOR(complex_t<T>, *, {p.real * q.real - p.imag * q.imag,
-                                      p.imag * q.real + p.real * q.imag})
-ML_COMPLEX_OPERATOR(complex_t<T>, /,
-    {(p.real * q.real + p.imag * q.imag) / (q.real * q.real + q.imag * q.imag),
-     (p.imag * q.real - p.real * q.imag) / (q.real * q.real + q.imag * q.imag)})
-ML_COMPLEX_OPERATOR(complex_t<T>, %, {ml_floored_remainder(p.real, q.real),
-                                      ml_floored_remainder(p.imag, q.imag)})
-ML_COMPLEX_OPERATOR(bool, ==, p.real == q.real && p.imag == q.imag)
-ML_COMPLEX_OPERATOR(bool, !=, p.real != q.real || p.imag != q.imag)
-ML_COMPLEX_OPERATOR(bool, <, p.real == q.real ? p.imag < q.imag : p.real < q.real)
-ML_COMPLEX_OPERATOR(bool, <=, p.real == q.real ? p.imag <= q.imag : p.real < q.real)
-ML_COMPLEX_OPERATOR(bool, >, q < p)
-ML_COMPLEX_OPERATOR(bool, >=, q <= p)
-ML_COMPLEX_ASSIGNMENT(+=, +)
-ML_COMPLEX_ASSIGNMENT(-=, -)
-ML_COMPLEX_ASSIGNMENT(*=, *)
-ML_COMPLEX_ASSIGNMENT(/=, /)
+ML_OF_COMPLEX(complex_t<T>, +, {p.real + q.real, p.imag + q.imag})
+ML_OF_COMPLEX(complex_t<T>, -, {p.real - q.real, p.imag - q.imag})
+ML_OF_COMPLEX(complex_t<T>, *, {p.real * q.real - p.imag * q.imag,
+                                p.real * q.imag + p.imag * q.real})
+ML_OF_COMPLEX(bool, ==, p.real == q.real && p.imag == q.imag)
+ML_OF_COMPLEX(bool, <, p.real == q.real ? p.imag < q.imag : p.real < q.real)
+ML_OF_COMPLEX(bool, <=, p.real == q.real ? p.imag <= q.imag : p.real < q.real)
+ML_OF_COMPLEX(bool, >, q < p)
+ML_OF_COMPLEX(bool, >=, q <= p)
+ML_WITH_REAL(+, complex_t<T>, U, {p.real + T(q), p.imag})
+ML_WITH_REAL(+, U, complex_t<T>, {T(p) + q.real, q.imag})
+ML_WITH_REAL(-, complex_t<T>, U, {p.real - T(q), p.imag})
+ML_WITH_REAL(-, U, complex_t<T>, {T(p) - q.real, -q.imag})
+ML_WITH_REAL(/, U, complex_t<T>, complex_t<T>(p) / q)
+ML_ADD_TO(thread)
+ML_ADD_TO(threadgroup)
+ML_ADD_TO(device)
 // clang-format on
+
+template <typename To, typename From>
+inline To cast_to(From value) {
+  return To(value);
+}
+template <>
+inline bool cast_to<bool, complex64_t>(complex64_t z) {
+  return z.real != 0 || z.imag != 0;
+}
 
 // `min` and `max` are the identities of a reduction: infinite, if T can be.
 template <typename T>
@@ -175,16 +230,14 @@ inline T ceildiv(T count, U step) {
   return (count + step - 1) / step;
 }
 
-// From an element's row-major number to its offset in a strided array. That
-// is signed unless asked otherwise, since a reversed view's are negative.
-template <typename Index = int64_t, typename Number>
-inline Index elem_to_loc(Number number, constant const int* shape,
+// From an element's row-major number to its offset in a strided array.
+template <typename Index = int64_t>
+inline Index elem_to_loc(Index number, constant const int* shape,
                          constant const int64_t* strides, int ndim) {
   Index offset = 0;
-  while (ndim-- > 0 && number != 0) {
-    const auto length = decltype(+number)(shape[ndim]);
-    offset += Index(number % length) * Index(strides[ndim]);
-    number /= length;
+  while (ndim-- > 0 && number > 0) {
+    offset += number % shape[ndim] * Index(strides[ndim]);
+    number /= shape[ndim];
   }
   return offset;
 }
@@ -283,30 +336,61 @@ inline complex64_t log1p(complex64_t z) {
   return {size, metal::atan2(z.imag, z.real + 1.0f)};
 }
 
+// Finds which `tile` of `rows_per_tile` rows this is, where each group's rows
+// start at its offset and no tile spans two groups.
+template <int rows_per_tile>
+inline bool schedule_row_tile(const device int32_t* offsets, int group_count,
+                              int row_count, int tile, uint /*lane*/,
+                              thread int& row, thread int& group,
+                              thread short& rows) {
+  for (int each = 0; each < group_count; ++each) {
+    const int end = each + 1 < group_count ? offsets[each + 1] : row_count;
+    const int tiles = ceildiv(end - offsets[each], rows_per_tile);
+    if (tile < tiles) {
+      group = each;
+      row = offsets[each] + tile * rows_per_tile;
+      rows = short(min(rows_per_tile, end - row));
+      return true;
+    }
+    tile -= tiles;
+  }
+  return false;
+}
+
 // Metal's shuffles take none of these types, so they travel as their bits.
 #define ML_SHUFFLE_AS(name, T, Bits)                            \
   inline T name(T value, ushort lane) {                         \
     return as_type<T>(metal::name(as_type<Bits>(value), lane)); \
   }
-#define ML_FILLING_SHUFFLE_AS(name, T, Bits)                                   \
-  inline T name(T value, T filler, ushort delta, ushort width = 32) {          \
-    return as_type<T>(metal::name(as_type<Bits>(value), as_type<Bits>(filler), \
-                                  delta, width));                              \
+#define ML_FILLING_SHUFFLE_AS(name, T, Bits)                              \
+  inline T name(T value, T filler, ushort delta) {                        \
+    return as_type<T>(                                                    \
+        metal::name(as_type<Bits>(value), as_type<Bits>(filler), delta)); \
+  }
+#define ML_NARROW_FILLING_SHUFFLE(name)                                  \
+  inline bfloat name(bfloat value, bfloat filler, ushort delta,          \
+                     ushort width) {                                     \
+    return as_type<bfloat>(metal::name(                                  \
+        as_type<ushort>(value), as_type<ushort>(filler), delta, width)); \
   }
 
 // clang-format off
-#define ML_SHUFFLES_AS(T, Bits)                             \
-  ML_SHUFFLE_AS(simd_broadcast, T, Bits)                    \
-  ML_SHUFFLE_AS(simd_shuffle, T, Bits)                      \
-  ML_SHUFFLE_AS(simd_shuffle_up, T, Bits)                   \
-  ML_SHUFFLE_AS(simd_shuffle_down, T, Bits)                 \
-  ML_SHUFFLE_AS(simd_shuffle_xor, T, Bits)                  \
-  ML_SHUFFLE_AS(simd_shuffle_rotate_up, T, Bits)            \
-  ML_SHUFFLE_AS(simd_shuffle_rotate_down, T, Bits)          \
-  ML_FILLING_SHUFFLE_AS(simd_shuffle_and_fill_up, T, Bits)  \
-  ML_FILLING_SHUFFLE_AS(simd_shuffle_and_fill_down, T, Bits)
+#define ML_SHUFFLES_AS(T, Bits)             \
+  ML_SHUFFLE_AS(simd_shuffle, T, Bits)      \
+  ML_SHUFFLE_AS(simd_shuffle_up, T, Bits)   \
+  ML_SHUFFLE_AS(simd_shuffle_down, T, Bits) \
+  ML_FILLING_SHUFFLE_AS(simd_shuffle_and_fill_up, T, Bits)
 
-namespace metal { ML_SHUFFLES_AS(bfloat, ushort) }
+namespace metal {
+ML_SHUFFLES_AS(bfloat, ushort)
+ML_SHUFFLE_AS(simd_broadcast, bfloat, ushort)
+ML_SHUFFLE_AS(simd_shuffle_xor, bfloat, ushort)
+ML_SHUFFLE_AS(simd_shuffle_rotate_up, bfloat, ushort)
+ML_SHUFFLE_AS(simd_shuffle_rotate_down, bfloat, ushort)
+ML_FILLING_SHUFFLE_AS(simd_shuffle_and_fill_down, bfloat, ushort)
+ML_NARROW_FILLING_SHUFFLE(simd_shuffle_and_fill_up)
+ML_NARROW_FILLING_SHUFFLE(simd_shuffle_and_fill_down)
+}  // namespace metal
 ML_SHUFFLES_AS(bool, uchar)
 ML_SHUFFLES_AS(int64_t, uint2)
 ML_SHUFFLES_AS(uint64_t, uint2)
@@ -317,10 +401,12 @@ ML_SHUFFLES_AS(complex64_t, float2)
 #undef ML_BFLOAT_2
 #undef ML_BFLOAT_3
 #undef ML_BFLOAT_MATH
-#undef ML_COMPLEX_OPERATOR
-#undef ML_COMPLEX_ASSIGNMENT
-#undef ML_COMPLEX_ASSIGNMENT_IN
-#undef ML_REAL_PART
+#undef ML_IF_REAL
+#undef ML_CONVERSIONS
+#undef ML_OF_COMPLEX
+#undef ML_WITH_REAL
+#undef ML_ADD_TO
 #undef ML_SHUFFLE_AS
 #undef ML_FILLING_SHUFFLE_AS
+#undef ML_NARROW_FILLING_SHUFFLE
 #undef ML_SHUFFLES_AS

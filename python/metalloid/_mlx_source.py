@@ -1,10 +1,12 @@
 """The Metal file that MLX makes of a kernel's body."""
 
+import dataclasses
 import functools
+import importlib.util
+import os
 import re
-from dataclasses import dataclass
 from importlib import resources
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .errors import ArgumentError
 
@@ -39,6 +41,31 @@ _LAYOUT_TYPES = {
     "ndim": "const constant int&",
 }
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_STANDARD_HEADER = re.compile(r"#\s*include\s*<metal_\w+>")
+_FILE_READ = re.compile(r"#.*\b(include|include_next|import|embed)\b|__has_include")
+_MLX_HEADER = "mlx/backend/metal/kernels/utils.h"
+# MLX has these for no wide type, which would reach the one for bfloat and be
+# rounded. Any overload of the user's is a better match than this.
+_NO_WIDE_SHUFFLES = "".join(
+    f"""
+template <typename T, typename... None>
+enable_if_t<is_same_v<T, long> || is_same_v<T, ulong> || is_same_v<T, complex64_t>, T>
+{name}({values}, ushort, None...) = delete;"""
+    for name, values in {
+        "simd_broadcast": "T",
+        "simd_shuffle_xor": "T",
+        "simd_shuffle_rotate_up": "T",
+        "simd_shuffle_rotate_down": "T",
+        "simd_shuffle_and_fill_down": "T, T",
+    }.items()
+)
+# MLX's own counts in the type of its first argument, in which a uint would wrap.
+_SIGNED_OFFSETS = """
+inline int64_t elem_to_loc(uint number, constant const int* shape,
+                           constant const int64_t* strides, int ndim) {
+  return elem_to_loc<int64_t>(number, shape, strides, ndim);
+}
+"""
 
 
 class InputForm(NamedTuple):
@@ -58,6 +85,7 @@ class Specialization(NamedTuple):
     inputs: tuple[InputForm, ...]
     output_dtypes: tuple[str, ...]
     template: tuple[TemplateArgument, ...]
+    has_reversed_input: bool
 
 
 def checked_name(name: object, argument: str) -> str:
@@ -79,12 +107,21 @@ def type_name(dtype: str, argument: str) -> str:
 
 
 @functools.cache
-def _helpers() -> str:
+def include_dirs() -> tuple[str, ...]:
+    """The folder of the installed MLX's headers, if it has them."""
+    spec = importlib.util.find_spec("mlx")
+    packages = (spec and spec.submodule_search_locations) or ()
+    folders = [os.path.join(package, "include") for package in packages]
+    return tuple(f for f in folders if os.path.isfile(os.path.join(f, _MLX_HEADER)))
+
+
+@functools.cache
+def _own_helpers() -> str:
     path = resources.files(__package__).joinpath("_mlx_helpers.metal")
     return path.read_text("utf-8")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class KernelText:
     entry: str
     input_names: tuple[str, ...]
@@ -93,6 +130,15 @@ class KernelText:
     header: str
     writable_inputs: tuple[bool, ...]
     atomic_outputs: bool
+
+    def fields(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+
+    @property
+    def reads_files(self) -> bool:
+        """Whether it may include a file beyond the standard library."""
+        text = _STANDARD_HEADER.sub("", f"{self.header}\n{self.source}")
+        return _FILE_READ.search(text) is not None
 
     @functools.cached_property
     def layouts(self) -> tuple[tuple[str, ...], ...]:
@@ -108,7 +154,10 @@ class KernelText:
         )
 
     def whole_file(self, call: Specialization) -> str:
-        prefix = f'#line 1 "<metalloid>/mlx_helpers.metal"\n{_helpers()}'
+        prefix = '#line 1 "<metalloid>/mlx_helpers.metal"\n'
+        prefix += f'#include "{_MLX_HEADER}"\n' if include_dirs() else _own_helpers()
+        prefix += _NO_WIDE_SHUFFLES + "\n"
+        prefix += _SIGNED_OFFSETS if call.has_reversed_input else ""
         return prefix + self.without_helpers(call)
 
     def without_helpers(self, call: Specialization) -> str:

@@ -101,7 +101,9 @@ class MetalProgram(Program):
         if wait:
             self.dev.synchronize()
         start = time.perf_counter()
-        self._kernel(*arrays, *vals, groups=global_size, group_size=local_size)
+        self._kernel._launch_leniently(
+            *arrays, *vals, groups=global_size, group_size=local_size
+        )
         if not wait:
             return None
         self.dev.synchronize()

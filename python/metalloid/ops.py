@@ -1,16 +1,14 @@
 """Row operations, reductions and matrix work, for float32, float16 and bfloat16.
 
 Arrays may have any size and strides, and results are of the kind that went in.
-On torch tensors the operations take part in autograd; on MLX's arrays a gradient
-through one raises. See docs/operations.md and docs/matrices.md.
+On torch tensors they take part in autograd, torch.func and torch.compile; on MLX's
+arrays a gradient through one raises. See docs/operations.md and docs/matrices.md.
 """
 
-import sys
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _core
-from ._frameworks import Mlx
-from ._mlx_call import framework_for
+from ._kernels import is_compiling
 from .errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -48,17 +46,7 @@ class Options(TypedDict, total=False):
 
 
 def _run(name: str, inputs: dict[str, Any], settings: dict[str, Any]) -> Any:
-    out = settings.pop("out", None)
-    if _is_recorded(inputs):
-        if out is not None:
-            raise ArgumentError(
-                f"[{name}] Autograd cannot record a call with out=. Leave it out, "
-                "or call under torch.no_grad()."
-            )
-        from ._ops_autograd import record
-
-        return record(name, inputs, settings)
-    return _results(name, inputs, {"out": out}, settings)[0]
+    return _results(name, inputs, {"out": settings.pop("out", None)}, settings)[0]
 
 
 def _run_gradient(
@@ -66,42 +54,26 @@ def _run_gradient(
 ) -> Any:
     out = settings.pop("out", None)
     names = ("out", *more)
-    if not more:
-        out = (out,)
-    elif out is None:
+    if out is None:
         out = (None,) * len(names)
-    if not isinstance(out, tuple | list) or len(out) != len(names):
+    if not isinstance(out, (tuple, list)) or len(out) != len(names):
         raise ArgumentError(
             f"[{name}] There are {len(names)} results. Give out= a tuple with an "
             "array, or None, for each."
         )
-    outputs = dict(zip(names, out, strict=True))
-    results = _results(name, inputs, outputs, settings)
-    return tuple(results) if more else results[0]
+    return tuple(_results(name, inputs, dict(zip(names, out, strict=True)), settings))
 
 
 def _results(
     name: str, inputs: dict[str, Any], outputs: dict[str, Any], settings: dict[str, Any]
-) -> list[Any]:
-    if "mlx.core" in sys.modules and all(out is None for out in outputs.values()):
-        arrays = list(inputs.values())
-        framework = framework_for(arrays, None)
-        if isinstance(framework, Mlx):
-            return framework.without_gradient(
-                f"[{name}] On MLX's arrays it",
-                lambda _: _core.run_operation(name, inputs, outputs, settings),
-                arrays,
-            )
-    return _core.run_operation(name, inputs, outputs, settings)
+) -> Any:
+    if is_compiling():
+        from ._pytorch import dynamo
 
-
-def _is_recorded(inputs: dict[str, Any]) -> bool:
-    torch = sys.modules.get("torch")
-    return (
-        torch is not None
-        and torch.is_grad_enabled()
-        and any(getattr(a, "requires_grad", False) for a in inputs.values())
-    )
+        if dynamo.can_take((inputs, outputs, settings)):
+            return dynamo.run_operation(name, inputs, outputs, settings)
+    framework = _core.recorder_of((*inputs.values(), *outputs.values())) or _core
+    return framework.run_operation(name, inputs, outputs, settings)
 
 
 def _given(**arrays: Any) -> dict[str, Any]:
@@ -210,13 +182,13 @@ def attention(
 def softmax_vjp(dy: Any, y: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
     """The gradient of x, where y is softmax(x, axis)."""
     settings = {**_along("softmax_vjp", axis), **options}
-    return _run_gradient("softmax_vjp", {"y": y, "dy": dy}, settings)
+    return _run("softmax_vjp", {"y": y, "dy": dy}, settings)
 
 
 def logsumexp_vjp(dy: Any, x: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
     """The gradient of x."""
     settings = {**_along("logsumexp_vjp", axis), **options}
-    return _run_gradient("logsumexp_vjp", {"x": x, "dy": dy}, settings)
+    return _run("logsumexp_vjp", {"x": x, "dy": dy}, settings)
 
 
 def cross_entropy_vjp(
@@ -231,7 +203,7 @@ def cross_entropy_vjp(
     """The gradient of the logits."""
     inputs = {"logits": logits, "targets": targets, "dy": dy}
     settings = {"ignore_index": ignore_index, "check_labels": check_labels, **options}
-    return _run_gradient("cross_entropy_vjp", inputs, settings)
+    return _run("cross_entropy_vjp", inputs, settings)
 
 
 def rms_norm_vjp(

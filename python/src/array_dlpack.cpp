@@ -51,14 +51,16 @@ bool is_on_gpu(int32_t device_type, const Subject& subject) {
 }
 
 /// On Metal, `data` is an MTLBuffer and not an address.
-void read_metal_buffer(const dlpack::Tensor& tensor, ForeignMemory& memory) {
+void read_metal_buffer(const dlpack::Tensor& tensor, ImportedArray& array) {
   if (tensor.data == nullptr) {
     return;
   }
   const auto whole = std::make_shared<Array>(
       Device::open("metal").wrap_metal_buffer(tensor.data));
-  memory.data = static_cast<std::byte*>(whole->data()) + tensor.offset_bytes;
-  memory.owner = whole;
+  array.known_storage = {static_cast<std::byte*>(whole->data()),
+                         whole->size_bytes()};
+  array.memory.data = array.known_storage.data() + tensor.offset_bytes;
+  array.memory.owner = whole;
 }
 
 void read_tensor(const dlpack::Tensor& tensor, ImportedArray& array) {
@@ -80,7 +82,7 @@ void read_tensor(const dlpack::Tensor& tensor, ImportedArray& array) {
     array.is_on_our_mps = true;
   } else if (tensor.device_type == dlpack::metal) {
     array.gpu = ImportedArray::metal;
-    read_metal_buffer(tensor, memory);
+    read_metal_buffer(tensor, array);
   }
   memory.shape.assign(tensor.shape, tensor.shape + tensor.rank);
   if (tensor.strides != nullptr) {
@@ -106,8 +108,9 @@ nb::object export_capsule(nb::handle object, const Subject& subject) {
   return object.attr("__dlpack__")("stream"_a = stream);
 }
 
-/// The capsule is never marked as used, so it frees the tensor itself.
-void read_capsule(nb::object capsule, ImportedArray& array) {
+/// Also gives its flags.
+std::pair<const dlpack::Tensor*, uint64_t> tensor_in(nb::handle capsule,
+                                                     const Subject& subject) {
   constexpr const char* name = "dltensor_versioned";
   const bool is_versioned = PyCapsule_IsValid(capsule.ptr(), name) != 0;
   const void* contents =
@@ -115,21 +118,27 @@ void read_capsule(nb::object capsule, ImportedArray& array) {
   if (contents == nullptr) {
     throw nb::python_error();
   }
-  array.keeper = std::move(capsule);
   if (!is_versioned) {
-    read_tensor(*static_cast<const dlpack::Tensor*>(contents), array);
-    return;
+    return {static_cast<const dlpack::Tensor*>(contents), 0};
   }
-  using Versioned = dlpack::VersionedTensor;
-  const auto& versioned = *static_cast<const Versioned*>(contents);
+  const auto& versioned =
+      *static_cast<const dlpack::VersionedTensor*>(contents);
   if (versioned.major != 1) {
-    array.subject.refuse("uses version " + std::to_string(versioned.major) +
-                         " of DLPack. Give an array that can use version 1.");
+    subject.refuse("uses version " + std::to_string(versioned.major) +
+                   " of DLPack. Give an array that can use version 1.");
   }
-  read_tensor(versioned.tensor, array);
+  return {&versioned.tensor, versioned.flags};
+}
+
+/// The capsule is never marked as used, so it frees the tensor itself.
+void read_capsule(nb::object capsule, ImportedArray& array) {
+  using Versioned = dlpack::VersionedTensor;
+  const auto [tensor, flags] = tensor_in(capsule, array.subject);
+  array.keeper = std::move(capsule);
+  read_tensor(*tensor, array);
   // What is written to a copy would be lost.
   array.memory.is_writable =
-      (versioned.flags & (Versioned::is_read_only | Versioned::is_copy)) == 0;
+      (flags & (Versioned::is_read_only | Versioned::is_copy)) == 0;
 }
 
 void raise_if_failed(int status) {
@@ -142,6 +151,11 @@ void raise_if_failed(int status) {
 
 void read_dlpack(nb::handle object, ImportedArray& array) {
   read_capsule(export_capsule(object, array.subject), array);
+}
+
+std::byte* dlpack_origin(nb::handle object, const Subject& subject) {
+  const nb::object capsule = export_capsule(object, subject);
+  return static_cast<std::byte*>(tensor_in(capsule, subject).first->data);
 }
 
 void read_torch(nb::handle object, const dlpack::Exchange* exchange,

@@ -13,6 +13,9 @@ void read_numpy(nb::handle object, ImportedArray& array);
 void read_cupy(nb::handle object, ImportedArray& array);
 void read_dlpack(nb::handle object, ImportedArray& array);
 
+/// The address that an array's DLPack offset counts from.
+std::byte* dlpack_origin(nb::handle object, const Subject& subject);
+
 std::optional<DenseArray> read_dense_cupy(nb::handle object,
                                           const Subject& subject);
 

@@ -77,6 +77,10 @@ nb::ndarray<nb::array_api> new_on_gpu(nb::handle lengths, nb::handle type,
 
 void bind_array_functions(nb::module_& module) {
   module.def("layout_of", layout_of, "array"_a.none(), "operation"_a, "name"_a);
+  module.def("address_of", [](nb::handle array) {
+    return reinterpret_cast<uintptr_t>(
+        require_array(array, {"launch", "array"}).memory.data);
+  });
   module.def("new_on_gpu", new_on_gpu);
   module.def(
       "set_mps_gpu", [](std::optional<int> gpu) { mps_gpu = gpu; },

@@ -26,6 +26,7 @@ struct ArrayType {
   Format format = Format::none;
   Framework framework = Framework::other;
   const dlpack::Exchange* exchange = nullptr;
+  bool has_own_dispatch = false;
 };
 
 /// A framework that has not been imported has no instances.
@@ -73,7 +74,10 @@ ArrayType classify(nb::handle object) {
     return {type};
   }
   if (is_instance(object, "torch", "Tensor")) {
-    return {type, Format::torch, Framework::torch, exchange_of(type)};
+    const nb::object plain =
+        nb::module_::import_("torch._C").attr("_disabled_torch_dispatch_impl");
+    return {type, Format::torch, Framework::torch, exchange_of(type),
+            !nb::getattr(type, "__torch_dispatch__").is(plain)};
   }
   if (is_instance(object, "cupy", "ndarray")) {
     return {type, Format::cupy, Framework::cupy};
@@ -142,13 +146,33 @@ std::string device_name_of(int gpu) {
   return gpu == ImportedArray::metal ? "metal" : "cuda:" + std::to_string(gpu);
 }
 
+ArrayKind kind_of(nb::handle object) {
+  const ArrayType type = array_type_of(object);
+  return {type.framework, type.has_own_dispatch};
+}
+
+nb::object array_of_strided(nb::handle object) {
+  // Not a guarded static: importing may let another thread in.
+  static nb::handle type;
+  if (!type.is_valid()) {
+    type = nb::getattr(nb::module_::import_("metalloid._strided"), "strided")
+               .release();
+  }
+  return PyObject_TypeCheck(object.ptr(),
+                            reinterpret_cast<PyTypeObject*>(type.ptr())) != 0
+             ? nb::getattr(object, "array")
+             : nb::object();
+}
+
 std::optional<ImportedArray> import_array(nb::handle object,
                                           const Subject& subject) {
   const ArrayType type = array_type_of(object);
   if (type.format == Format::none) {
     return std::nullopt;
   }
-  ImportedArray array = {.subject = subject, .framework = type.framework};
+  ImportedArray array = {.subject = subject,
+                         .framework = type.framework,
+                         .object = nb::borrow(object)};
   try {
     read(object, type, array);
   } catch (const nb::python_error& error) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "values.h"
 
@@ -18,10 +19,17 @@ struct ImportedArray {
 
   Subject subject;
   Framework framework = Framework::other;
+  nb::object object;
 
   /// It has no owner, except on Metal: `keeper` holds the memory.
   ForeignMemory memory;
   nb::object keeper;
+
+  /// What it is a view of, where reading it showed that.
+  std::span<std::byte> known_storage;
+
+  /// What a kernel may touch, if bound_by_storage() has widened that.
+  std::span<std::byte> bounds;
 
   /// The number of the CUDA device that it is on, `metal` or `host`.
   int gpu = host;
@@ -43,6 +51,28 @@ struct ImportedArray {
 
 /// Where PyTorch's "mps" tensors are while ours stands in for that device.
 inline std::optional<int> mps_gpu;
+
+/// The bytes that an array's elements lie within.
+std::span<std::byte> reach_of(const ForeignMemory& memory);
+
+/// All the memory that it is a view of, as far as its framework tells.
+std::span<std::byte> storage_of(const ImportedArray& array);
+
+/// Lets a kernel touch all of that memory, as Metal does.
+void bound_by_storage(ImportedArray& array);
+
+/// What an object's type tells. Anything but an array is of `other`.
+struct ArrayKind {
+  Framework framework;
+
+  /// A tensor subclass that takes over PyTorch's operators, as fake ones do.
+  bool has_own_dispatch;
+};
+
+ArrayKind kind_of(nb::handle object);
+
+/// The array of a metalloid.strided. Null for anything else.
+nb::object array_of_strided(nb::handle object);
 
 /// All that a launch needs of a contiguous array on a CUDA device.
 struct DenseArray {

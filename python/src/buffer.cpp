@@ -51,12 +51,14 @@ void bind_buffer(nb::module_& module) {
       .def("part",
            [](const PyBuffer& self, int64_t offset_bytes, uint64_t size_bytes) {
              return PyBuffer{self.array.reinterpret(DType::uint8)
-                                 .view({size_bytes}, {1}, offset_bytes)};
+                                 .view({size_bytes}, {1}, offset_bytes),
+                             self.whole};
            })
       .def("as_type",
            [](const PyBuffer& self, nb::handle dtype) {
              return PyBuffer{self.array.reinterpret(
-                 dtype_from(dtype, {"as_type", "dtype"}))};
+                                 dtype_from(dtype, {"as_type", "dtype"})),
+                             self.whole};
            })
       .def("read_into",
            [](const PyBuffer& self, nb::handle host) {
@@ -78,9 +80,11 @@ void bind_buffer(nb::module_& module) {
 }
 
 void read_own_buffer(nb::handle object, ImportedArray& array) {
-  const Array& own = nb::cast<const PyBuffer&>(object).array;
+  const auto& [own, whole] = nb::cast<const PyBuffer&>(object);
   const Device device = own.device();
   array.keeper = nb::borrow(object);
+  array.known_storage = {static_cast<std::byte*>(whole.data()),
+                         whole.size_bytes()};
   array.memory = {
       .data = own.data(), .shape = own.shape(), .dtype = own.dtype()};
   if (device.info().target == Target::cuda) {

@@ -8,6 +8,9 @@ namespace metalloid::python {
 /// its own there. All work on it goes on the device's default stream.
 struct PyBuffer {
   Array array;
+
+  /// The allocation that it is a part of.
+  Array whole = array;
 };
 
 }  // namespace metalloid::python

@@ -3,9 +3,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include <array>
-
 #include "launch_request.h"
+#include "recording.h"
 
 namespace metalloid::python {
 namespace {
@@ -24,17 +23,35 @@ grid that is smaller than one group.
 On CUDA arrays the launch is queued on the framework's current stream. Host
 arrays hold their results when the call returns.)";
 
-template <bool is_lenient>
-void launch(PyKernel& kernel, const nb::args& positional,
-            const nb::kwargs& keywords) {
+void run(PyKernel& kernel, const nb::args& positional,
+         const nb::kwargs& keywords, bool is_lenient) {
   LaunchRequest request(kernel, positional, keywords, "launch", is_lenient);
   const Plan& plan = request.plan();
   Placement& placement = request.placement();
+  placement.announce_writes();
   placement.run([&] {
     request.kernel().launch(plan, request.arguments(), placement.stream());
   });
   if (plan.total_threads != 0) {
     kernel.count_launch();
+  }
+}
+
+template <bool is_lenient>
+void launch(PyKernel& kernel, const nb::args& positional,
+            const nb::kwargs& keywords) {
+  Recorders recorders;
+  for (const nb::handle value : positional) {
+    recorders.see(value);
+  }
+  for (const auto [key, value] : keywords) {
+    recorders.see(value);
+  }
+  if (const nb::object framework = recorders.chosen(); framework.is_valid()) {
+    framework.attr("launch")(nb::find(kernel), positional, keywords,
+                             is_lenient);
+  } else {
+    run(kernel, positional, keywords, is_lenient);
   }
 }
 
@@ -113,19 +130,19 @@ void bind_parameter(nb::module_& module) {
 void bind_kernel(nb::module_& module) {
   bind_plan(module);
   bind_parameter(module);
-  nb::class_<PyStrided>(module, "strided",
-                        "Binds a view as it is: the kernel gets its first "
-                        "element's address, and applies the strides itself.")
-      .def(nb::init<nb::object>(), "array"_a)
-      .def_ro("array", &PyStrided::array);
 
-  static const std::array<PyType_Slot, 2> slots = {
-      {{Py_tp_call, reinterpret_cast<void*>(call)}, {0, nullptr}}};
-  nb::class_<PyKernel>(module, "Kernel", kernel_doc,
-                       nb::type_slots(slots.data()))
+  nb::class_<PyKernel>(module, "Kernel", kernel_doc, nb::dynamic_attr(),
+                       nb::is_weak_referenceable())
       .def("plan", plan_of<false>,
            "How a launch with these grid keywords would run on `device`.")
+      .def("_launch", launch<false>)
       .def("_launch_leniently", launch<true>)
+      .def("_run",
+           [](PyKernel& self, const nb::tuple& positional,
+              const nb::dict& keywords, bool is_lenient) {
+             run(self, nb::borrow<nb::args>(positional),
+                 nb::borrow<nb::kwargs>(keywords), is_lenient);
+           })
       .def("_plan_leniently", plan_of<true>)
       .def("_count_launch", &PyKernel::count_launch)
       .def_prop_ro("name", &PyKernel::name)
@@ -153,6 +170,12 @@ void bind_kernel(nb::module_& module) {
       .def("__repr__", [](const PyKernel& self) {
         return "<metalloid.Kernel " + self.name() + ">";
       });
+  // torch.compile reads __call__, which it can follow only if that is Python.
+  // Python itself calls through the slot.
+  const nb::handle type = nb::type<PyKernel>();
+  type.attr("__call__") =
+      nb::module_::import_("metalloid._kernels").attr("call");
+  reinterpret_cast<PyTypeObject*>(type.ptr())->tp_call = call;
 }
 
 }  // namespace metalloid::python

@@ -147,6 +147,9 @@ LaunchRequest::LaunchRequest(PyKernel& kernel, const nb::args& positional,
     read_argument(index, values[index]);
   }
   pass_host_arrays_by_value();
+  for (size_t index = 0; is_lenient_ && index < slots_.size(); ++index) {
+    take_as_metal_would(index);
+  }
   placement_.emplace(std::move(arrays_), owner_.host_device(), host_arrays);
   kernel_ = owner_.on(placement_->device());
   for (size_t index = 0; index < slots_.size(); ++index) {
@@ -225,11 +228,10 @@ void LaunchRequest::read_argument(size_t index, nb::handle value) {
     check_records(index, value);
   } else if (const auto number = number_from(value, subject)) {
     arguments_[index] = *number;
-  } else if (nb::isinstance<PyStrided>(value)) {
-    arrays_.push_back(
-        require_array(nb::cast<PyStrided&>(value).array, subject));
+  } else if (const nb::object view = array_of_strided(value); view.is_valid()) {
+    arrays_.push_back(require_array(view, subject));
     slots_.push_back({index, true});
-    check_records(index, nb::cast<PyStrided&>(value).array);
+    check_records(index, view);
   } else {
     arguments_[index] = numbers_from(value, subject);
   }
@@ -275,50 +277,57 @@ void LaunchRequest::pass_host_arrays_by_value() {
   }
 }
 
+void LaunchRequest::warn_that(const Parameter& parameter,
+                              const std::string& rest) {
+  owner_.warn_once(
+      parameter.name,
+      Subject{operation_, parameter.name, owner_.name()}.message(rest));
+}
+
+/// Metal binds a buffer at an offset, whatever the view's type and extent.
+void LaunchRequest::take_as_metal_would(size_t index) {
+  const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
+  ForeignMemory& memory = arrays_[index].memory;
+  bound_by_storage(arrays_[index]);
+  if (slots_[index].is_strided || takes(parameter, memory.dtype)) {
+    return;
+  }
+  const DType needed = parameter.dtype.value_or(memory.dtype);
+  warn_that(parameter, "is an array of " + std::string(name_of(memory.dtype)) +
+                           ", but the kernel takes " +
+                           std::string(name_of(needed)) +
+                           ". Its bytes are bound as they are, as on Metal.");
+  const std::span<std::byte> reach = reach_of(memory);
+  const auto bytes = static_cast<uint64_t>(
+      reach.data() + reach.size() - static_cast<std::byte*>(memory.data));
+  memory.shape = {bytes / size_bytes(needed)};
+  memory.strides.clear();
+  memory.dtype = needed;
+  slots_[index].is_strided = true;
+}
+
 Argument LaunchRequest::bind(size_t index) {
   const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
   Array array = placement_->bind(
       index, detail::may_write(owner_.first(), slots_[index].parameter));
   if (slots_[index].is_strided) {
-    return strided(std::move(array));
+    return Strided{std::move(array), is_lenient_};
   }
-  return is_lenient_ ? bind_as_metal_would(array, parameter)
-                     : Argument(std::move(array));
-}
-
-Argument LaunchRequest::bind_as_metal_would(const Array& array,
-                                            const Parameter& parameter) {
-  const auto warn_that = [&](const std::string& rest) {
-    owner_.warn_once(
-        parameter.name,
-        Subject{operation_, parameter.name, owner_.name()}.message(rest));
-  };
-  if (!takes(parameter, array.dtype())) {
-    const DType needed = parameter.dtype.value_or(array.dtype());
-    warn_that("is an array of " + std::string(name_of(array.dtype())) +
-              ", but the kernel takes " + std::string(name_of(needed)) +
-              ". Its bytes are bound as they are, as on Metal.");
-    const auto reach =
-        reach_of({array.data(), array.shape(), array.strides(), array.dtype()});
-    const auto bytes = static_cast<uint64_t>(
-        reach.data() + reach.size() - static_cast<std::byte*>(array.data()));
-    return strided(
-        placement_->device().wrap({.data = array.data(),
-                                   .shape = {bytes / size_bytes(needed)},
-                                   .dtype = needed,
-                                   .is_writable = array.is_writable()}));
+  if (!is_lenient_) {
+    return array;
   }
   if (!array.is_contiguous()) {
-    warn_that(
-        "is not contiguous. It is bound as it is, as on Metal: the kernel has "
-        "to apply its strides.");
+    warn_that(parameter,
+              "is not contiguous. It is bound as it is, as on Metal: the "
+              "kernel has to apply its strides.");
   } else if (!parameter.is_reference &&
              array.size_bytes() % parameter.element_size_bytes != 0) {
-    warn_that("is no whole number of its " +
-              std::to_string(parameter.element_size_bytes) +
-              "-byte elements. It is bound as it is, as on Metal.");
+    warn_that(parameter,
+              "is no whole number of its " +
+                  std::to_string(parameter.element_size_bytes) +
+                  "-byte elements. It is bound as it is, as on Metal.");
   }
-  return strided(array);
+  return Strided{std::move(array), true};
 }
 
 }  // namespace metalloid::python

@@ -9,11 +9,6 @@
 
 namespace metalloid::python {
 
-/// metalloid.strided(x).
-struct PyStrided {
-  nb::object array;
-};
-
 /// Collects a launch's grid from its keywords.
 class GridReader {
  public:
@@ -56,6 +51,8 @@ class LaunchRequest {
  private:
   struct ArraySlot {
     size_t parameter;
+
+    /// Its layout is the kernel's own affair.
     bool is_strided;
   };
 
@@ -65,7 +62,8 @@ class LaunchRequest {
   void check_records(size_t index, nb::handle object);
   void pass_host_arrays_by_value();
   Argument bind(size_t index);
-  Argument bind_as_metal_would(const Array& array, const Parameter& parameter);
+  void take_as_metal_would(size_t index);
+  void warn_that(const Parameter& parameter, const std::string& rest);
   Subject subject_of(size_t index) const;
 
   PyKernel& owner_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "kernel.h"
+#include "metalloid/detail/identity.h"
+#include "metalloid/detail/writes.h"
 
 namespace metalloid::python {
 namespace {
@@ -66,6 +68,16 @@ PyLibrary* make_library(nb::handle text, const nb::bytes& file_name,
   return new PyLibrary(source, host_device);
 }
 
+void enrol(nb::handle object) {
+  const Kernel& kernel = nb::cast<PyKernel&>(object).first();
+  nb::list written;
+  for (size_t index = 0; index < kernel.parameters().size(); ++index) {
+    written.append(detail::may_write(kernel, index));
+  }
+  nb::module_::import_("metalloid._kernels")
+      .attr("enrol")(object, detail::identity_of(kernel), written);
+}
+
 nb::object kernel_of(PyLibrary& library, const nb::str& name,
                      nb::handle constants) {
   if (constants.is_none() && library.kernels.contains(name)) {
@@ -74,6 +86,7 @@ nb::object kernel_of(PyLibrary& library, const nb::str& name,
   nb::object kernel =
       nb::cast(new PyKernel(library, name.c_str(), constants_from(constants)),
                nb::rv_policy::take_ownership);
+  enrol(kernel);
   if (constants.is_none()) {
     library.kernels[name] = kernel;
   }

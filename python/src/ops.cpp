@@ -144,6 +144,7 @@ nb::list run_operation(std::string_view name, const nb::dict& inputs,
     request.arrays.emplace(names[index],
                            placement.bind(index, index >= inputs.size()));
   }
+  placement.announce_writes();
   std::vector<Result> made;
   request.options.out = request.find("out");
   request.options.dweight_out = request.find("dweight");

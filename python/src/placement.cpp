@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <map>
 
+#include "recording.h"
+
 namespace metalloid::python {
 namespace {
 
@@ -64,8 +66,24 @@ void* find_streams(std::vector<ImportedArray>& arrays) {
 }
 
 nb::object framework_of(const ImportedArray* model) {
-  return nb::module_::import_("metalloid._frameworks")
-      .attr("named")(model != nullptr ? name_of(model->framework) : "numpy");
+  return framework_named(model != nullptr ? name_of(model->framework)
+                                          : "numpy");
+}
+
+std::span<std::byte> bounds_of(const ImportedArray& array) {
+  return array.bounds.empty() ? reach_of(array.memory) : array.bounds;
+}
+
+/// `memory` as a view of `size` bytes that start `lead` bytes before it.
+Array view_within(const Device& device, ForeignMemory memory, uint64_t lead,
+                  uint64_t size) {
+  const uint64_t element = size_bytes(memory.dtype);
+  const uint64_t before = lead / element;
+  Shape shape = std::exchange(memory.shape, {before + (size - lead) / element});
+  Strides strides = std::exchange(memory.strides, {});
+  memory.data = static_cast<std::byte*>(memory.data) - before * element;
+  return device.wrap(std::move(memory))
+      .view(std::move(shape), std::move(strides), static_cast<int64_t>(before));
 }
 
 }  // namespace
@@ -85,25 +103,6 @@ Device device_for(int gpu, const Device& host_device) {
     found = opened.emplace(gpu, device).first;
   }
   return found->second;
-}
-
-std::span<std::byte> reach_of(const ForeignMemory& memory) {
-  const auto element = static_cast<int64_t>(size_bytes(memory.dtype));
-  auto* first = static_cast<std::byte*>(memory.data);
-  int64_t below = 0;
-  int64_t above = element;
-  int64_t dense = 1;
-  for (size_t axis = memory.shape.size(); axis-- > 0;) {
-    const auto length = static_cast<int64_t>(memory.shape[axis]);
-    if (length == 0) {
-      return {first, 0};
-    }
-    const int64_t stride =
-        memory.strides.empty() ? dense : memory.strides[axis];
-    (stride < 0 ? below : above) += (length - 1) * stride * element;
-    dense *= length;
-  }
-  return {first + below, first + above};
 }
 
 Placement::Placement(std::vector<ImportedArray> arrays,
@@ -142,7 +141,7 @@ void Placement::make_mirror(std::span<std::byte> host) {
 void Placement::make_mirrors() {
   std::vector<std::pair<std::byte*, std::byte*>> ranges;
   for (const ImportedArray& array : arrays_) {
-    const std::span<std::byte> reach = reach_of(array.memory);
+    const std::span<std::byte> reach = bounds_of(array);
     if (!reach.empty()) {
       ranges.emplace_back(reach.data(), reach.data() + reach.size());
     }
@@ -162,34 +161,55 @@ void Placement::make_mirrors() {
   });
 }
 
-Array Placement::mirrored(ForeignMemory memory, bool is_written) {
-  const std::span<std::byte> reach = reach_of(memory);
-  auto* first = static_cast<std::byte*>(memory.data);
-  memory.data = nullptr;
+/// Where those bytes start on the device.
+void* Placement::mirrored(std::span<std::byte> host, bool is_written) {
   for (const Mirror& mirror : mirrors_) {
     const std::byte* begin = mirror.host.data();
-    if (reach.empty() || first < begin || first >= begin + mirror.host.size()) {
+    if (host.empty() || host.data() < begin ||
+        host.data() >= begin + mirror.host.size()) {
       continue;
     }
-    memory.data = static_cast<std::byte*>(mirror.copy.data()) + (first - begin);
-    if (is_written && memory.is_writable) {
-      written_.push_back(
-          {reach, mirror.copy.view({reach.size()}, {1}, reach.data() - begin)});
+    const Array part =
+        mirror.copy.view({host.size()}, {1}, host.data() - begin);
+    if (is_written) {
+      written_.push_back({host, part});
     }
+    return part.data();
   }
-  return device_.wrap(std::move(memory));
+  return nullptr;
 }
 
 Array Placement::bind(size_t index, bool is_written) {
   ImportedArray& array = arrays_.at(index);
-  if (array.memory.data == nullptr && !reach_of(array.memory).empty()) {
+  ForeignMemory& memory = array.memory;
+  const std::span<std::byte> reach = reach_of(memory);
+  if (memory.data == nullptr && !reach.empty()) {
     array.subject.refuse(
         "has no memory. Give a dense array that holds its values.");
   }
-  if (is_mirrored_) {
-    return mirrored(std::move(array.memory), is_written);
+  if (is_written && array.framework == Framework::torch) {
+    if (!written_tensors_.is_valid()) {
+      written_tensors_ = nb::list();
+    }
+    nb::borrow<nb::list>(written_tensors_).append(array.object);
   }
-  return device_.wrap(std::move(array.memory));
+  const std::span<std::byte> bounds =
+      array.bounds.empty() ? reach : array.bounds;
+  const uint64_t lead = static_cast<std::byte*>(memory.data) - bounds.data();
+  if (is_mirrored_) {
+    memory.data = static_cast<std::byte*>(
+                      mirrored(bounds, is_written && memory.is_writable)) +
+                  lead;
+  }
+  return bounds.size() == reach.size()
+             ? device_.wrap(std::move(memory))
+             : view_within(device_, std::move(memory), lead, bounds.size());
+}
+
+void Placement::announce_writes() const {
+  if (written_tensors_.is_valid()) {
+    bump_versions(nb::borrow<nb::list>(written_tensors_));
+  }
 }
 
 /// NumPy's arrays mix with any framework's, and JAX's are best as inputs.

@@ -37,6 +37,10 @@ class Placement {
   /// The array that was given at this index. Bind each one once.
   Array bind(size_t index, bool is_written);
 
+  /// Tells PyTorch of the tensors that were bound as written. Call it before
+  /// work that writes them, which may fail half-way.
+  void announce_writes() const;
+
   /// An uninitialised array, of the framework and device of those given.
   Result allocate(const Shape& shape, DType dtype);
 
@@ -62,7 +66,7 @@ class Placement {
     Array copy;
   };
 
-  Array mirrored(ForeignMemory memory, bool is_written);
+  void* mirrored(std::span<std::byte> host, bool is_written);
   void make_mirror(std::span<std::byte> host);
   void make_mirrors();
   void prepare();
@@ -79,12 +83,12 @@ class Placement {
   bool is_mirrored_ = false;
   std::vector<Mirror> mirrors_;
   std::vector<Mirror> written_;
+
+  /// Null until there is one.
+  nb::object written_tensors_;
 };
 
 /// Where arrays on this `gpu` run.
 Device device_for(int gpu, const Device& host_device);
-
-/// The bytes that a host array's elements lie within.
-std::span<std::byte> reach_of(const ForeignMemory& memory);
 
 }  // namespace metalloid::python

@@ -1,10 +1,14 @@
 // metalloid.Sequence.
 #include <algorithm>
+#include <list>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "launch_request.h"
+#include "metalloid/detail/writes.h"
+#include "recording.h"
 
 namespace metalloid::python {
 namespace {
@@ -15,7 +19,39 @@ constexpr const char* sequence_doc =
     R"(Launches that are checked once and replayed many times, in order.
 
 On CUDA a replay is one graph, and on Metal one command buffer. The sequence
-holds its arrays, which must keep their memory: change them in place.)";
+holds its arrays, which must keep their memory: change them in place. A replay
+after one has moved is an ArgumentError.)";
+
+/// An array whose framework can move its memory, and where that was.
+class Watch {
+ public:
+  explicit Watch(const ImportedArray& array)
+      : object_(array.object), subject_(array.subject), place_(of(array)) {}
+
+  nb::handle object() const { return object_; }
+
+  void require_unmoved() const {
+    if (of(require_array(object_, subject_)) != place_) {
+      subject_.refuse(
+          "no longer has the memory that was recorded. Change arrays in place, "
+          "or record the sequence again.");
+    }
+  }
+
+ private:
+  using Place = std::tuple<const void*, size_t, const void*, size_t, DType>;
+
+  static Place of(const ImportedArray& array) {
+    const std::span<std::byte> reach = reach_of(array.memory);
+    const std::span<std::byte> storage = storage_of(array);
+    return {reach.data(), reach.size(), storage.data(), storage.size(),
+            array.memory.dtype};
+  }
+
+  nb::object object_;
+  Subject subject_;
+  Place place_;
+};
 
 /// Numbers, or the bytes of a struct, as a launch would take them.
 Argument value_from(nb::handle value, const Subject& subject) {
@@ -61,8 +97,8 @@ class PySequence {
     auto& owner = nb::cast<PyKernel&>(kernel);
     auto request = std::make_shared<LaunchRequest>(
         owner, positional, keywords, "record", false, HostArrays::lent);
-    const std::vector<nb::object> on_gpu =
-        gpu_arrays_of(owner, positional, keywords);
+    const std::vector<std::pair<ImportedArray, bool>> arrays =
+        arrays_of(owner, *request, positional, keywords);
     const Plan& plan = request->plan();
     Sequence sequence =
         sequence_ ? *sequence_ : Sequence(request->placement().device());
@@ -74,8 +110,10 @@ class PySequence {
     sequence_ = sequence;
     launches_.push_back({nb::borrow(kernel),
                          plan.total_threads != 0 ? &owner : nullptr,
-                         std::move(request)});
-    std::ranges::for_each(on_gpu, [&](const auto& array) { witness(array); });
+                         std::move(request), positional, keywords});
+    for (const auto& [array, is_written] : arrays) {
+      hold(array, is_written);
+    }
     return place;
   }
 
@@ -90,6 +128,27 @@ class PySequence {
   void replay(const nb::kwargs& values) {
     const std::vector<Change> changes = changes_from(values, std::nullopt);
     check_records(values, changes);
+    Recorders recorders;
+    for (const Watch& watch : watches_) {
+      recorders.see(watch.object());
+    }
+    const nb::object framework = recorders.chosen();
+    if (!framework.is_valid()) {
+      return run(changes);
+    }
+    nb::list calls;
+    for (const Launch& launch : launches_) {
+      calls.append(
+          nb::make_tuple(launch.kernel, launch.positional, launch.keywords));
+    }
+    framework.attr("replay")(calls, nb::cpp_function([&] { run(changes); }));
+  }
+
+ private:
+  void run(const std::vector<Change>& changes) {
+    for (const Watch& watch : watches_) {
+      watch.require_unmoved();
+    }
     std::vector<ImportedArray> arrays;
     arrays.reserve(witnesses_.size());
     for (const nb::object& array : witnesses_) {
@@ -97,6 +156,9 @@ class PySequence {
     }
     Sequence sequence = current();
     Placement placement(std::move(arrays), sequence.device());
+    if (written_tensors_.size() != 0) {
+      bump_versions(written_tensors_);
+    }
     placement.run([&] { sequence.replay(changes, placement.stream()); });
     for (const Launch& launch : launches_) {
       if (launch.counted != nullptr) {
@@ -105,7 +167,6 @@ class PySequence {
     }
   }
 
- private:
   struct Launch {
     nb::object kernel;
 
@@ -114,6 +175,8 @@ class PySequence {
 
     /// Holds the arrays.
     std::shared_ptr<LaunchRequest> request;
+    nb::object positional;
+    nb::object keywords;
   };
 
   Sequence current() const {
@@ -145,39 +208,52 @@ class PySequence {
     }
   }
 
-  static std::vector<nb::object> gpu_arrays_of(const PyKernel& kernel,
-                                               const nb::args& positional,
-                                               const nb::kwargs& keywords) {
-    std::vector<nb::object> arrays;
-    const auto consider = [&](nb::handle value, std::string_view name) {
-      const nb::object object = nb::isinstance<PyStrided>(value)
-                                    ? nb::cast<PyStrided&>(value).array
-                                    : nb::borrow(value);
-      const Subject subject = {"record", name, kernel.name()};
-      const std::optional<ImportedArray> array = import_array(object, subject);
-      if (array && array->framework == Framework::mlx) {
-        subject.refuse(
+  /// Those that the launch uses in place, and whether it writes each.
+  static std::vector<std::pair<ImportedArray, bool>> arrays_of(
+      const PyKernel& kernel, const LaunchRequest& request,
+      const nb::args& positional, const nb::kwargs& keywords) {
+    std::vector<std::pair<ImportedArray, bool>> arrays;
+    for (size_t index = 0; index < kernel.parameters().size(); ++index) {
+      const auto& argument = request.arguments()[index].value;
+      if (!std::holds_alternative<Array>(argument) &&
+          !std::holds_alternative<Strided>(argument)) {
+        continue;
+      }
+      const std::string& name = kernel.parameters()[index].name;
+      const nb::object value = index < positional.size()
+                                   ? nb::object(positional[index])
+                                   : nb::object(keywords[name.c_str()]);
+      const nb::object view = array_of_strided(value);
+      ImportedArray array = require_array(view.is_valid() ? view : value,
+                                          {"replay", name, kernel.name()});
+      if (array.framework == Framework::mlx) {
+        Subject{"record", name, kernel.name()}.refuse(
             "is an array of MLX's, whose memory moves when it is assigned to. "
             "Record NumPy's, PyTorch's or CuPy's arrays.");
       }
-      if (array && array->gpu != ImportedArray::host) {
-        arrays.push_back(object);
-      }
-    };
-    for (size_t index = 0; index < positional.size(); ++index) {
-      consider(positional[index], kernel.parameters()[index].name);
-    }
-    for (const auto [key, value] : keywords) {
-      consider(value, text_of(key));
+      arrays.emplace_back(std::move(array),
+                          detail::may_write(kernel.first(), index));
     }
     return arrays;
   }
 
-  void witness(const nb::object& array) {
-    if (std::ranges::none_of(witnesses_, [&](const nb::object& known) {
-          return known.type().is(array.type());
+  void hold(const ImportedArray& array, bool is_written) {
+    const nb::handle object = array.object;
+    const auto is_it = [&](nb::handle other) { return other.is(object); };
+    if (array.gpu != ImportedArray::host &&
+        std::ranges::none_of(witnesses_, [&](const nb::object& known) {
+          return known.type().is(object.type());
         })) {
-      witnesses_.push_back(array);
+      witnesses_.push_back(array.object);
+    }
+    // The others' memory is pinned by the export that the launch holds.
+    const bool is_torch = array.framework == Framework::torch;
+    if ((is_torch || array.framework == Framework::numpy) &&
+        std::ranges::none_of(watches_, is_it, &Watch::object)) {
+      watches_.emplace_back(array);
+    }
+    if (is_torch && is_written) {
+      written_tensors_.append(object);
     }
   }
 
@@ -185,6 +261,10 @@ class PySequence {
 
   /// One GPU array of each type, through which a replay finds its stream.
   std::vector<nb::object> witnesses_;
+
+  /// A list, since another thread may add while a watch calls into Python.
+  std::list<Watch> watches_;
+  nb::list written_tensors_;
 
   /// On the device of its first launch.
   std::optional<Sequence> sequence_;

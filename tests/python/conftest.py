@@ -48,6 +48,18 @@ def cupy(gpu):
     return pytest.importorskip("cupy")
 
 
+@pytest.fixture(params=["MLX's", "ours"])
+def helpers(ml, monkeypatch, request):
+    """Gives a metal_kernel the installed MLX's headers, or our own in their place."""
+    if request.param == "ours":
+        monkeypatch.setattr(ml._mlx_source, "include_dirs", tuple)
+    elif not ml._mlx_source.include_dirs():
+        pytest.skip("MLX is not installed.")
+    ml._metal_kernel._compile_once.cache_clear()
+    yield
+    ml._metal_kernel._compile_once.cache_clear()
+
+
 class Arrays:
     """Moves NumPy's arrays to one framework and device, and back."""
 

@@ -43,7 +43,7 @@ def test_any_numpy_layout_gives_the_right_result(twice, random):
         assert (run(twice, view, dtype=np.float32) == 2 * view).all()
 
 
-def test_views_keep_their_strides_when_asked(ml, arrays, random):
+def test_views_keep_their_strides_when_asked(ml, helpers, arrays, random):
     body = """uint i = thread_position_in_grid.x;
         y[i] = x[elem_to_loc(i, x_shape, x_strides, x_ndim)] + x_strides[0];"""
     k = ml.metal_kernel("strided", ["x"], ["y"], body, ensure_row_contiguous=False)
@@ -70,30 +70,31 @@ def test_scalars_templates_and_the_header(ml, arrays):
     assert arrays.get(y).tolist() == [2, 1, 7, 2, 0.5, 6, 6, 2, -1]
 
 
-def test_complex_numbers_work_in_every_address_space(ml, random):
+def test_complex_numbers_work_in_every_address_space(ml, helpers, random):
     body = """uint i = thread_position_in_grid.x;
         threadgroup complex64_t shared[32];
         shared[i] = x[i];
-        shared[i] *= few[0];
+        shared[i] = shared[i] * few[0];
         y[i] = shared[i];
-        y[i] += float(x[i]) + float(shared[i]) + float(few[1]);"""
+        y[i] += complex64_t(float(x[i]) + float(shared[i]) + float(few[1]));"""
     x, few = ((random(n) + 1j * random(n)).astype(np.complex64) for n in (32, 2))
     y = run(ml.metal_kernel("spaces", ["x", "few"], ["y"], body), x, few)
     expected = x * few[0] + (x + x * few[0] + few[1]).real
     np.testing.assert_allclose(y, expected, rtol=1e-5, atol=1e-6)
 
 
-def test_helpers_against_numpy(ml, random):
+def test_helpers_against_numpy(ml, helpers, random):
     body = """uint i = thread_position_in_grid.x;
         bfloat16_t b = bfloat16_t(x[i]);
         static_assert(is_same_v<decltype(fast::exp(b) + max(b, b)), bfloat16_t>);
-        complex64_t z = (complex64_t(x[i], 2) * 3 - 1.0f) / complex64_t(1, -1);
+        complex64_t z = complex64_t(x[i], 2) * complex64_t(3) - 1.0f;
+        z = z / complex64_t(1, -1);
         z += complex64_t(0, 1);
         LoopedElemToLoc<2> walk(x_ndim);
         walk.next(i, x_shape, x_strides);
         float all[] = {log1p(x[i]), log1p(x[i] * 1e-6f), z.real, z.imag,
             log1p(z).real, log1p(z).imag, hypot(x[i] * 1e30f, 1e30f),
-            float(simd_shuffle_xor(int64_t(i) << 40, 1) >> 40),
+            float(simd_shuffle(int64_t(i) << 40, i ^ 1) >> 40),
             float(simd_shuffle(i == 3, 3)), float(simd_shuffle_xor(b, 1)),
             simd_shuffle(z, 0).real, float(simd_max(b)), float(sqrt(abs(b))),
             float(ceildiv(i, 5)), Limits<float>::min, float(Limits<half>::finite_max),
@@ -247,3 +248,42 @@ def test_a_torch_gradient_raises(twice, torch):
     assert y.tolist() == list(range(0, 16, 2))
     with pytest.raises(RuntimeError, match="no gradient"):
         (y * x).sum().backward()
+
+
+def test_a_new_kernel_reads_an_included_file_again(ml, tmp_path):
+    (tmp_path / "outer.h").write_text('#include "inner.h"\n')
+    include = f'# include "{tmp_path}/outer.h"\n'
+    x = np.zeros(1, "f")
+    for value in (1, 2):
+        (tmp_path / "inner.h").write_text(f"#define VALUE {value}\n")
+        for header, opening in ((include, ""), ("", include)):
+            k = ml.metal_kernel("file", ["x"], ["y"], f"{opening}y[0] = VALUE;", header)
+            assert run(k, x)[0] == value
+
+
+def test_an_object_may_stand_for_an_mlx_array(twice, mx):
+    wrapper = type("Wrapper", (), {"__mlx_array__": lambda _: mx.arange(8.0)})()
+    y = run(twice, wrapper, shape=(8,), dtype=mx.float32)
+    assert y.tolist() == list(range(0, 16, 2))
+
+
+def test_a_repeated_call_notices_every_difference(ml, arrays, random):
+    body = """uint i = thread_position_in_grid.x;
+        y[i] = a * x[i] + x_shape[0] + sizeof(a) + 10 * sizeof(N) + N;"""
+    k = ml.metal_kernel("again", ["x", "a"], ["y"], body)
+    square = random(4, 4)
+    views = [lambda x: x, lambda x: x.T, lambda x: x.reshape(2, 8), lambda x: x[1:]]
+    calls = [(view, 2.0, 1, 12, 0) for view in views]
+    calls += [(views[0], a, 1, 12, 0) for a in (3.0, 3, True, 2**33, 1e300)]
+    calls += [(views[0], 2.0, *rest) for rest in [(True, 12, 0), (1, 9, 0), (1, 9, 5)]]
+    for view, a, n, count, fill in calls * 2:
+        x = view(square)
+        options = {"template": [("N", n)], "grid": (count, 1, 1), "init_value": fill}
+        y = arrays.get(run(k, view(arrays.put(square)), a, **options)).ravel()
+        a_bytes = 1 if a is True else 8 if a == 2**33 else 4
+        factor = np.inf if a == 1e300 else a
+        expected = factor * x.ravel() + len(x) + a_bytes + (11 if n is True else 41)
+        expected[count:] = fill
+        np.testing.assert_allclose(y, expected, rtol=1e-6)
+    with pytest.raises(ml.ArgumentError, match="grid"):
+        run(k, arrays.put(square), 2.0, **options | {"grid": (9.0, 1, 1)})

@@ -126,3 +126,43 @@ def test_a_replay_goes_on_the_current_stream_and_into_a_capture(
     graph.replay()
     graph.replay()
     assert (x == 211).all()
+
+
+MOVES = {
+    "shared": lambda x: x.share_memory_(),
+    "grown": lambda x: x.resize_(1 << 20),
+    "set": lambda x: x.set_(x.clone()),
+    "data": lambda x: setattr(x, "data", x.half()),
+    "freed": lambda x: x.untyped_storage().resize_(0),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("moved", [0, 1])
+def test_a_replay_after_a_tensor_has_moved_runs_nothing(
+    ml, kernels, torch, move, moved
+):
+    first, sequence = torch.zeros(1000), ml.Sequence()
+    pair = torch.zeros(1000), torch.ones(1000)
+    sequence.add(kernels["shift"], first, 1.0, threads=1000)
+    sequence.add(kernels["map"], *pair, line(1, 0), threads=1000)
+    sequence.replay()
+    MOVES[move](pair[moved])
+    with pytest.raises(ml.ArgumentError, match=f"'{'yx'[moved]}' of 'map' "):
+        sequence.replay()
+    assert (first == 1).all()
+
+
+def test_a_move_is_seen_through_views_and_in_numpy(ml, kernels, torch):
+    tensor, other, array = torch.zeros(1000), torch.zeros(1000), np.zeros(1000, "f")
+    for view, move in [
+        (tensor[10:20], tensor.share_memory_),
+        (other.numpy()[10:20], other.share_memory_),
+        (array, lambda: array.resize(1 << 20, refcheck=False)),
+    ]:
+        sequence = ml.Sequence()
+        sequence.add(kernels["shift"], view, 1.0, threads=10)
+        sequence.replay()
+        move()
+        with pytest.raises(ml.ArgumentError, match="no longer has the memory"):
+            sequence.replay()

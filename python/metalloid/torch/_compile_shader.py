@@ -12,6 +12,7 @@ from typing import Any
 from .. import _core, _frameworks
 from .._compile import Math, compile
 from .._core import Device, Kernel, Library, Parameter
+from .._kernels import is_compiling
 from ..errors import ArgumentError, CompileError, KernelWarning
 from ._reports import Reports
 
@@ -138,6 +139,14 @@ class ShaderKernel:
             error_buf_idx: The buffer that gets the `ErrorMessages` of
                 `c10/metal/error.h`. What the kernel reports there is raised.
         """
+        if is_compiling() and error_buf_idx is None:
+            from .._pytorch import dynamo
+
+            grid_keywords = {"threads": threads, "group_size": group_size}
+            keywords = {**grid_keywords, "arg_casts": arg_casts}
+            if dynamo.can_take((arguments, keywords)):
+                shader = self.kernel._identity, self._is_for_mps
+                return dynamo.launch_shader(*shader, arguments, keywords)
         casts = self._checked_casts(arg_casts, len(arguments))
         if threads is None:
             threads = self._first_size(arguments)

@@ -1,0 +1,74 @@
+"""Our calls under torch.compile, which cannot read the extension's code.
+
+Each becomes one node that names its kernel by plain values. The node is then run
+on fake tensors, and takes the way of any other traced call.
+"""
+
+from typing import Any
+
+import torch
+
+from .. import _kernels
+from .._metal_kernel import from_recipe
+from .._strided import array_in, strided
+from ..torch._compile_shader import ShaderKernel
+from ..torch._reports import Reports
+from . import operations
+
+_in_graph: Any = torch.compiler.allow_in_graph
+_PLAIN = (bool, int, float, complex, str, type(None), torch.dtype)
+
+
+def can_take(value: Any, *more: type) -> bool:
+    """Whether it has tensors, and nothing that a graph cannot hold."""
+    leaves = _leaves(value)
+    return any(isinstance(leaf, torch.Tensor) for leaf in leaves) and all(
+        isinstance(leaf, (torch.Tensor, *_PLAIN, *more)) for leaf in leaves
+    )
+
+
+def _leaves(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, (list, tuple)):
+        return [leaf for item in value for leaf in _leaves(item)]
+    return [array_in(value)]
+
+
+def launch(identity: str, positional: Any, keywords: dict[str, Any]) -> None:
+    packed = [_packed(value) for value in (*positional, *keywords.values())]
+    _launch(identity, packed, list(keywords))
+
+
+def _packed(value: Any) -> tuple[str, Any]:
+    if isinstance(value, bytes):
+        return "bytes", value.hex()
+    return "strided" if isinstance(value, strided) else "plain", array_in(value)
+
+
+@_in_graph  # type: ignore[untyped-decorator]
+def _launch(identity: str, packed: Any, names: Any) -> None:
+    makers: Any = {"bytes": bytes.fromhex, "strided": strided, "plain": lambda x: x}
+    values = [makers[kind](value) for kind, value in packed]
+    count = len(values) - len(names)
+    keywords = dict(zip(names, values[count:], strict=True))
+    _kernels.find(identity)(*values[:count], **keywords)
+
+
+@_in_graph  # type: ignore[untyped-decorator]
+def launch_shader(
+    identity: str, is_for_mps: bool, positional: Any, keywords: Any
+) -> None:
+    ShaderKernel(_kernels.find(identity), Reports(), is_for_mps)(
+        *positional, **keywords
+    )
+
+
+@_in_graph  # type: ignore[untyped-decorator]
+def call_metal_kernel(recipe: Any, keywords: Any) -> list[Any]:
+    return from_recipe(recipe)(**keywords)
+
+
+@_in_graph  # type: ignore[untyped-decorator]
+def run_operation(name: str, inputs: Any, outputs: Any, settings: Any) -> list[Any]:
+    return operations.run(name, dict(inputs), dict(outputs), dict(settings))
