@@ -111,4 +111,4 @@ def test_our_own_helpers_declare_what_mlxs_do(ml, mx):
         "instantiate_float_limit",
         "os_log",
     }
-    assert ours - theirs <= {"metal"}
+    assert ours - theirs == {"metal", "fast", "precise"}  # In its bf16_math.h
