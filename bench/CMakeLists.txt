@@ -15,6 +15,9 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(bench_group_sizes group_sizes/main.cpp group_sizes/problems.cpp)
 target_link_libraries(bench_group_sizes PRIVATE metalloid_bench)
 
+add_executable(bench_guards guards/main.cpp)
+target_link_libraries(bench_guards PRIVATE metalloid_bench)
+
 add_executable(bench_scaling scaling/main.cpp)
 target_link_libraries(bench_scaling PRIVATE metalloid_bench)
 

@@ -11,10 +11,11 @@ std::span<const EmbeddedFile> bench_kernel_files();
 
 namespace metalloid::bench {
 
-Source msl_source(const std::string& name) {
+Source msl_source(const std::string& name, bool unchecked) {
   const std::string file = name + ".metal";
-  return Source::from_text(find_embedded(bench_kernel_files(), file).value(),
-                           {.file_name = "bench/kernels/" + file});
+  return Source::from_text(
+      find_embedded(bench_kernel_files(), file).value(),
+      {.file_name = "bench/kernels/" + file, .unchecked = unchecked});
 }
 
 Kernel msl_kernel(const Device& device, const std::string& name) {
@@ -33,8 +34,9 @@ Runner::Runner(const Device& device, const Workload& workload)
   }
 }
 
-Launcher Runner::msl_launcher(const Size3& group_size) const {
-  const Kernel kernel = msl_kernel(device_, workload_.name);
+Launcher Runner::msl_launcher(const Size3& group_size, bool unchecked) const {
+  const Kernel kernel = device_.compile(msl_source(workload_.name, unchecked))
+                            .kernel(workload_.name);
   const Plan plan =
       kernel.plan(Threads(workload_.threads), GroupSize(group_size));
   std::vector<Argument> arguments(arrays_.begin(), arrays_.end());

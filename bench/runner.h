@@ -13,7 +13,7 @@ namespace metalloid::bench {
 using Launcher = std::function<void()>;
 
 /// kernels/<name>.metal, and the kernel in it.
-Source msl_source(const std::string& name);
+Source msl_source(const std::string& name, bool unchecked = false);
 Kernel msl_kernel(const Device& device, const std::string& name);
 
 /// A workload's buffers on a device. A peer that shares the device's memory
@@ -27,7 +27,7 @@ class Runner {
   const std::vector<Array>& arrays() const { return arrays_; }
 
   /// Runs the workload's MSL kernel on the default stream.
-  Launcher msl_launcher(const Size3& group_size) const;
+  Launcher msl_launcher(const Size3& group_size, bool unchecked = false) const;
 
   /// Resets the output, runs once, and throws if any result is wrong.
   void verify(const Launcher& launch, std::string_view side);

@@ -68,4 +68,11 @@ void __msl_cuda_report(const Geometry* geometry, const Guards* guards, u64 bits,
   *(volatile int*)flag = 0;
 }
 
+void __msl_cuda_report_exported(const Scalars* given, const Guards* guards,
+                                u64 bits, u64 offset, u64 size) {
+  Geometry geometry;
+  __msl_cuda_read_geometry(given, &geometry);
+  __msl_cuda_report(&geometry, guards, bits, offset, size);
+}
+
 }  // extern "C"

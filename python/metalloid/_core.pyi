@@ -359,6 +359,7 @@ def export_launch(
     *,
     may_alias: bool = False,
     architecture: int | None = None,
+    sizes_bytes: abc.Sequence[int] = (),
 ) -> ExportedLaunch: ...
 def compile_cubin(library: Library, name: str, architecture: int) -> bytes: ...
 def layout_of(

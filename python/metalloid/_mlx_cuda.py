@@ -73,7 +73,15 @@ def add_node(
         # The caller has given each that is written dense memory of its own.
         mx.eval(arrays)
         mx.synchronize()
-    launch = _core.export_launch(kernel, plan, may_alias=writes_inputs)
+    sizes = [array.nbytes for array in arrays] + [
+        math.prod(shape) * output.element_size_bytes
+        for shape, output in zip(
+            call.output_shapes, kernel.parameters[len(arrays) :], strict=True
+        )
+    ]
+    launch = _core.export_launch(
+        kernel, plan, may_alias=writes_inputs, sizes_bytes=sizes
+    )
     outputs: list[Any] = mx.fast.precompiled_cuda_kernel(
         name=launch.symbol,
         compiled_source=launch.cubin,

@@ -30,14 +30,15 @@ void bind_export(nb::module_& module) {
   module.def(
       "export_launch",
       [](const PyKernel& kernel, const Plan& plan, bool may_alias,
-         std::optional<int> architecture) {
+         std::optional<int> architecture,
+         const std::vector<uint64_t>& sizes_bytes) {
         return without_gil([&] {
           return detail::export_launch(kernel.first(), plan,
-                                       {may_alias, architecture});
+                                       {may_alias, architecture, sizes_bytes});
         });
       },
       "kernel"_a, "plan"_a, nb::kw_only(), "may_alias"_a = false,
-      "architecture"_a = nb::none());
+      "architecture"_a = nb::none(), "sizes_bytes"_a = std::vector<uint64_t>());
   module.def(
       "compile_cubin",
       [](const PyLibrary& library, const std::string& name, int architecture) {

@@ -42,14 +42,29 @@ void check_can_export(const Kernel& kernel, const Plan& plan,
 
 ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
                              const ExportOptions& options) {
-  const KernelState& state = *Access::state(kernel);
+  KernelState& state = *Access::state(kernel);
   state.planner().check(plan);
   refuse_misfits(state, plan, {});
   check_can_export(kernel, plan, options);
   cuda::Dispatch dispatch = cuda::one_dispatch(state.source.entry, plan);
   backend::Variant& variant = dispatch.variant;
   variant.is_distinct = !options.may_alias;
-  variant.is_unchecked = true;
+  variant.is_unchecked = state.source.is_unchecked ||
+                         options.sizes_bytes.empty() ||
+                         kernel.device().info().target != Target::cuda;
+  std::vector<int32_t> scalars(dispatch.scalars.begin(),
+                               dispatch.scalars.end());
+  if (!variant.is_unchecked) {
+    std::vector<backend::Binding> bindings(
+        state.source.entry.parameters.size());
+    for (size_t index = 0; index < state.positions.size(); ++index) {
+      bindings[state.positions[index]].bounds_bytes =
+          options.sizes_bytes.at(index);
+    }
+    variant.proved_parameters = state.prover.prove({plan, bindings});
+    cuda::append_guards(*state.device->default_queue, state.source.entry,
+                        source_key(state.source), bindings, scalars);
+  }
   const std::string hash = Hasher()
                                .add(backend::build_identity())
                                .add(source_key(state.source))
@@ -63,7 +78,7 @@ ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
   return {
       .symbol = msl::cuda_symbol(state.source.entry.name, variant.export_tag),
       .cubin = build_binary(compiler, state.source, variant),
-      .scalars = {dispatch.scalars.begin(), dispatch.scalars.end()},
+      .scalars = std::move(scalars),
       .threads = {dispatch.blocks.x * dispatch.block_size.x,
                   dispatch.blocks.y * dispatch.block_size.y,
                   dispatch.blocks.z * dispatch.block_size.z},

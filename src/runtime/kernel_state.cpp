@@ -17,7 +17,7 @@ KernelState::KernelState(std::shared_ptr<DeviceState> owner,
   backend::Variant likeliest =
       hardware.compiler().likeliest_variant(source.entry);
   likeliest.is_unchecked = source.is_unchecked;
-  likeliest.proved_parameters = source.is_unchecked ? 0 : prover_.proved();
+  likeliest.proved_parameters = source.is_unchecked ? 0 : prover.proved();
   const backend::FunctionInfo& info = function_of(likeliest).info();
   facts = facts_of(source.entry, info, hardware.info().target);
   if (hardware.info().target != Target::cpu) {
@@ -49,7 +49,7 @@ const backend::Function& KernelState::function_for(
     const backend::Launch& launch) {
   backend::Variant variant = device->backend.variant_for(source.entry, launch);
   variant.is_unchecked = source.is_unchecked;
-  variant.proved_parameters = source.is_unchecked ? 0 : prover_.prove(launch);
+  variant.proved_parameters = source.is_unchecked ? 0 : prover.prove(launch);
   const Size3& block = launch.plan.block_size;
   const uint64_t threads = block.x * block.y * block.z;
   const auto revised = [&]() -> const backend::Function& {

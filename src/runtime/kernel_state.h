@@ -35,6 +35,7 @@ struct KernelState {
   const std::shared_ptr<DeviceState> device;
   const backend::KernelSource source;
   TunedSizes& tuned_sizes = TunedSizes::of(*device, source);
+  LaunchProver prover{source.entry, device->backend.info().target};
   planner::KernelFacts facts;
   std::vector<Parameter> parameters;
 
@@ -50,7 +51,6 @@ struct KernelState {
  private:
   const backend::Function& function_of(const backend::Variant& variant);
 
-  LaunchProver prover_{source.entry, device->backend.info().target};
   OnceMap<backend::Variant, std::unique_ptr<backend::Function>> functions_;
   OnceMap<backend::Variant, check::Program> checked_programs_;
 };

@@ -86,3 +86,18 @@ def test_the_node_matches_the_cpu(ml, cupy, stand_in, monkeypatch, grid, group):
     monkeypatch.setattr(ml._metal_kernel, "framework_for", lambda *_: stand_in)
     (y,) = k(inputs=[cupy.asarray(x), 0.5], **call)
     assert (y.get() == expected).all() and (expected == -1).sum() == 9
+
+
+def test_a_node_has_guards(ml, cupy, stand_in, monkeypatch):
+    monkeypatch.setattr(ml._metal_kernel, "framework_for", lambda *_: stand_in)
+    k = ml.metal_kernel(
+        "wild", ["x"], ["y"], "y[int(x[thread_position_in_grid.x])] = 1;"
+    )
+    call = {"output_shapes": [(4,)], "output_dtypes": ["float32"], "init_value": 0}
+    call |= {"grid": (2, 1, 1), "threadgroup": (2, 1, 1)}
+    (y,) = k(inputs=[cupy.asarray([2, 9], "f")], **call)
+    assert y.get().tolist() == [0, 0, 1, 0]
+    with pytest.raises(
+        ml.LaunchError, match="index 9 of 'y'.* thread 1, .* 4 elements"
+    ):
+        k(inputs=[cupy.asarray([2, 3], "f")], **call)

@@ -32,10 +32,16 @@ struct ExportOptions {
 
   /// 90 for sm_90. Without it, the kernel has to be on a CUDA device.
   std::optional<int> architecture;
+
+  /// Of the array for each of the kernel's parameters. With these, and on a
+  /// CUDA device, the launch has guards. A fault is thrown by that device's
+  /// next call.
+  std::vector<uint64_t> sizes_bytes;
 };
 
 /// The plan must not be empty, and the kernel must have no `[[threadgroup]]`
-/// parameter, nor one that is switched off. Nothing checks the arguments.
+/// parameter, nor one that is switched off. Nothing checks the arguments'
+/// types.
 ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
                              const ExportOptions& options = {});
 

@@ -1,5 +1,8 @@
 #include "backend/cuda/export.h"
 
+#include <bit>
+
+#include "backend/cuda/queue.h"
 #include "backend/cuda/variants.h"
 #include "base/checked.h"
 #include "base/format.h"
@@ -55,6 +58,25 @@ Dispatch one_dispatch(const msl::Entry& entry, const Plan& plan, Size3 most) {
     blocks = fold(blocks.x * blocks.y * blocks.z, most, entry.name);
   }
   return {variant, blocks, block, scalars_of(plan)};
+}
+
+void append_guards(Queue& queue, const msl::Entry& entry,
+                   const std::string& key, std::span<const Binding> bindings,
+                   std::vector<int32_t>& scalars) {
+  // A fault names its entry, perhaps after the kernel has gone.
+  static auto& entries = *new OnceMap<std::string, msl::Entry>;
+  auto& stream = static_cast<CudaQueue&>(queue);
+  const Context::Scope scope(stream.context());
+  stream.throw_earlier_fault();
+  const auto append = [&](const auto& pair) {
+    const auto words = std::bit_cast<std::array<int32_t, 4>>(pair);
+    scalars.insert(scalars.end(), words.begin(), words.end());
+  };
+  append(__rt::Guards{stream.context().fault_report().device_address(),
+                      &entries.get(key, [&] { return entry; })});
+  for (const Binding& binding : bindings) {
+    append(__rt::Bounds{binding.lead_bytes, binding.bounds_bytes});
+  }
 }
 
 }  // namespace metalloid::backend::cuda

@@ -28,4 +28,10 @@ inline constexpr Size3 max_exported_blocks = {0x7fffffff - 1024, 65535, 65535};
 Dispatch one_dispatch(const msl::Entry& entry, const Plan& plan,
                       Size3 most = max_exported_blocks);
 
+/// Adds the scalars that an entry point with guards takes after its geometry.
+/// `key` is the same for equal entries. It throws an earlier launch's fault.
+void append_guards(Queue& queue, const msl::Entry& entry,
+                   const std::string& key, std::span<const Binding> bindings,
+                   std::vector<int32_t>& scalars);
+
 }  // namespace metalloid::backend::cuda

@@ -33,6 +33,8 @@ class CudaQueue final : public Queue,
   void* native_handle() const override { return stream_; }
   double seconds_of(const std::function<void()>& work) override;
 
+  const Context& context() const { return context_; }
+
   /// The context must be current.
   bool is_capturing() const;
 

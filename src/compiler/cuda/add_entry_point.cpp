@@ -92,6 +92,11 @@ class EntryBuilder {
         ->getZExtValue();
   }
 
+  uint64_t guard_bytes() const {
+    return sizeof(__rt::Guards) +
+           entry_.parameters.size() * sizeof(__rt::Bounds);
+  }
+
   bool is_exported() const { return variant_.export_tag != 0; }
 
   llvm::Argument* argument(size_t position) const {
@@ -138,7 +143,9 @@ class EntryBuilder {
                           : builder_.getInt64Ty());
     }
     if (is_exported()) {
-      types.append(exported_scalar_count, builder_.getInt32Ty());
+      types.append(exported_scalar_count +
+                       (variant_.is_unchecked ? 0 : guard_bytes() / 4),
+                   builder_.getInt32Ty());
     } else {
       types.push_back(builder_.getPtrTy());
     }
@@ -164,9 +171,7 @@ class EntryBuilder {
     if (!is_exported()) {
       pass_by_value(*function_->getArg(0), sizeof(__rt::Geometry),
                     alignof(__rt::Geometry));
-      pass_by_value(*std::prev(function_->arg_end()),
-                    sizeof(__rt::Guards) +
-                        entry_.parameters.size() * sizeof(__rt::Bounds),
+      pass_by_value(*std::prev(function_->arg_end()), guard_bytes(),
                     alignof(__rt::Guards));
     }
     for (size_t position = 0; position < bound_.size(); ++position) {

@@ -271,22 +271,74 @@ void divert_stores(llvm::Function& kernel) {
   diverter.report_at_ends();
 }
 
-void read_bounds(llvm::Argument& guards, llvm::StringRef operation,
-                 size_t field) {
-  for (llvm::CallInst* call :
-       calls_of(*guards.getParent()->getParent(), operation)) {
-    llvm::IRBuilder<> builder(call);
-    const uint64_t parameter =
-        llvm::cast<llvm::ConstantInt>(call->getOperand(0))->getZExtValue();
-    call->replaceAllUsesWith(builder.CreateLoad(
-        builder.getInt64Ty(),
-        builder.CreatePtrAdd(
-            &guards,
-            builder.getInt64(sizeof(__rt::Guards) +
-                             parameter * sizeof(__rt::Bounds) + field))));
-    call->eraseFromParent();
+/// The geometry and the guards of an entry point. An exported one has them as
+/// 32-bit scalars, after its buffers.
+class LaunchRecords {
+ public:
+  LaunchRecords(llvm::Function& kernel, const msl::Entry& entry,
+                bool is_exported)
+      : kernel_(kernel),
+        guard_words_((sizeof(__rt::Guards) +
+                      entry.parameters.size() * sizeof(__rt::Bounds)) /
+                     4),
+        is_exported_(is_exported) {}
+
+  void bind_bounds(llvm::StringRef operation, size_t field) const {
+    for (llvm::CallInst* call : calls_of(*kernel_.getParent(), operation)) {
+      llvm::IRBuilder<> builder(call);
+      const uint64_t parameter =
+          llvm::cast<llvm::ConstantInt>(call->getOperand(0))->getZExtValue();
+      call->replaceAllUsesWith(builder.CreateLoad(
+          builder.getInt64Ty(),
+          builder.CreatePtrAdd(
+              guards(builder),
+              builder.getInt64(sizeof(__rt::Guards) +
+                               parameter * sizeof(__rt::Bounds) + field))));
+      call->eraseFromParent();
+    }
   }
-}
+
+  void bind_fault(llvm::CallInst& fault) const {
+    llvm::IRBuilder<> builder(&fault);
+    llvm::Type* pointer = builder.getPtrTy();
+    llvm::Type* number = builder.getInt64Ty();
+    llvm::Value* shape = is_exported_ ? gather(builder, guard_words_,
+                                               sizeof(__rt::cuda::Scalars) / 4)
+                                      : kernel_.getArg(0);
+    builder.CreateCall(
+        kernel_.getParent()->getOrInsertFunction(
+            is_exported_ ? "__msl_cuda_report_exported" : "__msl_cuda_report",
+            builder.getVoidTy(), pointer, pointer, number, number, number),
+        {shape, guards(builder), fault.getOperand(0), fault.getOperand(1),
+         fault.getOperand(2)});
+    fault.eraseFromParent();
+  }
+
+ private:
+  llvm::Value* guards(llvm::IRBuilder<>& builder) const {
+    return is_exported_ ? gather(builder, 0, guard_words_)
+                        : std::prev(kernel_.arg_end());
+  }
+
+  /// A copy of the scalars that come before the last `skipped`.
+  llvm::Value* gather(llvm::IRBuilder<>& builder, size_t skipped,
+                      size_t count) const {
+    llvm::Type* word = builder.getInt32Ty();
+    auto* copy = new llvm::AllocaInst(llvm::ArrayType::get(word, count), 0,
+                                      nullptr, llvm::Align(8), "",
+                                      kernel_.getEntryBlock().begin());
+    for (size_t index = 0; index < count; ++index) {
+      builder.CreateStore(
+          kernel_.getArg(kernel_.arg_size() - skipped - count + index),
+          builder.CreateConstGEP1_64(word, copy, index));
+    }
+    return copy;
+  }
+
+  llvm::Function& kernel_;
+  size_t guard_words_;
+  bool is_exported_;
+};
 
 const NamedPass divert_pass("divert-stores", [](llvm::Module& module) {
   divert_stores(*module.getFunction(kernel_symbol));
@@ -298,31 +350,26 @@ void guard_stores(llvm::Module& module, const msl::Entry& entry,
                   const msl::Variant& variant, const __rt::cuda::Facts& facts) {
   llvm::Function& kernel =
       *module.getFunction(msl::cuda_symbol(entry.name, variant.export_tag));
-  guard_accesses(kernel, entry, variant,
-                 {.first_argument = 1, .spares_reads = true});
+  const bool is_exported = variant.export_tag != 0;
+  guard_accesses(
+      kernel, entry, variant,
+      {.first_argument = is_exported ? 0U : 1U, .spares_reads = true});
   if (variant.is_unchecked) {
     return;
   }
   divert_stores(kernel);
 
-  llvm::Argument& guards = *std::prev(kernel.arg_end());
-  read_bounds(guards, operation::array_lead, offsetof(__rt::Bounds, lead));
-  read_bounds(guards, operation::array_size, offsetof(__rt::Bounds, size));
+  const LaunchRecords records(kernel, entry, is_exported);
+  records.bind_bounds(operation::array_lead, offsetof(__rt::Bounds, lead));
+  records.bind_bounds(operation::array_size, offsetof(__rt::Bounds, size));
   const auto faults = calls_of(module, operation::fault);
-  for (llvm::CallInst* call : faults) {
-    llvm::IRBuilder<> builder(call);
-    llvm::Type* pointer = builder.getPtrTy();
-    llvm::Type* number = builder.getInt64Ty();
-    builder.CreateCall(
-        module.getOrInsertFunction("__msl_cuda_report", builder.getVoidTy(),
-                                   pointer, pointer, number, number, number),
-        {kernel.getArg(0), &guards, call->getOperand(0), call->getOperand(1),
-         call->getOperand(2)});
-    call->eraseFromParent();
+  for (llvm::CallInst* fault : faults) {
+    records.bind_fault(*fault);
   }
   if (!faults.empty()) {
     inline_functions(module, "entry", facts);
-    run_llvm_passes(module, "function(sccp,dce),globaldce");
+    run_llvm_passes(module, is_exported ? "function(sroa,sccp,dce),globaldce"
+                                        : "function(sccp,dce),globaldce");
   }
 }
 
