@@ -5,6 +5,7 @@ namespace __ml {
 
 template <class V, int... I>
 constexpr float sum_of_products(sequence<int, 0, I...>, V x, V y) {
+  refuse_doubles<V>();
   float sum = float(x[0]) * float(y[0]);
   ((sum += float(x[I]) * float(y[I])), ...);
   return sum;
@@ -17,6 +18,7 @@ constexpr float float_dot(V x, V y) {
 
 template <class V>
 constexpr auto widened(V x) {
+  refuse_doubles<V>();
   return __builtin_convertvector(x, with_element_t<V, float>);
 }
 

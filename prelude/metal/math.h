@@ -186,7 +186,9 @@ ML_FOR_EACH_FLOAT_VECTOR(ML_PARTS_OF_VECTOR)
 ML_OTHER_OPERANDS_GIVE(ilogb, floats, __ml::with_element_t<T, int>)
 template <class X, class T = __ml::other_operand_t<__ml::floats, X>>
 constexpr T ldexp(X x, __ml::with_element_t<X, int> k) {
-  return __ml::apply<T>([](auto p, int q) { return ldexp(p, q); }, T(x), k);
+  __ml::refuse_doubles<T>();
+  return __ml::apply<T>([](auto p, int q) { return ldexp(float(p), q); }, T(x),
+                        k);
 }
 
 }  // namespace precise

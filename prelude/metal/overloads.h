@@ -33,8 +33,7 @@ constexpr auto other_operand() {
                        (__is_convertible(A, V) && ...),
                    V>();
   } else if constexpr (one_of<double, A...>) {
-    return only_if<Kinds != integers,
-                   choose_t<Kinds == numbers, double, float>>();
+    return only_if<Kinds != integers, double>();
   } else {
     // An integer overload would be as good a match for a bfloat as float's.
     return only_if<Kinds == numbers && one_of<bfloat, A...>, float>();
@@ -104,8 +103,22 @@ constexpr Result apply(F f, A... operands) {
 #define ML_OTHER_OPERANDS_GIVE(name, kinds, ...)                            \
   template <class... A, class T = __ml::other_operand_t<__ml::kinds, A...>> \
   constexpr auto name(A... each) {                                          \
-    return __ml::apply<__VA_ARGS__>([](auto... x) { return name(x...); },   \
-                                    T(each)...);                            \
+    if constexpr (__ml::kinds == __ml::floats &&                            \
+                  __ml::one_of<__ml::element_t<T>, double>) {               \
+      return __ml::apply<__VA_ARGS__>(                                      \
+          [](auto... x) {                                                   \
+            return __ml::in_double(                                         \
+                0,                                                          \
+                [](auto math, auto... y) -> decltype(math.name(y...)) {     \
+                  return math.name(y...);                                   \
+                },                                                          \
+                x...);                                                      \
+          },                                                                \
+          T(each)...);                                                      \
+    } else {                                                                \
+      return __ml::apply<__VA_ARGS__>([](auto... x) { return name(x...); }, \
+                                      T(each)...);                          \
+    }                                                                       \
   }
 #define ML_OTHER_OPERANDS(name, kinds) ML_OTHER_OPERANDS_GIVE(name, kinds, T)
 

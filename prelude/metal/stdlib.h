@@ -13,6 +13,7 @@
 #include "type_traits.h"
 #include "numeric_limits.h"
 #include "array.h"
+#include "doubles.h"
 #include "overloads.h"
 #include "math.h"
 #include "integer.h"
