@@ -193,6 +193,32 @@ static void test_incomplete_grids(void) {
   metalloid_release_buffer(output);
 }
 
+static void test_misfits(void) {
+  const char* text =
+      "[[required_threads_per_threadgroup(2)]] kernel void k(\n"
+      "    device const float* x, uint i [[thread_position_in_grid]]) {\n"
+      "  ((device float*)x)[i] = 1;\n"
+      "}\n";
+  metalloid_library* own = NULL;
+  metalloid_kernel* kernel = NULL;
+  OK(metalloid_compile(device, text, NULL, &own));
+  OK(metalloid_get_kernel(own, "k", NULL, 0, &kernel));
+  metalloid_grid grid = {.unit = METALLOID_THREADS, .axes = 2, .size = {2, 2}};
+  metalloid_argument argument = metalloid_buffer_argument(input);
+  FAILS(metalloid_launch(kernel, &grid, &argument, 1), METALLOID_LAUNCH_ERROR,
+        "cannot tell them apart");
+  grid = (metalloid_grid){
+      .unit = METALLOID_THREADS, .axes = 1, .size = {1}, .group_size = {1}};
+  FAILS(metalloid_launch(kernel, &grid, &argument, 1), METALLOID_LAUNCH_ERROR,
+        "required_threads_per_threadgroup");
+  grid.group_size[0] = 2;
+  argument = metalloid_real_argument(0);
+  FAILS(metalloid_launch(kernel, &grid, &argument, 1), METALLOID_ARGUMENT_ERROR,
+        "casts its const away");
+  metalloid_release_kernel(kernel);
+  metalloid_release_library(own);
+}
+
 static void test_errors(void) {
   const metalloid_compile_options odd_math = {.math = 9};
   metalloid_device* other = device;
@@ -241,6 +267,7 @@ int main(int argument_count, char** arguments) {
   test_threads();
   test_groups();
   test_incomplete_grids();
+  test_misfits();
   test_errors();
   if (strcmp(metalloid_device_name(device), "cpu") == 0) {
     test_wrapped_host_memory();

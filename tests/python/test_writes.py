@@ -58,6 +58,10 @@ READS = {
     "two_arrays": "In a[] = {x, x + 1}; Out b[] = {y, y + 1}; *b[zero] = *a[zero] + 7;",
     "struct_with_array": """Stream s = {x, {}, y}; s.tile[zero] = *s.from;
         *s.to = s.tile[zero / 2] + 7;""",
+    "struct_with_sums": """Stream s = {x, {}, y}; thread float* at = s.tile;
+        at[zero] += *s.from + 7; *s.to = at[zero / 2];""",
+    "struct_with_counts": """struct { In from; int n[4]; Out to; } s = {x, {}, y};
+        s.n[zero] += *s.from + 7; *s.to = s.n[zero / 2];""",
     "struct_in_call": "Stream s = {x, {}, y}; move(s);",
     "array_of_structs": """Pair a[2] = {{x, y}, {x, y}}; Pair p = a[zero];
         *p.to = *p.from + 7;""",
@@ -105,6 +109,34 @@ def test_a_read_is_not_taken_for_a_write(ml, body):
     kernel(y, zeros(False), 0, **grid)
     assert y[0] == 7
     kernel.bench(y, zeros(False), 0, seconds=0, **grid)
+
+
+# Each gives `p` the address that it had, by a detour.
+DETOURS = [
+    "p = same(p);",
+    "Out q; aim(q, p); p = q;",
+    "p = (In)(ulong(p) + zero);",
+    "p = (In)as_type<ulong>(as_type<ushort4>(ulong(p)) ^ ushort(zero));",
+    "In all[] = {p, y}; p = all[zero];",
+    "ulong all[3] = {}; all[zero + 1] = ulong(p); p = (In)all[zero / 2 + 1];",
+    "Pair a[2] = {{p, y}, {y, y}}; Pair b = a[zero]; p = b.from;",
+    """Stream s = {p, {}, y}; s.tile[zero] = 1; Stream t = s;
+        p = t.from + int(t.tile[zero / 2 + 1]);""",
+    "p = zero == 0 ? p : y;",
+    "In q = y; for (int i = zero; i < 3; ++i) { In t = p; p = q; q = t; } p = q;",
+    """In q; for (int i = zero; i < 8; ++i)
+        ((thread char*)&q)[i] = ((thread char*)&p)[i];
+        p = q;""",
+    "device ulong* at = (device ulong*)y; at[1] = ulong(p); p = (In)at[zero + 1];",
+]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_write_is_seen_after_any_detours(ml, seed):
+    steps = np.random.default_rng(seed).choice(DETOURS, 4)
+    body = "In p = x;" + "".join(f"{{ {step} }}" for step in steps) + "*(Out)p = 7;"
+    with pytest.raises(ml.ArgumentError, match="read-only"):
+        kernel_of(ml, body)(zeros(), zeros(False), 0, threads=1)
 
 
 def test_tuning_starts_each_run_from_the_callers_values(ml):

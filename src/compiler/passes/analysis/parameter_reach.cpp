@@ -4,109 +4,26 @@
 #include "compiler/passes/analysis/parameter_reach.h"
 
 #include <llvm/ADT/DenseMap.h>
-#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CFG.h>
+#include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
 
-#include <numeric>
+#include "compiler/passes/analysis/pointees.h"
 
 namespace metalloid::compiler {
 namespace {
 
-constexpr int64_t any_size = int64_t{1} << 40;
-
-/// The byte offsets `start + n * step`, for every integer n.
-struct Offsets {
-  int64_t start = 0;
-  int64_t step = 0;
-
-  Offsets operator+(const Offsets& other) const {
-    const int64_t common = std::gcd(step, other.step);
-    const int64_t sum = start + other.start;
-    return std::abs(sum) >= any_size
-               ? Offsets{0, 1}
-               : Offsets{common == 0 ? sum : llvm::mod(sum, common), common};
-  }
-  Offsets operator-() const { return {-start, step}; }
-  bool operator==(const Offsets&) const = default;
-};
-
-constexpr Offsets anywhere = {0, 1};
-
-/// A place that a value may be the address of.
-struct Pointee {
-  /// A variable, or an argument of the kernel.
-  const llvm::Value* object;
-  Offsets offsets;
-
-  /// It is not in the buffer `object`, but at an address that was read there.
-  bool is_indirect = false;
-};
-
-class Pointees : public llvm::SmallVector<Pointee, 2> {
- public:
-  /// Whether that added anything.
-  bool add(const Pointee& added) {
-    for (Pointee& own : *this) {
-      if (own.object == added.object && own.is_indirect == added.is_indirect) {
-        const Offsets gap = added.offsets + -own.offsets;
-        const Offsets both =
-            own.offsets + Offsets{0, std::gcd(gap.start, gap.step)};
-        return std::exchange(own.offsets, both) != both;
-      }
-    }
-    push_back(added);
-    return true;
-  }
-
-  bool add(const Pointees& others, Offsets shift = {}) {
-    bool has_grown = false;
-    for (const Pointee& other : others) {
-      has_grown |=
-          add({other.object, other.offsets + shift, other.is_indirect});
-    }
-    return has_grown;
-  }
-
-  bool has_direct() const {
-    return !llvm::all_of(*this, std::mem_fn(&Pointee::is_indirect));
-  }
-};
-
-/// Bytes of a variable that are accessed together.
-struct Span {
-  enum class Holds : uint8_t { pointer, number, either };
-
-  Offsets offsets;
-  int64_t size_bytes;
-  Holds holds;
-
-  bool overlaps(const Span& other) const {
-    const Offsets gap = other.offsets + -offsets;
-    return gap.step == 0
-               ? gap.start < size_bytes && -gap.start < other.size_bytes
-               : gap.start < size_bytes ||
-                     gap.step - gap.start < other.size_bytes;
-  }
-
-  /// An array's index has no known bounds, so it seems to reach the fields
-  /// beside the array. Those of another type are unlikely to be meant.
-  bool is_unlike(const Span& other) const {
-    return (offsets.step != 0 || other.offsets.step != 0) &&
-           holds != other.holds && holds != Holds::either &&
-           other.holds != Holds::either;
-  }
-  bool operator==(const Span&) const = default;
-};
-
-struct Cell {
-  Span span;
-  Pointees content;
-};
+using points_to::any_size;
+using points_to::anywhere;
+using points_to::Cell;
+using points_to::Offsets;
+using points_to::Pointee;
+using points_to::Pointees;
+using points_to::Span;
 
 bool has_pointer(const llvm::Type* type) {
   return type->isPointerTy() || llvm::any_of(type->subtypes(), has_pointer);
@@ -143,11 +60,7 @@ class PointsTo {
       follows_buffers_ = true;
       settle();
     }
-    if (!note_accesses()) {
-      allows_punning_ = true;
-      settle();
-      note_accesses();
-    }
+    note_accesses();
     note_unknown_writes();
     return reach_;
   }
@@ -216,9 +129,10 @@ class PointsTo {
   Span span_of(llvm::Type* type) const {
     return {{},
             static_cast<int64_t>(layout_.getTypeStoreSize(type)),
-            type->isPointerTy() ? Span::Holds::pointer
-            : has_pointer(type) ? Span::Holds::either
-                                : Span::Holds::number};
+            type->isPtrOrPtrVectorTy()   ? Span::Holds::pointers
+            : type->isIntOrIntVectorTy() ? Span::Holds::integers
+            : type->isFPOrFPVectorTy()   ? Span::Holds::floats
+                                         : Span::Holds::anything};
   }
 
   /// What the span holds at an address, with offsets from that address.
@@ -234,10 +148,19 @@ class PointsTo {
                  cells != cells_.end()) {
         const Span there = {pointee.offsets, span.size_bytes, span.holds};
         for (const Cell& cell : cells->second) {
-          if (cell.span.overlaps(there) &&
-              (allows_punning_ || !cell.span.is_unlike(there))) {
-            found.push_back(cell);
-            found.back().span.offsets = cell.span.offsets + -pointee.offsets;
+          const bool is_unlike = cell.span.is_unlike(there);
+          if (!cell.span.overlaps(there) ||
+              (is_unlike && llvm::is_contained({cell.span.holds, span.holds},
+                                               Span::Holds::floats))) {
+            continue;
+          }
+          found.push_back(cell);
+          found.back().span.offsets = cell.span.offsets + -pointee.offsets;
+          // A pointer may be copied as integers, but a buffer's integers do not
+          // become addresses by lying beside one.
+          if (is_unlike) {
+            llvm::erase_if(found.back().content,
+                           std::mem_fn(&Pointee::is_indirect));
           }
         }
       }
@@ -281,7 +204,7 @@ class PointsTo {
     const Span span = {
         {},
         static_cast<int64_t>(std::min<uint64_t>(bytes, any_size)),
-        Span::Holds::either};
+        Span::Holds::anything};
     for (Cell& cell : read(from, span)) {
       if (bytes > most_exact_bytes) {
         cell.span.offsets = anywhere;
@@ -322,16 +245,32 @@ class PointsTo {
   }
 
   Offsets offsets_of(const llvm::GetElementPtrInst& step) const {
-    const unsigned bits = layout_.getIndexTypeSizeInBits(step.getType());
-    llvm::SmallMapVector<llvm::Value*, llvm::APInt, 4> scales;
-    llvm::APInt constant(bits, 0);
-    if (!step.collectOffset(layout_, bits, scales, constant) ||
-        !constant.isSignedIntN(40)) {
-      return anywhere;
-    }
-    Offsets offsets = {constant.getSExtValue(), 0};
-    for (const auto& scale : scales) {
-      offsets.step = std::gcd(offsets.step, scale.second.getSExtValue());
+    Offsets offsets;
+    // The first index steps a pointer, and each later one stays in its array.
+    const llvm::Type* outer = nullptr;
+    for (auto at = llvm::gep_type_begin(step); at != llvm::gep_type_end(step);
+         outer = at.getIndexedType(), ++at) {
+      const auto* index = llvm::dyn_cast<llvm::ConstantInt>(at.getOperand());
+      if (llvm::StructType* record = at.getStructTypeOrNull()) {
+        const uint64_t field =
+            layout_.getStructLayout(record)->getElementOffset(
+                index->getZExtValue());
+        offsets = offsets + Offsets{static_cast<int64_t>(field)};
+        continue;
+      }
+      const auto size =
+          static_cast<int64_t>(at.getSequentialElementStride(layout_));
+      const uint64_t count = outer != nullptr && outer->isArrayTy()
+                                 ? outer->getArrayNumElements()
+                                 : 0;
+      if (index != nullptr && index->getValue().isSignedIntN(24)) {
+        offsets = offsets + Offsets{index->getSExtValue() * size};
+      } else if (count != 0) {
+        offsets = offsets +
+                  Offsets{0, size, 0, size * static_cast<int64_t>(count - 1)};
+      } else {
+        offsets = offsets + Offsets{0, size};
+      }
     }
     return offsets;
   }
@@ -394,35 +333,29 @@ class PointsTo {
     flow(call, values_.lookup(&callee));
   }
 
-  /// False if the origin of an address is unknown.
-  bool note_accesses() {
-    bool is_all_known = true;
+  void note_accesses() {
     for (const llvm::Instruction* each : instructions_) {
       const auto* call = llvm::dyn_cast<llvm::CallBase>(each);
       if (llvm::isa<llvm::LoadInst>(each)) {
-        is_all_known &= note(each->getOperand(0), false);
+        note(each->getOperand(0), false);
       } else if (llvm::isa<llvm::StoreInst>(each)) {
-        is_all_known &= note(each->getOperand(1), true);
+        note(each->getOperand(1), true);
       } else if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(
                      each)) {
-        is_all_known &= note(each->getOperand(0), true);
+        note(each->getOperand(0), true);
       } else if (call != nullptr && call->getCalledFunction() != nullptr &&
                  call->getCalledFunction()->isDeclaration()) {
         for (const llvm::Use& argument : call->args()) {
           if (is_pointer(argument)) {
-            is_all_known &=
-                note(argument, !only_reads(*call, argument.getOperandNo()));
+            note(argument, !only_reads(*call, argument.getOperandNo()));
           }
         }
       }
     }
-    return is_all_known;
   }
 
-  bool note(const llvm::Value* address, bool is_write) {
+  void note(const llvm::Value* address, bool is_write) {
     const Pointees pointees = of(address);
-    const bool is_known =
-        !pointees.empty() || llvm::isa<llvm::Constant>(address);
     for (const Pointee& pointee : pointees) {
       const auto* argument = llvm::dyn_cast<llvm::Argument>(pointee.object);
       if (argument == nullptr || argument->getParent() != &kernel_) {
@@ -437,11 +370,10 @@ class PointsTo {
         }
       }
     }
-    writes_any_stored_ |= is_write && !is_known && allows_punning_;
-    writes_any_number_ |= is_write && !pointees.has_direct() &&
-                          !llvm::isa<llvm::Constant>(address) &&
-                          (is_known || allows_punning_);
-    return is_known;
+    if (is_write && !llvm::isa<llvm::Constant>(address)) {
+      writes_any_number_ |= !pointees.has_direct();
+      writes_any_stored_ |= pointees.empty();
+    }
   }
 
   /// An address of no known origin, such as one that is rebuilt bit by bit, may
@@ -470,7 +402,6 @@ class PointsTo {
   /// Most kernels make no pointer from a number or from memory.
   bool follows_numbers_ = false;
   bool follows_buffers_ = false;
-  bool allows_punning_ = false;
   bool writes_any_number_ = false;
   bool writes_any_stored_ = false;
   bool has_grown_ = false;
