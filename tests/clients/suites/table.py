@@ -16,6 +16,7 @@ class Suite:
     failures: dict[str, str] = field(default_factory=dict)
     #: Its modules that test for macOS on Apple silicon, and are told yes.
     ask_for_a_mac: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
 
 
 SUITES = [
@@ -26,6 +27,8 @@ SUITES = [
         sample=["tests/test_fps.py", "tests/test_ball_query_mps.py"],
         sample_launches=1,
         ask_for_a_mac=["mps_pointops._ball_query_mps"],
+        # Without these, it skips the tests of its trees.
+        environment={"PYTORCH_ENABLE_MPS_FALLBACK": "0", "PYTORCH_MPS_FAST_MATH": "0"},
     ),
     Suite(
         "natten-mps",
