@@ -44,7 +44,9 @@ def babel(name: str) -> Any:
                 sys.modules[each] = module
 
 
-def make_problem(size: int) -> dict[str, Any]:
+def make_problem(
+    size: int, steps: int = STEPS, steps_per_sample: int = 1
+) -> dict[str, Any]:
     """What its back ends are given for sources in water, among plates of bone."""
 
     class Model(babel("PropagationModel").PropagationModel):
@@ -60,13 +62,13 @@ def make_problem(size: int) -> dict[str, Any]:
     material[inside, inside, inside][:, :, 4::8] = 1
     source[inside, inside, inside][::3, ::5, ::8] = 1
     sensor[inside, size // 2, inside] = 1
-    pulse = np.sin(2 * np.pi * frequency * step * np.arange(STEPS))
+    pulse = np.sin(2 * np.pi * frequency * step * np.arange(steps))
     direction = np.ones(shape, np.float32)
     try:
         Model().StaggeredFDTD_3D_with_relaxation(
             *(material, materials, frequency, source, pulse[None]),
             SpatialStep=4e-4,
-            DurationSimulation=(STEPS - 0.5) * step,
+            DurationSimulation=(steps - 0.5) * step,
             SensorMap=sensor,
             Ox=direction,
             Oy=direction,
@@ -75,7 +77,7 @@ def make_problem(size: int) -> dict[str, Any]:
             NDelta=LAYER,
             QfactorCorrection=False,
             SelMapsSensorsList=FIELDS,
-            SensorSubSampling=1,
+            SensorSubSampling=steps_per_sample,
             DefaultGPUDeviceName="",
         )
     except StopIteration as stop:

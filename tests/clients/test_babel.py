@@ -1,4 +1,4 @@
-"""BabelViscoFDTD's MLX back end against its C solver."""
+"""BabelViscoFDTD's MLX and py-metal-compute back ends against its C solver."""
 
 import sys
 from importlib.util import find_spec
@@ -9,7 +9,7 @@ import pytest
 
 from .harness import client, launching
 
-C_SOLVER, MLX = 0, 4
+C_SOLVER, METALCOMPUTE, MLX = 0, 3, 4
 STEPS = 60
 FIELDS = ["Vx", "Vy", "Vz", "Sigmaxx", "Sigmaxy", "Pressure"]
 
@@ -40,6 +40,7 @@ def simulate(backend):
         SelMapsSensorsList=FIELDS,
         SensorSubSampling=2,
         COMPUTING_BACKEND=backend,
+        DefaultGPUDeviceName="",
         SILENT=1,
     )
     groups = {"sensors": sensors, "last": last, "rms": rms, "peak": peak}
@@ -59,10 +60,13 @@ def solver_on_path(monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:Conversion of an array with ndim")
 @pytest.mark.usefixtures("solver_on_path")
-def test_simulation():
-    # Stress and velocity at every step, and the sensors at every other.
-    with launching(2 * STEPS + STEPS // 2):
-        results = simulate(MLX)
+@pytest.mark.parametrize(
+    ("backend", "regions"), [(MLX, 1), (METALCOMPUTE, 7)], ids=["mlx", "metalcompute"]
+)
+def test_simulation(backend, regions):
+    # Each region's stress and velocity at every step, the sensors at every other.
+    with launching(2 * regions * STEPS + STEPS // 2):
+        results = simulate(backend)
     with launching(0):
         expected = simulate(C_SOLVER)
     del expected["last Sigma_xz"]  # Only the C solver returns this field.

@@ -59,7 +59,9 @@ def run(suite, arguments):
         output = subprocess.run(
             [*command, *arguments],
             cwd=folder,
-            env=os.environ | suite.environment | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
+            env=os.environ
+            | suite.environment
+            | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

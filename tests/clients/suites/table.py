@@ -33,7 +33,19 @@ SUITES = [
     Suite(
         "natten-mps",
         "0.3.3",
-        whole=["tests"],
+        # Its other tests never touch mps, and take many minutes in pure Python.
+        whole=[
+            *(f"tests/test_{name}.py" for name in ("backends", "support_matrix")),
+            *(f"tests/test_{name}.py" for name in ("metal_backend", "fused_simd")),
+            *(
+                f"tests/test_extras_backward.py::test_{name}_metal_vs_pure_grad"
+                for name in ("1d_qkrpb", "1d_av", "2d_qkrpb", "2d_av")
+            ),
+            "tests/test_new_features.py::TestBFloat16",
+            "tests/test_new_features.py::TestBFloat16Combinations",
+            "tests/test_varlen_na1d.py::TestVarlenMPS",
+            "tests/test_varlen_na1d.py::TestVarlenBackward::test_backward_mps",
+        ],
         sample=["tests/test_metal_backend.py"],
         sample_launches=1,
     ),
