@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -19,7 +21,7 @@ class Arena:
     def carve(self, *lengths, margin=64):
         self.block = self.put(np.full(2 * margin + sum(lengths), POISON, np.int32))
         ends = np.cumsum([margin, *lengths])
-        self.spans = list(zip(ends[:-1], ends[1:], strict=True))
+        self.spans = list(itertools.pairwise(ends))
         return [self.block[start:end] for start, end in self.spans]
 
     def wait(self):

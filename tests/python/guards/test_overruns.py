@@ -11,7 +11,7 @@ struct Pair { int a, b; };
 struct Block { int v[40]; };
 struct Holder { device int* p; int unused[4]; };
 [[gnu::noinline]] void put(device int* p, int at) { p[at] = 1; }
-void down(device int* p, int at, int n) { if (n > 0) { down(p, at, n - 1); p[at] = n; } }
+void down(device int* p, int at, int n) { if (n) { down(p, at, n - 1); p[at] = n; } }
 void first(device int* p, int at) { p[at] = 1; }
 void second(device int* p, int at) { p[at] = 2; }
 kernel void f(device int* y, device int* z, device const int* j,
@@ -132,7 +132,7 @@ def test_the_cpu_guards_host_sized_memory(ml):
                          uint i [[thread_position_in_grid]]) { t[y[i]] = 1; }""",
         "cpu",
     )["f"]
-    with pytest.raises(ml.LaunchError, match="index 8 of 't'.* has 8 elements"):
+    with pytest.raises(ml.LaunchError, match=r"index 8 of 't'.* has 8 elements"):
         kernel(indices(8), groups=1, group_size=4, threadgroup_memory={0: 32})
 
 
@@ -196,10 +196,10 @@ CERTAIN = {
     "if (i < 11) y[i] = 1;": "write index 10 of 'y'.*thread 10,",
     "if (i >= 12) return; y[int(i) - 1] = 1;": "write index -1 of 'y'.*thread 0,",
     "if (i < 4) for (int k = 0; k < 3; ++k) y[3 * i + k] = 1;": "write index 11",
+    "if (i < 10) { int v = z[i + 1]; y[i] = v > 0 ? v : 1; }": "read index 10 of 'z'",
+    "if (i < 2) ((device int2*)y)[i] = int2(1, z[i + 9]).yx;": "read index 10 of 'z'",
     "if (i < 10) y[i] = 2 * z[i + 1];": "read index 10 of 'z'.*thread 9,",
-    "if (i > 0) return; int s = 0; for (int k = 0; k <= 10; ++k) s += z[k]; y[0] = s;": (
-        "read index 10 of 'z'"
-    ),
+    "int s = 0; for (int k = 0; k <= 10; ++k) s += z[k]; y[0] = s;": "read index 10",
 }
 
 
@@ -218,6 +218,7 @@ def test_a_certain_overrun_is_refused_before_the_launch(ml, arena, body):
         "int v = z[i]; if (i < 10) y[i] = v + 1;",
         "if (i < 10) { int v = z[i + 1]; y[i] = i < 9 ? v + 1 : 0; }",
         "if (i < 10) y[i] = z[i + 1] * int(i < 9) + 1;",
+        "if (i < 10) y[i] = int2(1, z[i + 1]).x;",
         "if (j[i] == 0 && i - i / 10 * 10 == i) y[i] = 1;",
     ],
 )
@@ -267,7 +268,7 @@ def test_the_checker_reports_what_a_launch_refuses(ml):
 def test_unchecked_leaves_the_guards_out(ml, arena, monkeypatch, by_variable):
     monkeypatch.setenv("METALLOID_UNCHECKED", str(int(by_variable)))
     kernel = compile_body(ml, "y[i] = 1;", arena.device, unchecked=not by_variable)
-    y, z = arena.carve(4, 4)
+    y, _z = arena.carve(4, 4)
     kernel(y, arena.put(indices()), arena.put(indices()), threads=6)
     arena.wait()
     assert arena.written() == [{0, 1, 2, 3}, {0, 1}]

@@ -68,7 +68,8 @@ STORES = [
     (1, "{p}[{at}] = max({p}[{at}], 7);"),
     (
         1,
-        "atomic_store_explicit((device atomic_int*){p} + {at}, 7, memory_order_relaxed);",
+        "atomic_store_explicit((device atomic_int*){p} + {at}, 7,"
+        " memory_order_relaxed);",
     ),
     (3, "*(device packed_int3*)({p} + {at}) = 7;"),
     (1, "put({p}, {at});"),
@@ -170,7 +171,7 @@ class Program:
         name, kind = f"k{depth}", self.pick.choice([*TYPES])
         first, end = self.number(0, kind), self.number(self.pick.randrange(2), kind)
         step, stride = self.pick.randint(1, 3), self.pick.randint(-2, 3)
-        outer, self.names = self.names, self.names + [name, name, f"s{depth}"]
+        outer, self.names = self.names, [*self.names, name, name, f"s{depth}"]
         body, run_body = self.block(depth - 1)
         self.names = outer
 

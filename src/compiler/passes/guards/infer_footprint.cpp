@@ -4,9 +4,8 @@
 //   if (i < n) y[i] = 0;
 //   =>
 //   a write of 4 bytes to y, at 4 * zero_extend(truncate(built_in)), if i < n
-#include <llvm/IR/IntrinsicInst.h>
-
 #include "compiler/intervals.h"
+#include "compiler/passes/guards/data_flow.h"
 #include "compiler/passes/guards/guards.h"
 #include "compiler/passes/guards/sites.h"
 #include "compiler/passes/guards/terms.h"
@@ -19,51 +18,6 @@ using msl::ArrayAccess;
 // A launch with new sizes evaluates all of them.
 constexpr size_t max_accesses_per_parameter = 40;
 constexpr size_t max_footprint_terms = 600;
-constexpr size_t max_followed_values = 64;
-
-/// Whether it is a truth value turned into a number, as a mask is.
-bool is_mask(const llvm::Value& value, int depth = 0) {
-  const auto* cast = llvm::dyn_cast<llvm::CastInst>(&value);
-  return value.getType()->isIntOrIntVectorTy(1) ||
-         llvm::isa<llvm::SelectInst, llvm::PHINode>(value) ||
-         (cast != nullptr && depth < 3 &&
-          is_mask(*cast->getOperand(0), depth + 1));
-}
-
-/// Whether the user's result always depends on the operand.
-bool keeps(const llvm::Use& use, const llvm::LoopInfo& loops) {
-  const auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-  if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(user)) {
-    const llvm::Loop* loop = loops.getLoopFor(phi->getParent());
-    return loop != nullptr && loop->getHeader() == phi->getParent() &&
-           loop->contains(phi->getIncomingBlock(use)) &&
-           loop->getExitingBlock() == phi->getParent() &&
-           loop->getLoopLatch() != nullptr &&
-           llvm::is_contained(
-               llvm::cast<llvm::User>(use.get())->operand_values(), phi);
-  }
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-  const bool is_arithmetic =
-      llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CastInst>(
-          user) ||
-      (call != nullptr && call->doesNotAccessMemory() && !call->isConvergent());
-  const bool may_mask = user->getOpcode() == llvm::Instruction::And ||
-                        user->getOpcode() == llvm::Instruction::Mul ||
-                        user->getOpcode() == llvm::Instruction::FMul ||
-                        call != nullptr;
-  // The third operand of a multiply-add is only added.
-  const auto factors =
-      llvm::make_range(user->op_begin(),
-                       user->op_begin() + std::min(user->getNumOperands(), 2U));
-  return is_arithmetic &&
-         (!may_mask || use.getOperandNo() > 1 ||
-          llvm::none_of(factors, [&](const llvm::Use& other) {
-            const auto* fixed = llvm::dyn_cast<llvm::Constant>(other);
-            return &other != &use &&
-                   (is_mask(*other) ||
-                    (fixed != nullptr && fixed->isZeroValue()));
-          }));
-}
 
 class FootprintBuilder {
  public:
@@ -176,36 +130,13 @@ class FootprintBuilder {
     return true;
   }
 
-  bool writes_buffer(llvm::Value* pointer) const {
-    const auto* origin = llvm::dyn_cast<llvm::Argument>(base_of(pointer));
-    return origin != nullptr &&
-           is_buffer(entry_.parameters[llvm::find(arguments_, origin) -
-                                       arguments_.begin()]);
-  }
-
   /// The block in which what is read goes into a buffer, or null.
   const llvm::BasicBlock* output_of(const MemoryAccess& read) const {
-    llvm::Instruction& first = read.instruction();
-    if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&first)) {
-      return writes_buffer(copy->getRawDest()) ? first.getParent() : nullptr;
-    }
-    llvm::SmallSetVector<llvm::Value*, 16> values;
-    if (llvm::isa<llvm::LoadInst>(first)) {
-      values.insert(&first);
-    }
-    for (size_t next = 0; next < std::min(values.size(), max_followed_values);
-         ++next) {
-      for (const llvm::Use& use : values[next]->uses()) {
-        auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-        const unsigned stored = llvm::isa<llvm::StoreInst>(user) ? 0 : 1;
-        if (llvm::isa<llvm::StoreInst, llvm::AtomicRMWInst>(user) &&
-            use.getOperandNo() == stored &&
-            writes_buffer(user->getOperand(1 - stored))) {
-          return user->getParent();
-        }
-        if (keeps(use, terms_.loops())) {
-          values.insert(user);
-        }
+    for (const MemoryAccess& write : writes_fed_by(read, terms_.loops())) {
+      const auto found = llvm::find(arguments_, base_of(*write.pointer));
+      if (found != arguments_.end() &&
+          is_buffer(entry_.parameters[found - arguments_.begin()])) {
+        return write.instruction().getParent();
       }
     }
     return nullptr;

@@ -3,6 +3,8 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
 
 #include <map>
 #include <optional>
@@ -54,6 +56,10 @@ class TermBuilder {
     Index term;
   };
 
+  /// 0 for a type that has no terms.
+  static unsigned width_of(const llvm::Type& type);
+
+  bool is_full() const;
   Index add(msl::Term term, const llvm::Loop* loop = nullptr);
   Index unknown(unsigned bits, const llvm::BasicBlock* block);
   Index resize(Index term, unsigned bits, bool is_signed);
