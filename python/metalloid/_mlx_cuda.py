@@ -68,7 +68,7 @@ def add_node(
         for value, parameter in zip(arguments, parameters, strict=True)
     ]
     # MLX orders nodes by what they output, so it cannot see a write in place.
-    writes_inputs = any(parameter.is_writable for parameter in parameters)
+    writes_inputs = not kernel._written.isdisjoint(range(len(arguments)))
     if writes_inputs:
         # The caller has given each that is written dense memory of its own.
         mx.eval(arrays)

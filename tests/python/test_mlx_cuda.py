@@ -101,3 +101,68 @@ def test_a_node_has_guards(ml, cupy, stand_in, monkeypatch):
         ml.LaunchError, match="index 9 of 'y'.* thread 1, .* 4 elements"
     ):
         k(inputs=[cupy.asarray([2, 3], "f")], **call)
+
+
+STEP = "uint i = thread_position_in_grid.x; state[i] += x[i]; y[i] = state[i];"
+
+
+def step(ml, mx, state, x):
+    k = ml.metal_kernel("step", ["state", "x"], ["y"], STEP, input_rw_status=[1, 0])
+    grid = {"grid": (6, 1, 1), "threadgroup": (6, 1, 1)}
+    return k(inputs=[state, x], output_shapes=[(6,)], output_dtypes=[x.dtype], **grid)
+
+
+def test_the_node_gets_no_written_input_that_mlx_would_copy(ml, mx, monkeypatch):
+    layouts = []
+
+    def note_layout(self, mlx, values, call, stream):
+        layouts.append(ml._core.layout_of(values[0], "test", "state")[3])
+        return []
+
+    monkeypatch.setattr(ml._mlx_cuda, "is_in_use", lambda *_: True)
+    monkeypatch.setattr(ml._metal_kernel.MetalKernel, "_add_to_graph", note_layout)
+    host, turned, x = np.zeros(6, "f"), mx.zeros((2, 3)).T, mx.arange(6.0)
+    mx.eval(turned)
+    step(ml, mx, host, x)
+    step(ml, mx, turned, x)
+    assert host.tolist() == x.tolist() and layouts == [True]
+
+
+@pytest.fixture
+def on_cuda(mx):
+    if not mx.cuda.is_available():
+        pytest.skip("This is not MLX's CUDA build, or there is no GPU.")
+    return mx
+
+
+@pytest.mark.parametrize(("grid", "group"), GRIDS)
+def test_mlx_runs_the_node_lazily(ml, on_cuda, grid, group):
+    mx, k = on_cuda, ml.metal_kernel("node", ["x", "scale"], ["y"], BODY)
+    call = {"output_shapes": [(math.prod(grid) + 9,)], "output_dtypes": ["float32"]}
+    call |= {"grid": grid, "threadgroup": group, "init_value": -1}
+    (expected,) = k(inputs=[np.ones((3, 4), "f"), 0.5], **call)
+    (y,) = mx.compile(lambda x: k(inputs=[x.T + 1, 0.5], **call))(mx.zeros((4, 3)))
+    assert (np.array(y) == expected).all() and (expected == -1).sum() == 9
+
+
+def test_writes_in_place_arrive_under_mlx(ml, on_cuda):
+    mx = on_cuda
+    x, host = mx.arange(6.0), np.ones(6, "f")
+    dense, turned = mx.ones(6), mx.ones((2, 3)).T
+    mx.eval(turned)
+    before = dense * 2
+    for state in (dense, turned, host):
+        for count in (1, 2):
+            (y,) = step(ml, mx, state, x)
+            assert state.flatten().tolist() == y.tolist() == (1 + count * x).tolist()
+    assert before.tolist() == [2] * 6
+
+
+def test_a_gradient_through_the_node_raises(ml, on_cuda):
+    mx = on_cuda
+    k = ml.metal_kernel("copy", ["x"], ["y"], "y[0] = x[0];")
+    one = {"grid": (1, 1, 1), "threadgroup": (1, 1, 1), "output_shapes": [(1,)]}
+    with pytest.raises(ValueError, match="vjp"):
+        mx.grad(lambda x: k(inputs=[x], output_dtypes=[x.dtype], **one)[0].sum())(
+            mx.ones(1)
+        )
