@@ -13,7 +13,13 @@ struct Bounds {
 
 // Which access has failed its guard, and in what. It is never 0.
 struct GuardSite {
-  enum class Object : u32 { parameter = 1, variable, private_memory, function };
+  enum class Object : u32 {
+    parameter = 1,
+    variable,
+    private_memory,
+    function,
+    stack
+  };
 
   u64 bits;
 

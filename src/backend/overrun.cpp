@@ -90,6 +90,14 @@ LaunchError error_of(const msl::Entry& entry, const __rt::Fault& fault,
         "are incomplete. If the pointer is from a table, test its index.",
         entry.name, overrun.place.file, overrun.place.line));
   }
+  if (fault.site.object() == __rt::GuardSite::Object::stack) {
+    return LaunchError(formatted(
+        "[launch] '{}' recursed past the {} of stack that a thread has, at "
+        "{}:{}. The calls were dropped, so the results are incomplete. End the "
+        "recursion sooner, or write it as a loop.",
+        entry.name, count_of(fault.size, "byte"), overrun.place.file,
+        overrun.place.line));
+  }
   return overrun.as_error(
       formatted("[launch] {}. Such writes were dropped, so the results are "
                 "incomplete. Test the index in "

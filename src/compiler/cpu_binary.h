@@ -19,7 +19,7 @@ inline bool runs_by_group(const EntryTraits& traits) {
 
 /// A binary for the CPU is this, followed by a shared library.
 struct CpuHeader {
-  /// The sum of its functions' frames.
+  /// The sum of its functions' frames, and any room for recursion.
   uint64_t stack_bytes = 0;
 
   /// Of its threadgroup variables, with their padding.

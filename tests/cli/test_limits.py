@@ -103,12 +103,12 @@ BARRIER = "metal::threadgroup_barrier(metal::mem_flags::mem_device)"
     [
         ("one loop", "", 8, 10**8),
         # These would end among the stacks of lanes that have finished.
-        ("on fibers", f"switch (depth) {{ default: {BARRIER}; }}", 8, 10**4),
+        ("on fibers", f"switch (depth) {{ default: {BARRIER}; }}", 8, 10**5),
         ("on fibers", f"switch (depth) {{ default: {BARRIER}; }}", 50_000, 9),
     ],
     ids=["loop", "fibers", "fibers with large frames"],
 )
-def test_a_stack_overflow_is_a_crash(metalloid, tmp_path, form, wait, frame, depth):
+def test_a_recursion_is_stopped_in_time(metalloid, tmp_path, form, wait, frame, depth):
     (tmp_path / "k.metal").write_text(RECURSION)
     launch = (
         *("k.metal", f"-DWAIT={wait}", f"-DFRAME={frame}"),
@@ -116,6 +116,10 @@ def test_a_stack_overflow_is_a_crash(metalloid, tmp_path, form, wait, frame, dep
     )
     assert form in metalloid.json("plan", *launch)["method"]
     metalloid("run", *launch, "--set", "depth=0")
-    message = metalloid("run", *launch, "--set", f"depth={depth}", status=1)
+    too_deep = ("run", *launch, "--set", f"depth={depth}")
+    assert re.search(
+        "'deep' recursed past .* at k.metal:5", metalloid(*too_deep, status=1)
+    )
+    message = metalloid(*too_deep, "--unchecked", status=1)
     assert "'deep' crashed" in message
     assert "`metalloid check`" in message

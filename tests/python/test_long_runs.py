@@ -147,3 +147,24 @@ assert y.tolist() == [0, 1, 4, 9]
 
 def test_a_large_local_array_needs_no_room_on_the_callers_stack(python):
     python("-c", SMALL_STACK)
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "int f(int n) { return n < 0 ? 1 : f(n) * f(n) + 1; }",
+        """int f(int); int g(int n) { return f(n) * f(n); }
+        int f(int n) { return n < 0 ? 1 : g(n) * g(n); }""",
+        """int f(int); int g(int n) { return 1; }
+        int f(int n) { int (*all[])(int) = {f, g};
+          return all[n < 0](n) * all[n < 0](n); }""",
+    ],
+    ids=["direct", "mutual", "by_pointer"],
+)
+def test_an_endless_recursion_is_an_error(ml, endless):
+    kernel = ml.compile(endless + "kernel void k(device int* y) { *y = f(*y); }")["k"]
+    with pytest.raises(ml.LaunchError, match="recursed past"):
+        kernel(np.zeros(1, np.int32), threads=1)
+    y = np.full(1, -1, np.int32)
+    kernel(y, threads=1)
+    assert y[0] == 1

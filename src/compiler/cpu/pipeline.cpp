@@ -15,6 +15,13 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   const auto machine = machine_for(job.triple);
   msl::CpuHeader header;
 
+  // A fiber's stack grows by this. Any other thread has one of 8 MiB.
+  const bool has_fibers =
+      msl::needs_fibers(kernel.entry.traits) || job.variant.uses_fibers;
+  const uint64_t recursion_bytes = has_fibers ? 576 << 10 : 7 << 20;
+  if (!job.variant.is_unchecked && guard_recursion(module, recursion_bytes)) {
+    header.stack_bytes = recursion_bytes;
+  }
   guard_private_accesses(kernel, job.variant);
   guard_accesses(kernel.function(), kernel.entry, job.variant);
   lower_guards(module);
@@ -44,7 +51,7 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   }
   const Library library = emit_library(module, *machine);
   check_stack(kernel.entry.name, library.stack_bytes);
-  header.stack_bytes = library.stack_bytes;
+  header.stack_bytes += library.stack_bytes;
   return std::string(reinterpret_cast<const char*>(&header), sizeof(header)) +
          library.bytes;
 }

@@ -35,6 +35,10 @@ struct Guard {
 void report_constant_overruns(llvm::Module& module);
 void infer_footprint(Kernel& kernel);
 
+/// Before the others. Calls may take `room_bytes` of stack below the kernel's
+/// frame, and one frame more. False if the module has no recursion.
+bool guard_recursion(llvm::Module& module, uint64_t room_bytes);
+
 /// For a neutral module, before anything changes the shape of its loops.
 void guard_private_accesses(Kernel& kernel, const msl::Variant& variant);
 

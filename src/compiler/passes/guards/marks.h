@@ -7,8 +7,11 @@
 namespace metalloid::compiler {
 
 /// On an access that is within its object in any launch.
+inline llvm::StringRef within_mark(bool is_write) {
+  return is_write ? "msl.writes-within" : "msl.reads-within";
+}
 inline llvm::StringRef within_mark(const MemoryAccess& access) {
-  return access.is_write ? "msl.writes-within" : "msl.reads-within";
+  return within_mark(access.is_write);
 }
 
 /// On a private variable or a table that may have accesses with no guard yet.

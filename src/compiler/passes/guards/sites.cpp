@@ -4,6 +4,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "compiler/passes/guards/bounds.h"
 #include "compiler/passes/guards/guards.h"
 #include "prelude/entry/faults.h"
 
@@ -122,6 +123,19 @@ uint64_t place_of(const MemoryAccess& access) {
 uint64_t site_of_call(llvm::CallInst& call) {
   return place_at(call, true, 0) |
          __rt::GuardSite::naming(__rt::GuardSite::Object::function);
+}
+
+uint64_t site_of_recursion(llvm::Function& function) {
+  llvm::Instruction* place = &function.back().back();
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (call != nullptr && takes_scope(*call)) {
+      place = &instruction;
+      break;
+    }
+  }
+  return place_at(*place, true, 0) |
+         __rt::GuardSite::naming(__rt::GuardSite::Object::stack);
 }
 
 uint64_t name_of_object(const llvm::Value& object) {

@@ -25,6 +25,9 @@ uint64_t name_of_object(const llvm::Value& object);
 /// The whole site of a call through a pointer that is null.
 uint64_t site_of_call(llvm::CallInst& call);
 
+/// The same for a function that is entered too deep in the stack.
+uint64_t site_of_recursion(llvm::Function& function);
+
 /// Calls `__msl_fault`.
 void report_fault(llvm::IRBuilder<>& builder, llvm::Value* site,
                   llvm::Value* offset, llvm::Value* size);
