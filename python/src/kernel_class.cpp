@@ -37,6 +37,17 @@ void run(PyKernel& kernel, const nb::args& positional,
   }
 }
 
+/// Compiles all that a lenient launch would, as recording it does.
+void compile_launch(PyKernel& kernel, const nb::args& positional,
+                    const nb::kwargs& keywords) {
+  LaunchRequest request(kernel, positional, keywords, "launch", true);
+  const Plan& plan = request.plan();
+  without_gil([&] {
+    return Sequence(request.placement().device())
+        .add(request.kernel(), plan, request.arguments());
+  });
+}
+
 template <bool is_lenient>
 void launch(PyKernel& kernel, const nb::args& positional,
             const nb::kwargs& keywords) {
@@ -143,6 +154,7 @@ void bind_kernel(nb::module_& module) {
              run(self, nb::borrow<nb::args>(positional),
                  nb::borrow<nb::kwargs>(keywords), is_lenient);
            })
+      .def("_compile_launch", compile_launch)
       .def("_plan_leniently", plan_of<true>)
       .def("_count_launch", &PyKernel::count_launch)
       .def_prop_ro("name", &PyKernel::name)

@@ -158,3 +158,11 @@ def test_bad_input(mc):
     ]:
         with pytest.raises(mc.error, match=words):
             call()
+
+
+def test_a_write_past_the_last_groups_room_fails(mc):
+    device = mc.Device()
+    kernel, y = device.kernel(SOURCE), device.buffer(4000)
+    for name, count, buffers in [("wild", 4, [y]), ("add", 1024, [bytes(4096), y])]:
+        with pytest.raises(mc.error, match="'y'"):
+            kernel.function(name)(count, *buffers)

@@ -1,13 +1,17 @@
 """py-metal-compute's devices, libraries and functions."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from .. import _core
 from .._compile import compile
 from ..errors import ArgumentError, CompileError, DeviceError, LaunchError
 from ._buffer import Buffer, bytes_of, shares_memory
+
+# A larger file's kernels wait until they are asked for.
+_MOST_KERNELS_COMPILED_AHEAD = 32
 
 
 class DeviceInfo(NamedTuple):
@@ -41,6 +45,14 @@ def get_devices() -> tuple[DeviceInfo, ...]:
         DeviceInfo(_shown_name(each), each.memory_bytes, 0, shares_memory(each))
         for each in map(_core.Device, _device_names())
     )
+
+
+def compile_side_by_side(step: Callable[[Any], object], items: Collection[Any]) -> None:
+    """Fills the caches on all cores. An error shows when its step is taken again."""
+    if 1 < len(items) <= _MOST_KERNELS_COMPILED_AHEAD:
+        with ThreadPoolExecutor(_core.Device("cpu").compute_units) as pool:
+            for item in items:
+                pool.submit(step, item)
 
 
 def run_all(launches: Sequence[Launch]) -> None:
@@ -93,6 +105,7 @@ class Kernel:
         self._library = compile(source, device._hardware, math="fast")
         if not self._library.names:
             raise CompileError("[kernel] The source has no kernel that compiles.")
+        compile_side_by_side(self._library.kernel, self._library.names)
 
     def __str__(self) -> str:
         return "metalcompute.Kernel"
@@ -112,7 +125,7 @@ class Function:
         self._grid = {"group_size": self._group_size} if kernel.needs_group_size else {}
         parameters = kernel.parameters
         self._slots = [(x.index, x.element_size_bytes, x.dtype) for x in parameters]
-        self._written = [x.index for x in parameters if x.is_writable]
+        self._written = [x.index for x in parameters if x.name in kernel._written]
         self._buffer_count = max((x.index + 1 for x in parameters), default=0)
 
     def __str__(self) -> str:

@@ -1,7 +1,9 @@
 """Stands in for `metalcomputebabel`, BabelViscoFDTD's fork of py-metal-compute."""
 
 from typing import Any
+from weakref import WeakSet
 
+from .._core import Kernel
 from ..errors import Error, LaunchError
 from . import _device
 from ._buffer import Buffer
@@ -25,7 +27,10 @@ error = Error
 class Device(_device.Device):
     """Its functions' calls are gathered in a command buffer, until it is committed."""
 
-    _open: list[Launch] | None = None
+    def __init__(self, index: int = -1, /) -> None:
+        super().__init__(index)
+        self._open: list[Launch] | None = None
+        self._launched: WeakSet[Kernel] = WeakSet()
 
     def buffer(self, contents: Any, /) -> Buffer:
         """That many bytes of zeros, or a copy of a Python buffer."""
@@ -38,6 +43,15 @@ class Device(_device.Device):
 
     def commit_command_buffer(self) -> None:
         launches, self._open = self._command_buffer("commit"), None
+        new = [each for each in launches if each.kernel not in self._launched]
+        if new:
+            self._launched.update(each.kernel for each in new)
+            _device.compile_side_by_side(
+                lambda launch: launch.kernel._compile_launch(
+                    *launch.arguments, **launch.grid
+                ),
+                {each.kernel: each for each in new}.values(),
+            )
         _device.run_all(launches)
 
     def wait_command_buffer(self) -> None:
