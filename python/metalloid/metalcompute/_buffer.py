@@ -120,5 +120,7 @@ class Buffer(_core.BufferExporter):
             size -= size % element_bytes
             if len(self._bound) > 64:
                 self._bound.clear()
-            self._bound[key] = self._padded.part(0, size).as_type(dtype or "uint8")
+            # Not a part, whose bounds would be those of the whole.
+            memory = _core.Buffer.wrap(self._hardware, self._padded.address, size)
+            self._bound[key] = memory.as_type(dtype or "uint8")
         return self._bound[key]
