@@ -77,7 +77,7 @@ ATOMICALLY(by_flag, bool is_mine = false; while (!is_mine) {
   if (atomic_load(&turn) == mine) is_mine = true;
 })
 ATOMICALLY(by_counted_tries, uint tries = 0;
-           while (atomic_load(&turn) != mine) if (++tries == 1u << 24) return)
+           while (atomic_load(&turn) != mine) if (++tries == 1u << 20) return)
 IN_REVERSE(by_volatile, volatile uint, turn = 0, while (turn != mine) {},
            turn = mine + 1)
 IN_REVERSE(by_plain_load, uint, turn = 0, while (turn != mine) {},

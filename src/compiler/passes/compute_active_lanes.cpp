@@ -5,7 +5,8 @@
 // - A block with one predecessor in its loop takes the result of a vote there.
 // - One that no lane can jump past takes that of its gate (source_order.h).
 // - Before any other, the lanes that would jump past are led to a vote, and
-//   then sent on their way.
+//   then sent on their way. So too before a later arm of a branch, if that
+//   leads to a `__msl_after_arms`.
 #include "compiler/passes/compute_active_lanes.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -30,6 +31,7 @@ const NamedPass lanes_pass("compute-active-lanes", compute_active_lanes);
 struct Program {
   FunctionSet lane_users;
   FunctionSet barrier_users;
+  FunctionSet arm_orderers;
   llvm::GlobalVariable* passed_mask;
   llvm::FunctionCallee live_lanes;
   llvm::FunctionCallee agree;
@@ -70,8 +72,16 @@ class Masks {
     if (!order_.is_structured()) {
       throw CompileError(
           "[compile] A switch has a label inside a loop, or a wide range of "
-          "cases, in a function with SIMD operations. Their lanes are then "
-          "unknown, so use `if` instead.");
+          "cases, in a function whose lanes work together, through SIMD "
+          "operations or threadgroup memory. Its active lanes are then unknown, "
+          "so use `if` instead.");
+    }
+    for (int position = 0; position < order_.size(); ++position) {
+      if (llvm::any_of(*order_[position], [&](const llvm::Instruction& each) {
+            return may_call(each, program_.arm_orderers);
+          })) {
+        plan(position, /*waits_for_arms=*/true);
+      }
     }
     std::vector<std::pair<int, llvm::Instruction*>> uses;
     for (int position = 0; position < order_.size(); ++position) {
@@ -129,7 +139,7 @@ class Masks {
     return builder_.CreateLoad(builder_.getInt32Ty(), plans_.at(position).slot);
   }
 
-  Plan plan_for(int position) {
+  Plan plan_for(int position, bool waits_for_arms) {
     llvm::AllocaInst* slot = new_slot("lanes");
     if (position == 0) {
       return {Way::entry, 0, slot};
@@ -139,7 +149,8 @@ class Masks {
     }
     if (const llvm::BasicBlock* from = order_[position]->getSinglePredecessor();
         from != nullptr && llvm::isa<llvm::BranchInst>(from->getTerminator()) &&
-        order_.loop_of(order_.position_of(from)) == order_.loop_of(position)) {
+        order_.loop_of(order_.position_of(from)) == order_.loop_of(position) &&
+        (!waits_for_arms || from == order_[position - 1])) {
       return {Way::branch, order_.position_of(from), slot};
     }
     const int gate = order_.gate_of(position);
@@ -148,13 +159,13 @@ class Masks {
   }
 
   /// Plans the block's mask, and those that it comes from.
-  void plan(int position) {
+  void plan(int position, bool waits_for_arms = false) {
     for (llvm::SmallVector<int> pending = {position}; !pending.empty();) {
       const int next = pending.pop_back_val();
       if (plans_.contains(next)) {
         continue;
       }
-      const Plan& plan = plans_[next] = plan_for(next);
+      const Plan& plan = plans_[next] = plan_for(next, waits_for_arms);
       pending.push_back(plan.source);
       if (plan.way == Way::header) {
         pending.push_back(order_.latch_of(next));
@@ -309,9 +320,11 @@ void compute_active_lanes(llvm::Module& module) {
     return;
   }
   llvm::Function* barrier = module.getFunction(operation::barrier);
+  llvm::Function* after_arms = module.getFunction(operation::after_arms);
   Program program = {
       transitive_users(module, {active}),
       transitive_users(module, {barrier}),
+      transitive_users(module, {after_arms}),
       new llvm::GlobalVariable(module, word, false,
                                llvm::GlobalValue::InternalLinkage,
                                builder.getInt32(0), "msl.lanes"),
@@ -322,6 +335,9 @@ void compute_active_lanes(llvm::Module& module) {
   program.lane_users.insert(active);
   if (barrier != nullptr) {
     program.barrier_users.insert(barrier);
+  }
+  if (after_arms != nullptr) {
+    program.arm_orderers.insert(after_arms);
   }
   for (llvm::Function& function : module) {
     if (!function.isDeclaration() && program.lane_users.contains(&function)) {

@@ -1,14 +1,9 @@
 #include "compiler/passes/fold_uniform_votes.h"
 
-#include <llvm/Analysis/CycleAnalysis.h>
-#include <llvm/Analysis/TargetTransformInfoImpl.h>
-#include <llvm/Analysis/UniformityAnalysis.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/PassInstrumentation.h>
 
+#include "compiler/passes/analysis/lane_uniformity.h"
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/operations.h"
 #include "compiler/passes/toolbox.h"
@@ -18,100 +13,11 @@ namespace {
 
 const NamedPass fold_pass("fold-uniform-votes", fold_uniform_votes);
 
-using msl::BuiltIn;
-
-bool calls(const llvm::Value* value, llvm::StringRef name) {
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
-  return call != nullptr && call->getCalledOperand()->getName() == name;
-}
-
-bool differs_between_lanes(const llvm::CallInst& read) {
-  const auto* which = llvm::dyn_cast<llvm::ConstantInt>(read.getArgOperand(0));
-  return which == nullptr ||
-         llvm::is_contained({BuiltIn::thread_position_in_grid,
-                             BuiltIn::thread_position_in_threadgroup,
-                             BuiltIn::thread_index_in_threadgroup,
-                             BuiltIn::thread_index_in_simdgroup,
-                             BuiltIn::thread_index_in_quadgroup,
-                             BuiltIn::quadgroup_index_in_threadgroup},
-                            static_cast<BuiltIn>(which->getZExtValue()));
-}
-
-/// Lanes do not run at the same instant, so any other memory may change between
-/// their loads.
-bool is_never_written(const llvm::Value* address) {
-  llvm::SmallVector<const llvm::Value*> objects;
-  llvm::getUnderlyingObjects(address, objects, nullptr, 0);
-  return llvm::all_of(objects, [](const llvm::Value* object) {
-    const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(object);
-    const auto* parameter = llvm::dyn_cast<llvm::Argument>(object);
-    return (global != nullptr && global->isConstant()) ||
-           (parameter != nullptr && parameter->onlyReadsMemory());
-  });
-}
-
-/// Tells LLVM's analysis where the lanes of a SIMD group begin to differ.
-class LaneModel : public llvm::TargetTransformInfoImplBase {
- public:
-  explicit LaneModel(const llvm::DataLayout& layout)
-      : TargetTransformInfoImplBase(layout) {}
-
-  bool hasBranchDivergence(const llvm::Function* /*function*/) const override {
-    return true;
-  }
-
-  llvm::InstructionUniformity getInstructionUniformity(
-      const llvm::Value* value) const override {
-    return diverges(*value) ? llvm::InstructionUniformity::NeverUniform
-                            : llvm::InstructionUniformity::Default;
-  }
-
- private:
-  static bool diverges(const llvm::Value& value) {
-    if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&value)) {
-      return !load->isSimple() || !is_never_written(load->getPointerOperand());
-    }
-    if (calls(&value, operation::agree) || calls(&value, operation::ballot)) {
-      return false;
-    }
-    if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&value)) {
-      return calls(call, operation::built_in)
-                 ? differs_between_lanes(*call)
-                 : calls(call, operation::lane) || !call->doesNotAccessMemory();
-    }
-    return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst,
-                     llvm::AllocaInst>(value);
-  }
-};
-
 void remove_uniform_votes(llvm::Function& kernel) {
-  llvm::FunctionAnalysisManager analyses;
-  analyses.registerPass([] { return llvm::PassInstrumentationAnalysis(); });
-  analyses.registerPass([] { return llvm::DominatorTreeAnalysis(); });
-  analyses.registerPass([] { return llvm::CycleAnalysis(); });
-  analyses.registerPass([] { return llvm::UniformityInfoAnalysis(); });
-  analyses.registerPass([] {
-    return llvm::TargetIRAnalysis([](const llvm::Function& function) {
-      return llvm::TargetTransformInfo(
-          std::make_unique<const LaneModel>(function.getDataLayout()));
-    });
-  });
-  // A ballot is as uniform as its lanes, so the analysis must not see its vote.
-  llvm::SmallVector<std::pair<llvm::Use*, llvm::Value*>> hidden;
-  for (llvm::CallInst* ballot :
-       calls_of(*kernel.getParent(), operation::ballot)) {
-    llvm::Use& holds = ballot->getArgOperandUse(1);
-    hidden.emplace_back(&holds, holds.get());
-    holds.set(llvm::Constant::getNullValue(holds->getType()));
-  }
-  const llvm::UniformityInfo& uniformity =
-      analyses.getResult<llvm::UniformityInfoAnalysis>(kernel);
-  for (const auto& [holds, value] : hidden) {
-    holds->set(value);
-  }
+  const LaneUniformity uniformity(kernel);
   auto votes = calls_of(*kernel.getParent(), operation::agree);
   llvm::erase_if(votes, [&](const llvm::CallInst* vote) {
-    return uniformity.isDivergentUse(vote->getArgOperandUse(1));
+    return !uniformity.is_uniform(vote->getArgOperandUse(1));
   });
   for (llvm::CallInst* vote : votes) {
     vote->replaceAllUsesWith(vote->getArgOperand(0));
@@ -170,7 +76,7 @@ void simplify_barriers(llvm::Function& kernel) {
   llvm::Module& module = *kernel.getParent();
   const auto barriers = calls_of(module, operation::barrier);
   const auto is_whole = [](const llvm::CallInst* barrier) {
-    return calls(barrier->getArgOperand(0), operation::live_lanes);
+    return is_call_of(barrier->getArgOperand(0), operation::live_lanes);
   };
   if (has_simd_operations(module) && !llvm::all_of(barriers, is_whole)) {
     return;
@@ -192,7 +98,7 @@ void simplify_barriers(llvm::Function& kernel) {
 
 void remove_unused_votes(llvm::Function& function) {
   const auto carries_mask = [](const llvm::Value* value) {
-    return llvm::isa<llvm::PHINode>(value) || calls(value, operation::agree);
+    return llvm::isa<llvm::PHINode>(value) || is_call_of(value, operation::agree);
   };
   llvm::SetVector<llvm::Instruction*> masks;
   for (llvm::CallInst* vote :

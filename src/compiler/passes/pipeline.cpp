@@ -12,6 +12,7 @@
 #include "compiler/passes/infer_traits.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/localise_globals.h"
+#include "compiler/passes/lockstep/keep_lanes_in_step.h"
 #include "compiler/passes/narrow_vector_accesses.h"
 #include "compiler/passes/spins/mark_spins.h"
 #include "compiler/passes/toolbox.h"
@@ -30,20 +31,10 @@ void verify(const Kernel& kernel) {
   }
 }
 
-}  // namespace
-
-void make_neutral(Kernel& kernel, bool keeps_accesses) {
+/// From the code as Clang emitted it to one function, with its active lanes.
+void lower(Kernel& kernel, bool keeps_accesses) {
   llvm::Module& module = *kernel.module;
-  // These need the code as Clang emitted it. LLVM may exploit whatever is
-  // undefined, and inlining merges the blocks that show a loop's extent.
-  verify(kernel);
-  drop_library_lines(module);
-  drop_assumptions(module);
-  narrow_vector_accesses(module);
-  define_arithmetic(module);
-  call_constructors(module);
   compute_active_lanes(module);
-
   inline_calls(module);
   localise_globals(module);
   report_constant_overruns(module);
@@ -60,6 +51,26 @@ void make_neutral(Kernel& kernel, bool keeps_accesses) {
   fold_uniform_votes(module);
   if (!keeps_accesses) {
     mark_spins(module);
+  }
+}
+
+}  // namespace
+
+void make_neutral(Kernel& kernel, bool keeps_accesses) {
+  llvm::Module& module = *kernel.module;
+  // These need the code as Clang emitted it. LLVM may exploit whatever is
+  // undefined, and inlining merges the blocks that show a loop's extent.
+  verify(kernel);
+  drop_library_lines(module);
+  drop_assumptions(module);
+  narrow_vector_accesses(module);
+  define_arithmetic(module);
+  call_constructors(module);
+  // The checker is to find the races that lanes in step would hide.
+  if (keeps_accesses) {
+    lower(kernel, true);
+  } else {
+    keep_lanes_in_step(kernel, [](Kernel& each) { lower(each, false); });
   }
   infer_traits(kernel);
   if (!keeps_accesses) {

@@ -98,19 +98,19 @@ def flash_attn_tiled(run):
         problem.check(2e-2 if type_ == "bf16" else 4e-3)
 
 
-def attend_by_vectors(problem, indices=None, together=1, suffix="", **fields):
+def attend_by_vectors(problem, indices=None, together=1, suffix="", nsg=1, **fields):
     """32 groups share the keys, and a second kernel merges their sums."""
     rows, is_sparse = problem.queries * HEADS, indices is not None
     parts = poisoned(problem.run, [rows * 32 * (problem.dv + 2)])
     pad = unused() if is_sparse else problem.last_block(32)
-    halves = (padded(problem.dk, 128) + 4 * 32 + 2 * padded(problem.dv, 128)) * together
+    halves = padded(problem.dk, 128) + 4 * 32 + 2 * padded(problem.dv, 128)
     problem.launch(
         f"vec_{problem.name}{suffix}",
         [*problem.inputs, pad, parts, indices or unused()],
         (ceil_div(problem.queries, together), HEADS, 32),
-        32,
-        2 * halves + (128 if is_sparse else 0),
-        {"has_sparse": is_sparse, "has_kvpad": not is_sparse},
+        (32, nsg),
+        (2 * halves * together + (128 if is_sparse else 0)) * nsg,
+        {"has_sparse": is_sparse, "has_kvpad": not is_sparse, "nsg": nsg},
         **fields,
     )
     tensors, constants = [parts, problem.result], {"DV": problem.dv}
@@ -121,15 +121,23 @@ def attend_by_vectors(problem, indices=None, together=1, suffix="", **fields):
 def flash_attn_vector(run):
     attend_by_vectors(Attention(run, "f16", 3, 203, 64, 64))
     attend_by_vectors(Attention(run, "q4_0", 3, 203, 96, 64), None, 2, "_q2_ne4")
+    # These need the lanes of a SIMD group to stay in step: wide heads for their sums,
+    # and many keys for the merging of their SIMD groups.
+    for keys, head, simd_groups in [(203, 128, 1), (203, 256, 1), (4096, 128, 4)]:
+        problem = Attention(run, "f16", 3, keys, head, head)
+        attend_by_vectors(problem, nsg=simd_groups)
 
 
 def flash_attn_sparse(run):
-    problem = Attention(run, "f16", 3, 333, 64, 64)
-    most = int(np.isfinite(problem.mask.values).sum(axis=1).max())
-    width = padded(most, 32)
-    indices, fields = poisoned(run, (3, width), "i32"), {"n_kv_max_padded": width}
-    problem.launch("vec_idx", [problem.mask, indices], 3, 256, n_kv_max=most, **fields)
-    attend_by_vectors(problem, indices, ne11=width, **fields)
+    # Past 1,024 keys, a group takes several blocks and rewrites its list of them.
+    for keys, head in [(333, 64), (4096, 128)]:
+        problem = Attention(run, "f16", 3, keys, head, head)
+        most = int(np.isfinite(problem.mask.values).sum(axis=1).max())
+        width = padded(most, 32)
+        indices, fields = poisoned(run, (3, width), "i32"), {"n_kv_max_padded": width}
+        tensors = [problem.mask, indices]
+        problem.launch("vec_idx", tensors, 3, 256, n_kv_max=most, **fields)
+        attend_by_vectors(problem, indices, ne11=width, **fields)
 
 
 def flash_attn_cache(run):
