@@ -104,6 +104,7 @@ void execute(const Dispatch& dispatch) {
       binding = binding_of(slot->second, dispatch, pages);
     } else if (dispatch.memory.contains(parameter.index)) {
       binding = {nullptr, dispatch.memory.at(parameter.index), memory_bytes};
+      binding.bounds_bytes = binding.size_bytes;
       options.threadgroup_memory[parameter.index] = binding.size_bytes;
       memory_bytes += binding.size_bytes;
     }
