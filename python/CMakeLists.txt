@@ -13,13 +13,14 @@ if(NOT TARGET metalloid_cli)
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/metalloid)
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(metalloid_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 # nanobind offers its own library as one file.
 set(combined ${nanobind_DIR}/../src/nb_combined.cpp)
 if(METALLOID_UNITY_BUILD AND TARGET nanobind-static AND EXISTS ${combined})
   set_target_properties(nanobind-static PROPERTIES SOURCES ${combined})
 endif()
+target_include_directories(metalloid_python PRIVATE src)
 target_link_libraries(metalloid_python PRIVATE metalloid_cli)
 set_target_properties(metalloid_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

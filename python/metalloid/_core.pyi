@@ -302,6 +302,7 @@ class Kernel:
 class Library:
     """The kernels of one source. Each is compiled when first asked for."""
 
+    _number: int
     @property
     def names(self) -> list[str]: ...
     @property

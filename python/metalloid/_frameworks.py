@@ -246,7 +246,9 @@ class Mlx(Framework):
             is_temporary = other_references(holder, place) <= 1
             array = array_in(holder[place])
             if place in kernel._written and isinstance(array, self.mx.array):
-                name = kernel.parameters[place].name if holder is positional else place
+                name = (
+                    kernel.parameters[place].name if isinstance(place, int) else place
+                )
                 subject = f"[launch] Argument '{name}' of '{kernel.name}'"
                 if is_strided := array is not holder[place]:
                     is_temporary = other_references(vars(holder[place]), "array") <= 1
@@ -313,8 +315,9 @@ class Mlx(Framework):
             function.vjp(refuse)
             function.jvp(refuse)
             guarded = function(*read, *written.values())
-            # Until then they hold the inputs, which a later write would copy.
-            mx.eval(guarded)
+            if written:
+                # Until then they hold the inputs, which a later write would copy.
+                mx.eval(guarded)
             for array, value in zip(made.values(), guarded, strict=True):
                 array[...] = value
             # The graph holds the function, which must not hold these in turn.

@@ -1,21 +1,29 @@
-"""The Python side of `Kernel`: what a traced graph needs to know of one.
+"""The Python side of `Kernel` and `Library`: what a traced graph needs of them.
 
 The extension imports this file as it loads.
 """
 
+import itertools
 import sys
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .errors import ArgumentError
 
 if TYPE_CHECKING:
-    from ._core import Kernel
+    from ._core import Kernel, Library
 
 _living: "weakref.WeakKeyDictionary[Kernel, str]" = weakref.WeakKeyDictionary()
 # A graph holds only a kernel's identity, and may outlive its Library.
 _in_graphs: "dict[str, Kernel]" = {}
+libraries: "weakref.WeakValueDictionary[int, Library]" = weakref.WeakValueDictionary()
+_numbers = itertools.count()
+
+
+def enrol_library(library: "Library") -> None:
+    library._number = next(_numbers)
+    libraries[library._number] = library
 
 
 def enrol(kernel: "Kernel", identity: str, is_written: Sequence[bool]) -> None:
@@ -50,6 +58,16 @@ def is_compiling() -> bool:
     """Whether torch.compile is reading this code, rather than Python running it."""
     torch = sys.modules.get("torch")
     return torch is not None and bool(torch.compiler.is_dynamo_compiling())
+
+
+def look_up(library: "Library", name: str, /) -> "Kernel":
+    """The kernel of that name."""
+    if is_compiling():
+        from ._pytorch import dynamo
+
+        identity = dynamo.identity_of(library._number, name)
+        return cast("Kernel", dynamo.NamedKernel(identity))
+    return library.kernel(name)
 
 
 def call(kernel: "Kernel", /, *arguments: Any, **keywords: Any) -> None:

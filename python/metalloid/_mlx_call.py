@@ -152,7 +152,7 @@ def _made_concrete(value: Any) -> Any:
     torch = sys.modules.get("torch")
     for name, kind in (("SymInt", int), ("SymFloat", float), ("SymBool", bool)):
         if isinstance(value, getattr(torch, name, ())):
-            return kind(value)
+            return cast(Any, kind)(value)
     return value
 
 
@@ -162,12 +162,11 @@ def _is_numpy_scalar(value: Any) -> bool:
 
 def read_scalar(value: Any, name: str) -> Input | None:
     """A Python number as the array of rank 0 that MLX makes of it."""
-    if isinstance(value, getattr(sys.modules.get("torch"), "SymInt", ())):
-        return Input(value, "int32" if -(2**31) <= value < 2**31 else "int64")
-    value = _made_concrete(value)
+    is_symbolic = isinstance(value, getattr(sys.modules.get("torch"), "SymInt", ()))
+    value = value if is_symbolic else _made_concrete(value)
     if isinstance(value, bool):
         return Input(value, "bool")
-    if isinstance(value, int):
+    if is_symbolic or isinstance(value, int):
         if not -(2**63) <= value < 2**63:
             raise refuse(name, f"is {value}, which no int64 holds. Give a float.")
         return Input(value, "int32" if -(2**31) <= value < 2**31 else "int64")

@@ -53,15 +53,15 @@ def take_ownership(mx: Any, targets: Sequence[Target], read: Sequence[Any]) -> N
             raise _would_be_lost(target, "a slice")
     # An input that is still to be computed from a target would force a copy.
     mx.eval(read, [target.array for target in targets])
-    for target, origin in zip(targets, origins, strict=True):
-        array = target.array
-        if target.is_strided and not _core.layout_of(array, "launch", "array")[3]:
+    for target in targets:
+        if target.is_strided and not _core.layout_of(target.array, "launch", "x")[3]:
             raise _would_be_lost(target, "a view")
-        is_known = _written_before.get(id(array)) is array
-        was_shared = array.size != 0 and _unshare(mx, array)
+    copied = _unshare(mx, [target.array for target in targets])
+    for target, origin, was_shared in zip(targets, origins, copied, strict=True):
+        is_known = _written_before.get(id(target.array)) is target.array
         if was_shared and (origin == "view" or (target.is_temporary and not is_known)):
             raise _would_be_lost(target, "a view")
-        _written_before[id(array)] = array
+        _written_before[id(target.array)] = target.array
 
 
 def _would_be_lost(target: Target, what: str) -> ArgumentError:
@@ -88,13 +88,18 @@ def _pending_origin(mx: Any, array: Any) -> str | None:
     return origin
 
 
-def _unshare(mx: Any, array: Any) -> bool:
-    """Updates no elements, which MLX does in place if it can, and else on a copy.
-    Gives whether it copied."""
-    address = _core.address_of(array)
+def _unshare(mx: Any, arrays: Sequence[Any]) -> list[bool]:
+    """Updates no elements of each, which MLX does in place if it can, and else on a
+    copy. Gives which it copied."""
+    if not arrays:
+        return []
+    addresses = [_core.address_of(array) for array in arrays]
+    nowhere = mx.array([], mx.int32)
     # A GPU has no scatter of 64-bit elements.
     with mx.stream(mx.cpu):
-        nowhere = mx.array([], mx.int32)
-        nothing = mx.array([], array.dtype)
-        array[...] = array.reshape(-1).at[nowhere].add(nothing).reshape(array.shape)
-    return _core.address_of(array) != address
+        for array in (each for each in arrays if each.size != 0):
+            nothing = mx.array([], array.dtype)
+            array[...] = array.flatten().at[nowhere].add(nothing).reshape(array.shape)
+    mx.eval(arrays)
+    pairs = zip(arrays, addresses, strict=True)
+    return [_core.address_of(array) != address for array, address in pairs]

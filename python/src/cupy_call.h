@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "array_import.h"
+#include "arrays/array_import.h"
 
 namespace metalloid::python {
 

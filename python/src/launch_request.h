@@ -3,9 +3,9 @@
 #include <optional>
 #include <span>
 
+#include "arrays/records.h"
 #include "kernel.h"
 #include "placement.h"
-#include "records.h"
 
 namespace metalloid::python {
 

@@ -43,8 +43,10 @@ std::string string_of(const nb::bytes& bytes) {
   return {bytes.c_str(), bytes.size()};
 }
 
+nb::object python_side() { return nb::module_::import_("metalloid._kernels"); }
+
 /// With no text, the source is read from the named file.
-PyLibrary* make_library(nb::handle text, const nb::bytes& file_name,
+nb::object make_library(nb::handle text, const nb::bytes& file_name,
                         nb::handle device,
                         const std::vector<nb::bytes>& include_dirs,
                         std::map<std::string, std::string> defines,
@@ -65,7 +67,10 @@ PyLibrary* make_library(nb::handle text, const nb::bytes& file_name,
     return is_file ? Source::from_file(options.file_name, options)
                    : Source::from_text(code, options);
   });
-  return new PyLibrary(source, host_device);
+  nb::object library = nb::cast(new PyLibrary(source, host_device),
+                                nb::rv_policy::take_ownership);
+  python_side().attr("enrol_library")(library);
+  return library;
 }
 
 void enrol(nb::handle object) {
@@ -74,8 +79,7 @@ void enrol(nb::handle object) {
   for (size_t index = 0; index < kernel.parameters().size(); ++index) {
     written.append(detail::may_write(kernel, index));
   }
-  nb::module_::import_("metalloid._kernels")
-      .attr("enrol")(object, detail::identity_of(kernel), written);
+  python_side().attr("enrol")(object, detail::identity_of(kernel), written);
 }
 
 nb::object kernel_of(PyLibrary& library, const nb::str& name,
@@ -98,7 +102,8 @@ nb::object kernel_of(PyLibrary& library, const nb::str& name,
 void bind_library(nb::module_& module) {
   nb::class_<PyLibrary>(
       module, "Library",
-      "The kernels of one source. Each is compiled when first asked for.")
+      "The kernels of one source. Each is compiled when first asked for.",
+      nb::dynamic_attr(), nb::is_weak_referenceable())
       .def_prop_ro(
           "names", [](const PyLibrary& self) { return self.source.names(); },
           "Kernel names and host_names, in source order.")
@@ -108,10 +113,6 @@ void bind_library(nb::module_& module) {
           "Where launches on host arrays run.")
       .def("kernel", kernel_of, "name"_a, "constants"_a = nb::none(),
            "The kernel, with function constants that add to the library's.")
-      .def("__getitem__",
-           [](PyLibrary& self, const nb::str& name) {
-             return kernel_of(self, name, nb::none());
-           })
       .def("__iter__",
            [](const PyLibrary& self) {
              return nb::iter(nb::cast(self.source.names()));
@@ -125,6 +126,8 @@ void bind_library(nb::module_& module) {
         return nb::str("<metalloid.Library {}>")
             .format(describe(nb::cast(self.source.names())));
       });
+  // torch.compile can follow only Python.
+  nb::type<PyLibrary>().attr("__getitem__") = python_side().attr("look_up");
   module.def("make_library", make_library, "text"_a.none(), "file_name"_a,
              "device"_a.none(), "include_dirs"_a, "defines"_a,
              "constants"_a.none(), "math"_a, "unchecked"_a);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "array_import.h"
+#include "arrays/array_import.h"
 
 namespace metalloid::python {
 

@@ -1,6 +1,6 @@
 #include "recording.h"
 
-#include "attribute.h"
+#include "arrays/attribute.h"
 
 namespace metalloid::python {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "array_import.h"
+#include "arrays/array_import.h"
 
 /// A framework has to know what a kernel does to its arrays. These find, at
 /// little cost, the calls that need more than a new version of each tensor.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "array_import.h"
+#include "arrays/array_import.h"
 
 namespace metalloid::python {
 

@@ -1,5 +1,7 @@
 """Autograd sees what kernels and operations read and write."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -22,11 +24,19 @@ def kernels(ml):
     return ml.compile(SOURCE, "cpu")
 
 
-@pytest.fixture(params=["cpu", "cuda"])
+@pytest.fixture(params=["cpu", "cuda", "mps"])
 def torch(torch, request):
     """PyTorch, making its tensors on each device in turn."""
     if request.param == "cpu":
         yield torch
+    elif request.param == "mps" and sys.platform != "linux":
+        pytest.skip("Our mps device stands in only on Linux.")
+    elif request.param == "mps":
+        ml = request.getfixturevalue("ml")
+        ml.torch.install("cpu")
+        with torch.device("mps"):
+            yield torch
+        ml.torch.uninstall()
     else:
         with torch.device(request.getfixturevalue("gpu")):
             yield torch
@@ -146,6 +156,18 @@ def test_steps_do_not_grow_the_graph_but_each_parameter_is_in_it(ml, torch, kern
     kernels["saxpy"](a, late, 0.5, threads=4)
     with pytest.raises(ml.Error, match="no gradient"):
         torch.autograd.grad(a.sum() + late.sum(), late)
+
+
+def test_tensors_in_a_list_are_read_too(ml, torch):
+    first = ml.compile_shader("""kernel void first(device float* y, constant ulong* x) {
+        y[0] = *(device const float*)x[0]; }""").first
+    w, y = torch.ones(1, requires_grad=True), torch.zeros(1)
+    first(y, [w])
+    assert y.item() == 1
+    with pytest.raises(ml.Error, match="no gradient"):
+        (y + w).backward()
+    with pytest.raises(ml.ArgumentError, match="addresses a trace would fix"):
+        torch.vmap(lambda x: first(x, [x]))(y[None])
 
 
 def test_out_is_a_write_like_any_other(ml, torch):

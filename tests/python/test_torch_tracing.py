@@ -98,10 +98,10 @@ def tracers(torch):
 @pytest.mark.parametrize(
     "tracer",
     [
-        *("make_fx", "symbolic", "pre_dispatch", "aot_eager"),
+        *("make_fx", "aot_eager"),
         *(
             pytest.param(name, marks=pytest.mark.slow)
-            for name in ("export", "eager", "inductor")
+            for name in ("symbolic", "pre_dispatch", "export", "eager", "inductor")
         ),
     ],
 )
@@ -115,6 +115,7 @@ def test_a_graph_computes_every_kind_of_call(ml, torch, model, draw, tracer):
         assert ml.launch_count() - before == 4
 
 
+@pytest.mark.slow
 def test_one_compiled_graph_serves_many_sizes(ml, torch, kernels, draw):
     from torch._dynamo.testing import CompileCounterWithBackend
 
@@ -137,12 +138,13 @@ def test_one_compiled_graph_serves_many_sizes(ml, torch, kernels, draw):
     assert counter.frame_count == 1
 
 
-def test_compiled_gradients_are_right_or_raise(ml, torch, kernels, draw):
-    saxpy = kernels["saxpy"]
+@pytest.mark.slow
+def test_compiled_gradients_are_right_or_raise(ml, torch, draw):
+    unused = ml.compile(SOURCE)
 
     def through_a_kernel(w):
         y = torch.zeros_like(w)
-        saxpy(y, w, 2.0, threads=len(w))
+        unused["saxpy"](y, w, 2.0, threads=len(w))
         return y + w
 
     w, weights = draw(8).requires_grad_(), draw(8)
@@ -227,7 +229,7 @@ def test_operations_under_vmap_and_grad(ml, torch, draw, device):
 
 @pytest.mark.slow
 def test_the_operators_pass_pytorchs_own_check(ml, torch, draw, device):
-    ml.ops.softmax(draw(4).requires_grad_())
+    ml.torch.define_operators()
     x, w, q = draw(3, 4).requires_grad_(), draw(4).requires_grad_(), draw(1, 2, 3, 8)
     dy, plain, labels = draw(3, 4), draw(3, 4), torch.tensor([0, 3, 1], device=device)
     calls = {
@@ -276,6 +278,40 @@ def test_what_a_trace_cannot_hold_raises(ml, torch, kernels):
     with pytest.raises(ml.ArgumentError, match="has not compiled"):
         torch.ops.metalloid.launch('["saxpy@0", false, [], {}]', [y], [], [])
     assert not y.any()
+
+
+@pytest.mark.slow
+def test_a_saved_graph_finds_its_kernel_in_another_process(
+    torch, kernels, python, tmp_path
+):
+    def forward(_, x):
+        y = torch.ones_like(x)
+        kernels["saxpy"](y, x, 2.0, threads=4)
+        return y
+
+    module = type("M", (torch.nn.Module,), {"forward": forward})()
+    program = torch.export.export(module, (torch.zeros(4),))
+    torch.export.save(program, tmp_path / "saved.pt2")
+    code = f"""import torch, metalloid as ml
+ml.torch.define_operators()
+kernel = ml.compile({SOURCE!r}, "cpu")["saxpy"]
+print(torch.export.load("saved.pt2").module()(torch.arange(4.0)).tolist())"""
+    assert "[1.0, 3.0, 5.0, 7.0]" in python("-c", code)
+
+
+def test_what_dynamo_cannot_hold_runs_outside_the_graph(ml, torch, kernels):
+    host, sequence, w = torch.zeros(4).numpy(), ml.Sequence(), torch.ones(4)
+    sequence.add(kernels["saxpy"], host, w, 1.0, threads=4)
+
+    def function(x):
+        saxpy = kernels["saxpy"]
+        y = x * saxpy.parameters[1].index
+        saxpy(y, host, 2.0, threads=4)
+        sequence.replay()
+        return y + 1
+
+    compiled = torch.compile(function, backend="eager")
+    assert [compiled(w).tolist() for _ in range(2)] == [[2] * 4, [4] * 4]
 
 
 def test_plain_calls_stay_off_the_dispatcher(ml, torch, model):

@@ -241,6 +241,12 @@ def launch(
     _operator(json.dumps(call), packer.written, packer.read, packer.sizes)
 
 
+def record_sources(kernel: Kernel, positional: tuple[Any, ...], read: Tensors) -> None:
+    """After a launch that has also read these tensors, by their addresses."""
+    tensors = [each for each in read if isinstance(each, torch.Tensor)]
+    _prepare(kernel, _tensors_of((kernel, positional, {}))[0], tensors, True)()
+
+
 def new_output(
     inputs: Sequence[Any], shape: Any, dtype: str, value: float | None
 ) -> torch.Tensor:

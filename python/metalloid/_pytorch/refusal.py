@@ -83,11 +83,11 @@ def mark_written(
     """Records that a kernel has made `written` depend on `sources`."""
     sources = [source for source in sources if needs_gradient(source)]
     leaves = _leaves_behind(sources)
-    apply: Any = _Overwrite.apply
+    function: Any = _Overwrite
     for tensor in written if sources else ():
         # A simulation's steps would otherwise grow the graph without end.
         is_marked = leaves is not None and leaves <= _leaves_of(tensor)
         if not is_marked and (tensor.is_floating_point() or tensor.is_complex()):
             others = [each for each in sources if each is not tensor]
             with enable_single_level_autograd_function():
-                apply(subject, tensor, *others)
+                function.apply(subject, tensor, *others)

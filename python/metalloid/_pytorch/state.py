@@ -54,7 +54,7 @@ def needs_gradient(value: Any) -> bool:
 
 def has_tangent(values: Iterable[Any]) -> bool:
     return forward_ad._current_level >= 0 and any(
-        forward_ad.unpack_dual(value).tangent is not None
+        forward_ad.unpack_dual(value).tangent is not None  # type: ignore[no-untyped-call]
         for value in values
         if isinstance(value, torch.Tensor)
     )

@@ -14,7 +14,7 @@ from .._versions import warn_if_unknown
 from ..errors import DeviceError
 from ._compile_shader import compile_shader
 
-__all__ = ["install", "uninstall"]
+__all__ = ["define_operators", "install", "uninstall"]
 
 _patches = Patches()
 
@@ -46,6 +46,14 @@ def install(device: Any = None) -> None:
 def uninstall() -> None:
     """Undoes `install()`. Tensors on "mps" cannot be used until the next."""
     _patches.undo()
+
+
+def define_operators() -> None:
+    """Defines `torch.ops.metalloid`, which a saved graph needs before it is loaded.
+
+    A call that PyTorch traces or records defines them by itself.
+    """
+    importlib.import_module("metalloid._pytorch")
 
 
 def _install_on_import() -> None:

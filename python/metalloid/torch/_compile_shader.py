@@ -157,7 +157,18 @@ class ShaderKernel:
             arguments = self._with_error_buffer(arguments, error_buf_idx)
         values = [self._value(each, arguments, casts) for each in self._parameters]
         self.kernel._launch_leniently(*values, threads=grid, group_size=group_size)
+        if any(isinstance(each, list | tuple) for each in arguments):
+            self._record_lists(arguments, values)
         self._reports.after_launch(has_buffer=error_buf_idx is not None)
+
+    def _record_lists(self, arguments: Sequence[Any], values: Sequence[Any]) -> None:
+        """The launch saw only the addresses of tensors in lists."""
+        lists = (each for each in arguments if isinstance(each, list | tuple))
+        listed = [item for each in lists for item in each]
+        if _core.recorder_of(listed):
+            from .._pytorch import launches
+
+            launches.record_sources(self.kernel, tuple(values), listed)
 
     def _with_error_buffer(
         self, arguments: Sequence[Any], index: int
@@ -245,6 +256,11 @@ class ShaderKernel:
 
     def _addresses(self, parameter: Parameter, tensors: Sequence[Any]) -> Any:
         """A table of where the tensors start, on their device."""
+        if _core.is_traced(tensors):
+            raise self._refuse(
+                parameter.name,
+                "is a list of tensors, whose addresses a trace would fix. Stack them.",
+            )
         device = tensors[0].device
         if not all(_is_tensor(x) and x.device == device for x in tensors) or (
             self._is_for_mps and device.type == "cpu"

@@ -1,5 +1,5 @@
 // Arrays that describe themselves through DLPack.
-#include "array_formats.h"
+#include "arrays/array_formats.h"
 
 namespace metalloid::python {
 namespace {

@@ -4,8 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include "array_import.h"
-#include "dlpack.h"
+#include "arrays/array_import.h"
+#include "arrays/dlpack.h"
 #include "metalloid/metal.h"
 
 namespace metalloid::python {

@@ -1,8 +1,8 @@
 // Arrays whose strides count bytes: the buffer protocol, NumPy and CuPy.
 #include <vector>
 
-#include "array_formats.h"
-#include "attribute.h"
+#include "arrays/array_formats.h"
+#include "arrays/attribute.h"
 
 namespace metalloid::python {
 namespace {

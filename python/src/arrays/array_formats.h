@@ -1,7 +1,7 @@
 #pragma once
 
-#include "array_import.h"
-#include "dlpack.h"
+#include "arrays/array_import.h"
+#include "arrays/dlpack.h"
 
 /// The ways in which Python's arrays describe their memory. Each function fills
 /// in an ImportedArray that has its subject and framework.

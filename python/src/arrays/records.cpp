@@ -1,4 +1,4 @@
-#include "records.h"
+#include "arrays/records.h"
 
 #include <nanobind/stl/string.h>
 

@@ -1,5 +1,5 @@
 // The memory that an array is a view of.
-#include "attribute.h"
+#include "arrays/attribute.h"
 
 namespace metalloid::python {
 namespace {

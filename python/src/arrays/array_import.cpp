@@ -1,10 +1,10 @@
-#include "array_import.h"
+#include "arrays/array_import.h"
 
 #include <array>
 #include <vector>
 
-#include "array_formats.h"
-#include "buffer.h"
+#include "arrays/array_formats.h"
+#include "arrays/buffer.h"
 
 namespace metalloid::python {
 namespace {

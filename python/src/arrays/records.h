@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "array_import.h"
+#include "arrays/array_import.h"
 #include "kernel.h"
 #include "metalloid/detail/misfits.h"
 

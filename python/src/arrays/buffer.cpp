@@ -1,6 +1,6 @@
-#include "buffer.h"
+#include "arrays/buffer.h"
 
-#include "array_formats.h"
+#include "arrays/array_formats.h"
 #include "placement.h"
 
 namespace metalloid::python {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "array_formats.h"
+#include "arrays/array_formats.h"
 
 namespace metalloid::python {
 
