@@ -90,8 +90,10 @@ __msl_float2 shuffled_product(u32 lanes, __msl_float2 a, __msl_float2 b,
   const u32 members = order_among(lanes);
   const auto pair_at = [&](__msl_float2 pair, u32 row, u32 column) {
     const u32 lane = lane_at(row, column);
-    return __msl_float2{value_of_lane<float>(members, pair.x, lane),
-                        value_of_lane<float>(members, pair.y, lane)};
+    const __msl_float2 held = {value_of_lane<float>(members, pair.x, lane),
+                               value_of_lane<float>(members, pair.y, lane)};
+    // As on the CPU, a lane that takes no part holds zeros.
+    return (lanes >> lane & 1) != 0 ? held : __msl_float2{};
   };
 #pragma unroll
   for (u32 k = 0; k < 8; k += 2) {

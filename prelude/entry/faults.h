@@ -18,7 +18,9 @@ struct GuardSite {
     variable,
     private_memory,
     function,
-    stack
+    stack,
+    spin,
+    matrix
   };
 
   u64 bits;
@@ -41,6 +43,9 @@ struct GuardSite {
   constexpr u32 file() const { return bits >> 26 & 0xfff; }
   constexpr u32 line() const { return u32(bits >> 38); }
 };
+
+// On a GPU, a thread that spins for this long and sees nothing new gives up.
+inline constexpr u64 max_spin_seconds = 5;
 
 struct Fault {
   GuardSite site;

@@ -98,6 +98,24 @@ LaunchError error_of(const msl::Entry& entry, const __rt::Fault& fault,
         entry.name, count_of(fault.size, "byte"), overrun.place.file,
         overrun.place.line));
   }
+  if (fault.site.object() == __rt::GuardSite::Object::spin) {
+    return LaunchError(
+        formatted("[launch] Threads of '{}' wait in the loop at {}:{} for a "
+                  "value that never comes. They were ended after {} seconds, "
+                  "so the results are incomplete. If groups wait for each "
+                  "other, they must all fit on the GPU at once. Launch fewer "
+                  "groups, or split the kernel where they wait.",
+                  entry.name, overrun.place.file, overrun.place.line,
+                  __rt::max_spin_seconds));
+  }
+  if (fault.site.object() == __rt::GuardSite::Object::matrix) {
+    return LaunchError(
+        formatted("[launch] Only some lanes of a SIMD group of '{}' came to "
+                  "the matrix operation at {}:{}. They were ended, so the "
+                  "results are incomplete. All 32 must take part, so let them "
+                  "take the same branches up to there.",
+                  entry.name, overrun.place.file, overrun.place.line));
+  }
   return overrun.as_error(
       formatted("[launch] {}. Such writes were dropped, so the results are "
                 "incomplete. Test the index in "

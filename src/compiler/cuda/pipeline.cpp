@@ -6,6 +6,7 @@
 #include "compiler/cuda/guard_stores.h"
 #include "compiler/cuda/machine.h"
 #include "compiler/cuda/passes.h"
+#include "compiler/cuda/progress/report_stalls.h"
 #include "compiler/cuda/runtime.h"
 #include "compiler/passes/fold_uniform_votes.h"
 #include "compiler/passes/operations.h"
@@ -17,6 +18,10 @@ namespace {
 
 bool has_divergent_barriers(llvm::Module& module) {
   const auto live = calls_of(module, operation::live_lanes);
+  // Only in a kernel with SIMD operations does a barrier know its lanes.
+  if (!has_simd_operations(module)) {
+    return may_skip_barrier(*module.getFunction(kernel_symbol));
+  }
   return !calls_of(module, operation::rejoin).empty() ||
          llvm::any_of(calls_of(module, operation::barrier),
                       [&](const llvm::CallInst* barrier) {
@@ -54,6 +59,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
 
   // First, while addresses still name their structs.
   align_member_casts(module);
+  if (!job.variant.is_unchecked) {
+    report_stalls(module, has_tensor_cores);
+  }
   if (has_tensor_cores) {
     describe_matrix_operations(module);
     remove_unused_votes(kernel.function());
@@ -71,6 +79,7 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
 
   // The operations ask for the live lanes, which the entry point gives.
   inline_functions(module, "operations", facts);
+  inline_functions(module, "stalls", facts);
   link_functions(module, "math");
   prepare_globals(module);
   add_entry_point(module, kernel.entry, job.variant);

@@ -120,9 +120,8 @@ uint64_t place_of(const MemoryAccess& access) {
                       : access.fixed_bytes().value_or(0));
 }
 
-uint64_t site_of_call(llvm::CallInst& call) {
-  return place_at(call, true, 0) |
-         __rt::GuardSite::naming(__rt::GuardSite::Object::function);
+uint64_t site_of_call(llvm::CallInst& call, __rt::GuardSite::Object object) {
+  return place_at(call, true, 0) | __rt::GuardSite::naming(object);
 }
 
 uint64_t site_of_recursion(llvm::Function& function) {

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/guards/accesses.h"
 #include "compiler/passes/kernel.h"
+#include "prelude/entry/faults.h"
 
 /// How a guard names its line and its object. See prelude/entry/faults.h.
 namespace metalloid::compiler {
@@ -22,8 +23,10 @@ msl::SourceLine line_of(const llvm::Instruction& instruction);
 uint64_t place_of(const MemoryAccess& access);
 uint64_t name_of_object(const llvm::Value& object);
 
-/// The whole site of a call through a pointer that is null.
-uint64_t site_of_call(llvm::CallInst& call);
+/// The whole site of a call that fails, by default for a pointer that is null.
+uint64_t site_of_call(
+    llvm::CallInst& call,
+    __rt::GuardSite::Object object = __rt::GuardSite::Object::function);
 
 /// The same for a function that is entered too deep in the stack.
 uint64_t site_of_recursion(llvm::Function& function);

@@ -36,8 +36,8 @@ class Polls {
         llvm::ArrayRef<llvm::Instruction*> stores)
       : loop_(loop), deciding_(deciding), stores_(stores) {}
 
-  bool exist() const {
-    return llvm::any_of(deciding_, [&](llvm::Instruction* read) {
+  llvm::SmallVector<llvm::Instruction*> find() const {
+    return llvm::filter_to_vector(deciding_, [&](llvm::Instruction* read) {
       const llvm::Value* address = address_of_access(*read);
       return address != nullptr && !read->getType()->isVoidTy() &&
              !is_private(address) &&
@@ -263,8 +263,14 @@ void mark_spins(llvm::Module& module) {
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
     LoopSlice slice(*loop, dominators);
     slice.add_exits();
-    if (Polls(*loop, slice.instructions(), stores).exist() &&
-        !is_retry_loop(*loop, loops)) {
+    const auto polls = Polls(*loop, slice.instructions(), stores).find();
+    if (!polls.empty() && !is_retry_loop(*loop, loops)) {
+      // A plain one might be made only once, or be served from a stale cache.
+      for (llvm::Instruction* poll : polls) {
+        if (auto* load = llvm::dyn_cast<llvm::LoadInst>(poll)) {
+          load->setVolatile(!load->isAtomic());
+        }
+      }
       slice.add_shared_stores();
       spins.push_back({loop, inputs_of(slice, *loop)});
     }
