@@ -1,5 +1,6 @@
 """Installs each drop-in when its framework is imported, and not before."""
 
+import contextlib
 import importlib
 import importlib.abc
 import sys
@@ -8,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from . import _children
+from . import _children, torch
 from ._core import checks_every_launch
 
 #: Modules that are patched once they have loaded, each by a drop-in's install().
@@ -101,5 +102,7 @@ class _PatchingLoader(importlib.abc.Loader):
         return self._loader.create_module(spec)
 
     def exec_module(self, module: ModuleType) -> None:
-        self._loader.exec_module(module)
-        _install(module.__name__)
+        is_torch = module.__name__ == "torch"
+        with torch._while_importing() if is_torch else contextlib.nullcontext():
+            self._loader.exec_module(module)
+            _install(module.__name__)

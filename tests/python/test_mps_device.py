@@ -164,7 +164,9 @@ def test_autograd_still_works_on_the_real_device(mps):
     assert x.grad.device == x.device and x.grad.tolist() == [12] * 3
 
 
-def test_an_operator_with_no_kernel_for_mps_falls_back_only_if_asked(monkeypatch):
+def test_an_operator_with_no_kernel_for_mps_falls_back_only_if_asked(
+    monkeypatch, recwarn, capfd
+):
     library = torch.library.Library("test_mps", "FRAGMENT")
     library.define("twice(Tensor a) -> Tensor")
     for key in ("CPU", "CUDA"):
@@ -173,9 +175,23 @@ def test_an_operator_with_no_kernel_for_mps_falls_back_only_if_asked(monkeypatch
     with pytest.raises(NotImplementedError, match="test_mps::twice"):
         torch.ops.test_mps.twice(x)
     monkeypatch.setenv("PYTORCH_ENABLE_MPS_FALLBACK", "1")
-    with pytest.warns(UserWarning, match="fall back"):
-        assert torch.equal(torch.ops.test_mps.twice(x), x + x)
+    assert torch.equal(torch.ops.test_mps.twice(x), x + x)
+    # PyTorch 2.11 prints its operators' warnings.
+    assert "fall back" in f"{capfd.readouterr().err} {[x.message for x in recwarn]}"
     library._destroy()
+
+
+def test_a_kernel_registered_over_pytorchs_can_go_on_to_it():
+    def count_copy(keys, *arguments):
+        copies.append(arguments[0].device.type)
+        below = keys.remove(torch.DispatchKey.MPS)
+        return torch.ops.aten.copy_.default.redispatch(below, *arguments)
+
+    copies, library = [], torch.library.Library("aten", "IMPL")
+    library.impl("copy_", count_copy, "MPS", with_keyset=True)
+    back = torch.arange(3).to("mps").cpu()
+    library._destroy()
+    assert back.tolist() == [0, 1, 2] and copies == ["mps", "cpu"]
 
 
 def test_saving_loading_and_storages():

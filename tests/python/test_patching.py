@@ -83,6 +83,19 @@ print(mx.metal.is_available())
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Our mps is only for Linux.")
+def test_pytorchs_plugins_find_mps(python, torch, tmp_path):
+    (tmp_path / "plugin.py").write_text(
+        "import torch\ndef load(): print(torch.ones(1, device='mps').is_mps)"
+    )
+    (tmp_path / "plugin.dist-info").mkdir()
+    (tmp_path / "plugin.dist-info/METADATA").write_text("Name: plugin\nVersion: 1")
+    entry = "[torch.backends]\nplugin = plugin:load"
+    (tmp_path / "plugin.dist-info/entry_points.txt").write_text(entry)
+    assert python("-m", "metalloid", "-c", "import torch").split() == ["True"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="Our mps is only for Linux.")
 def test_mps_names_a_missing_compiler(python, torch, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path))
     monkeypatch.setenv("CXX", "absent++")

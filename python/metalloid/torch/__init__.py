@@ -1,10 +1,12 @@
 """Gives PyTorch an "mps" device where the machine has no Metal."""
 
+import contextlib
 import functools
 import importlib
 import os
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from .. import _children
@@ -15,6 +17,8 @@ from ..errors import DeviceError
 from ._compile_shader import compile_shader
 
 __all__ = ["define_operators", "install", "uninstall"]
+
+_AUTOLOAD = "TORCH_DEVICE_BACKEND_AUTOLOAD"
 
 _patches = Patches()
 
@@ -54,6 +58,23 @@ def define_operators() -> None:
     A call that PyTorch traces or records defines them by itself.
     """
     importlib.import_module("metalloid._pytorch")
+
+
+@contextlib.contextmanager
+def _while_importing() -> Iterator[None]:
+    """PyTorch's import ends by loading its plugins, which may ask for mps. So
+    they wait until it is there."""
+    setting = os.environ.get(_AUTOLOAD)
+    os.environ[_AUTOLOAD] = "0"
+    try:
+        yield
+    finally:
+        del os.environ[_AUTOLOAD]
+        if setting is not None:
+            os.environ[_AUTOLOAD] = setting
+    load_plugins = getattr(sys.modules["torch"], "_import_device_backends", None)
+    if load_plugins is not None and setting in (None, "1"):
+        load_plugins()
 
 
 def _install_on_import() -> None:

@@ -69,6 +69,16 @@ void raise_kernel_reports();
 // accelerator.cpp
 
 void become_accelerator(bool has_cuda);
-void resign_as_accelerator();
+
+// redirections.cpp
+
+inline constexpr std::string_view core_library = "/libtorch_cpu.so";
+inline constexpr std::string_view python_library = "/libtorch_python.so";
+
+/// Makes that library's calls of a function go to `target`. `symbol` is the
+/// start of its mangled name. Where they went before is left in `original`.
+void redirect(std::string_view library, std::string_view symbol, void* target,
+              void** original = nullptr);
+void undo_redirections();
 
 }  // namespace metalloid::mps

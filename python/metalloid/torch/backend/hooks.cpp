@@ -66,7 +66,7 @@ extern "C" {
 void metalloid_mps_uninstall() {
   is_installed = false;
   deregister_operators();
-  resign_as_accelerator();
+  undo_redirections();
 }
 
 /// `gpu` is negative for the CPU. Gives null, or what went wrong.

@@ -1,6 +1,8 @@
 // Runs PyTorch's operators for MPS: the backing device's kernel gets views of
 // the same memory, and its results are relabelled. Nothing is copied.
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/native/DispatchStub.h>
+#include <ATen/ops/copy_native.h>
 #include <torch/library.h>
 
 #include "backing.h"
@@ -223,11 +225,31 @@ void run(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   run_on_backing(op, stack, false);
 }
 
-void copy(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  if (!torch::jit::peek(*stack, 0, 3).toTensor().is_mps()) {
+/// As on a Mac, the composite kernel of copy_ itself knows MPS. Packages that
+/// register their own for MPS go on to that one.
+at::Tensor& copy(at::Tensor& to, const at::Tensor& from, bool is_async) {
+  if (!to.is_mps() && !from.is_mps()) {
+    return at::native::copy_(to, from, is_async);
+  }
+  if (!to.is_mps()) {
     raise_kernel_reports();
   }
-  run_on_backing(op, stack, true);
+  static const c10::OperatorHandle op =
+      c10::Dispatcher::singleton().findSchemaOrThrow("aten::copy_", "");
+  torch::jit::Stack stack = {to, from, is_async};
+  run_on_backing(op, &stack, true);
+  return to;
+}
+
+void* pytorchs_find_stub = nullptr;
+
+/// Attention asks whether a stub has a kernel for its device. PyTorch 2.11 says
+/// no for one that it has never heard of, and fails an assertion for MPS.
+/// The arguments after the device are the CPU's kernels, at most four.
+at::native::DispatchResult find_stub(void* stub, c10::DeviceType type, void* a,
+                                     void* b, void* c, void* d) {
+  return reinterpret_cast<decltype(&find_stub)>(pytorchs_find_stub)(
+      stub, type == c10::kMPS ? c10::kMeta : type, a, b, c, d);
 }
 
 void read_number(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
@@ -270,10 +292,14 @@ bool has_composite_and_backing_kernels(const c10::OperatorHandle& op) {
 }
 
 struct Registrations {
+  /// A kernel that a package has registered stays.
   template <void (*Kernel)(const c10::OperatorHandle&, torch::jit::Stack*)>
-  void add(const std::string& name) {
-    aten.impl(name.c_str(),
-              torch::CppFunction::makeFromBoxedFunction<Kernel>());
+  void add(const c10::OperatorName& name) {
+    const auto op = c10::Dispatcher::singleton().findSchema(name);
+    if (op && !op->hasKernelForDispatchKey(DispatchKey::MPS)) {
+      aten.impl(c10::toString(name).c_str(),
+                torch::CppFunction::makeFromBoxedFunction<Kernel>());
+    }
   }
 
   torch::Library aten{torch::Library::IMPL, "aten", DispatchKey::MPS, __FILE__,
@@ -291,20 +317,21 @@ void register_operators() {
   registrations = new Registrations;
   registrations->all.fallback(
       torch::CppFunction::makeFromBoxedFunction<fall_back>());
-  registrations->add<copy>("copy_");
-  registrations->add<read_number>("_local_scalar_dense");
-  registrations->add<record_stream>("record_stream");
+  redirect(core_library, "_ZN2at6native5copy_ERNS_6TensorERKS1_b",
+           reinterpret_cast<void*>(copy));
+  redirect(core_library, "_ZN2at6native16DispatchStubImpl16try_get_call_ptr",
+           reinterpret_cast<void*>(find_stub), &pytorchs_find_stub);
+  registrations->add<read_number>({"aten::_local_scalar_dense", ""});
+  registrations->add<record_stream>({"aten::record_stream", ""});
   // These composites choose a kernel by the device, and know none for MPS.
-  for (const char* name : {"_convolution", "convolution_backward"}) {
-    registrations->add<run>(name);
-  }
+  registrations->add<run>({"aten::_convolution", ""});
+  registrations->add<run>({"aten::convolution_backward", ""});
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const std::optional<c10::OperatorHandle> op = dispatcher.findSchema(name);
     if (op && name.name.starts_with("aten::") &&
-        !op->hasKernelForDispatchKey(DispatchKey::MPS) &&
         has_composite_and_backing_kernels(*op)) {
-      registrations->add<run>(c10::toString(name));
+      registrations->add<run>(name);
     }
   }
 }
