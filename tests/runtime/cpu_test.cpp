@@ -178,6 +178,32 @@ TEST(Cpu, AnInterruptStopsALongLaunch) {
   EXPECT_GT(count.to_vector<uint32_t>()[0], 0U);
 }
 
+TEST(Cpu, AnInterruptStopsAnEndlessLoopOnAThreadThatBlocksSignals) {
+  if (is_sanitized) {
+    GTEST_SKIP() << "ThreadSanitizer holds a signal back until a library call.";
+  }
+  const Kernel kernel = Device::open("cpu")
+                            .compile(R"(
+      kernel void k(device uint* y, constant uint& n) { while (n != 0) {} *y = 1; })")
+                            .kernel("k");
+  const Array y = kernel.device().zeros({1}, DType::uint32);
+  int polls = 0;
+  std::thread([&] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    const InterruptScope scope([&] {
+      if (++polls == 3) {
+        throw std::logic_error("stop");
+      }
+    });
+    EXPECT_THROW(kernel.launch(kernel.plan(Threads{1}), {y, 1}), std::logic_error);
+    EXPECT_TRUE(all_equal<uint32_t>(y, {0}));
+    kernel.launch(kernel.plan(Threads{1}), {y, 0});
+  }).join();
+  EXPECT_TRUE(all_equal<uint32_t>(y, {1}));
+}
+
 TEST(Cpu, OverlappingBuffersAreNotTakenForDistinct) {
   const Kernel saxpy = library().kernel("saxpy");
   const Array y = saxpy.device().array(std::vector<float>(100, 2));

@@ -141,8 +141,11 @@ void Hazards::list_events(llvm::Function& kernel) {
 
 bool Hazards::conflict(const SharedAccess& earlier, const SharedAccess& later,
                        const llvm::Loop* turned) {
-  return (earlier.is_write || later.is_write) && !commute(earlier, later) &&
-         overlaps_.may_overlap(earlier, later, turned);
+  // Past this, barriers everywhere keep the time to compile in proportion.
+  constexpr size_t max_comparisons = 200'000;
+  return ++comparisons_ > max_comparisons ||
+         ((earlier.is_write || later.is_write) && !commute(earlier, later) &&
+          overlaps_.may_overlap(earlier, later, turned));
 }
 
 std::optional<Hazards::Meeting> Hazards::find_before(const SharedAccess& later,

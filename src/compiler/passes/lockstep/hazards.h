@@ -69,6 +69,7 @@ class Hazards {
   LaneOverlaps overlaps_;
   llvm::DenseSet<const llvm::Instruction*> critical_;
   llvm::DenseMap<const llvm::BasicBlock*, llvm::SmallVector<Event, 1>> events_;
+  size_t comparisons_ = 0;
 };
 
 }  // namespace metalloid::compiler

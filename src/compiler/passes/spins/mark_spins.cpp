@@ -5,7 +5,6 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -69,11 +68,10 @@ class Polls {
   /// As in `while ((job = fetch_add(next, 1)) < count)`.
   bool draws_ticket(llvm::Instruction& read) const {
     const auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&read);
-    if (update == nullptr ||
+    const auto* step = update != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(update->getValOperand()) : nullptr;
+    if (step == nullptr || step->isZero() ||
         (update->getOperation() != llvm::AtomicRMWInst::Add &&
-         update->getOperation() != llvm::AtomicRMWInst::Sub) ||
-        llvm::PatternMatch::match(update->getValOperand(),
-                                  llvm::PatternMatch::m_Zero())) {
+         update->getOperation() != llvm::AtomicRMWInst::Sub)) {
       return false;
     }
     const auto tests_equality = [](const llvm::User* user) {
