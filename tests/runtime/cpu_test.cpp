@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <future>
 #include <thread>
 
@@ -197,7 +198,8 @@ TEST(Cpu, AnInterruptStopsAnEndlessLoopOnAThreadThatBlocksSignals) {
         throw std::logic_error("stop");
       }
     });
-    EXPECT_THROW(kernel.launch(kernel.plan(Threads{1}), {y, 1}), std::logic_error);
+    EXPECT_THROW(kernel.launch(kernel.plan(Threads{1}), {y, 1}),
+                 std::logic_error);
     EXPECT_TRUE(all_equal<uint32_t>(y, {0}));
     kernel.launch(kernel.plan(Threads{1}), {y, 0});
   }).join();

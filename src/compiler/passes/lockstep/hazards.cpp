@@ -11,6 +11,10 @@
 namespace metalloid::compiler {
 namespace {
 
+// Past this all accesses conflict, which keeps the time to compile in
+// proportion.
+constexpr size_t max_work = 10'000'000;
+
 llvm::Value* null_if_live(llvm::Value* lanes) {
   return is_call_of(lanes, operation::live_lanes) ? nullptr : lanes;
 }
@@ -141,11 +145,12 @@ void Hazards::list_events(llvm::Function& kernel) {
 
 bool Hazards::conflict(const SharedAccess& earlier, const SharedAccess& later,
                        const llvm::Loop* turned) {
-  // Past this, barriers everywhere keep the time to compile in proportion.
-  constexpr size_t max_comparisons = 200'000;
-  return ++comparisons_ > max_comparisons ||
-         ((earlier.is_write || later.is_write) && !commute(earlier, later) &&
-          overlaps_.may_overlap(earlier, later, turned));
+  const bool may_matter = (earlier.is_write || later.is_write) &&
+                          earlier.may_share_object(later) &&
+                          !commute(earlier, later);
+  work_ += may_matter ? 20 : 1;
+  return work_ > max_work ||
+         (may_matter && overlaps_.may_overlap(earlier, later, turned));
 }
 
 std::optional<Hazards::Meeting> Hazards::find_before(const SharedAccess& later,
@@ -272,6 +277,7 @@ Hazards::Arm Hazards::walk_arm(llvm::BasicBlock* fork,
   Arm arm;
   for (size_t next = 0; next < ways.size(); ++next) {
     const auto [block, turned] = ways[next];
+    work_ += 10;
     const auto passes = [&, turned = turned](const Event& event) {
       if (event.access != nullptr) {
         arm.accesses.insert({event.access, turned});
@@ -315,13 +321,25 @@ llvm::DenseSet<const llvm::Instruction*> Hazards::find_in_rival_arms() {
         !dominators_.isReachableFromEntry(&fork)) {
       continue;
     }
-    std::vector<Arm> arms;
-    for (llvm::BasicBlock* first : llvm::successors(&fork)) {
-      arms.push_back(walk_arm(&fork, first));
+    if (work_ > max_work) {
+      for (const SharedAccess& access : accesses_) {
+        found.insert(access.instruction);
+      }
+      break;
     }
-    for (const Arm& one : arms) {
+    std::vector<Arm> arms;
+    for (const auto [index, first] : llvm::enumerate(llvm::successors(&fork))) {
+      // After an early return, the last arm is the rest of the kernel.
+      if (arms.empty() && index + 1 == llvm::succ_size(&fork)) {
+        break;
+      }
+      Arm arm = walk_arm(&fork, first);
       for (const Arm& other : arms) {
-        compare(one, other);
+        compare(other, arm);
+        compare(arm, other);
+      }
+      if (!arm.accesses.empty()) {
+        arms.push_back(std::move(arm));
       }
     }
   }

@@ -69,7 +69,7 @@ class Hazards {
   LaneOverlaps overlaps_;
   llvm::DenseSet<const llvm::Instruction*> critical_;
   llvm::DenseMap<const llvm::BasicBlock*, llvm::SmallVector<Event, 1>> events_;
-  size_t comparisons_ = 0;
+  size_t work_ = 0;
 };
 
 }  // namespace metalloid::compiler

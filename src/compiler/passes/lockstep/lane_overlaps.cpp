@@ -13,13 +13,11 @@ class LanePair {
  public:
   LanePair(IndexVariables& variables, const SharedAccess& earlier,
            const SharedAccess& later, const llvm::Loop* turned)
-      : variables_(variables),
-        accesses_{&earlier, &later},
-        turned_(turned) {}
+      : variables_(variables), accesses_{&earlier, &later}, turned_(turned) {}
 
   bool may_overlap(const std::array<LinearForm, 2>& addresses,
                    const std::array<const Constraints*, 2>& conditions,
- const std::optional<std::array<LinearForm, 2>>& stored) {
+                   const std::optional<std::array<LinearForm, 2>>& stored) {
     for (const int side : {0, 1}) {
       constraints_.push_back(
           greater(on(side, addresses[side]) +
@@ -174,7 +172,7 @@ class LanePair {
              {greater(other.count, one.count),
               at_least(other.value, one.value + one.stride)},
              {greater(one.count, other.count), greater({}, one.stride)},
-{greater(other.count, one.count), greater({}, one.stride)}});
+             {greater(other.count, one.count), greater({}, one.stride)}});
       }
     };
     for (const auto& [index, one] : llvm::enumerate(products_)) {
@@ -203,9 +201,6 @@ bool LaneOverlaps::may_overlap(const SharedAccess& earlier,
                                const llvm::Loop* turned) {
   // Keeps the time to compile in proportion to the kernel.
   constexpr size_t max_systems = 2000;
-  if (!earlier.may_share_object(later)) {
-    return false;
-  }
   if (earlier.objects.size() != 1 || later.objects.size() != 1 ||
       earlier.size_bytes == 0 || later.size_bytes == 0) {
     return true;
@@ -214,14 +209,16 @@ bool LaneOverlaps::may_overlap(const SharedAccess& earlier,
                                 forms_.of(later.address)};
   const auto* first = llvm::dyn_cast<llvm::StoreInst>(earlier.instruction);
   const auto* second = llvm::dyn_cast<llvm::StoreInst>(later.instruction);
-  const auto solve = [&](const std::optional<std::array<LinearForm, 2>>& stored) {
-    return ++systems_ > max_systems ||
-           LanePair(variables_, earlier, later, turned)
-               .may_overlap(addresses,
-                            {&conditions_of(earlier.instruction->getParent()),
-                             &conditions_of(later.instruction->getParent())},
-                            stored);
-  };
+  const auto solve =
+      [&](const std::optional<std::array<LinearForm, 2>>& stored) {
+        return ++systems_ > max_systems ||
+               LanePair(variables_, earlier, later, turned)
+                   .may_overlap(
+                       addresses,
+                       {&conditions_of(earlier.instruction->getParent()),
+                        &conditions_of(later.instruction->getParent())},
+                       stored);
+      };
   const auto shape_of = [](const SharedAccess& access, LinearForm address) {
     address.constant = 0;
     return Shape(std::move(address), access.instruction->getParent(),
@@ -232,7 +229,8 @@ bool LaneOverlaps::may_overlap(const SharedAccess& earlier,
        addresses[1].constant - addresses[0].constant, turned});
   answer->second = is_new ? solve(std::nullopt) : answer->second;
   // Two stores of the same value may come in either order.
-  const auto is_whole_element = [](const llvm::StoreInst* store, uint64_t bytes) {
+  const auto is_whole_element = [](const llvm::StoreInst* store,
+                                   uint64_t bytes) {
     return store != nullptr && store->getAlign().value() >= bytes &&
            !store->getValueOperand()->getType()->isPointerTy();
   };
@@ -260,8 +258,9 @@ const Constraints& LaneOverlaps::conditions_of(llvm::BasicBlock* block) {
     if (branch == nullptr || !branch->isConditional()) {
       continue;
     }
-    if (auto condition = forms_.meaning_of(
-            branch->getCondition(), branch->getSuccessor(0) == node->getBlock())) {
+    if (auto condition =
+            forms_.meaning_of(branch->getCondition(),
+                              branch->getSuccessor(0) == node->getBlock())) {
       conditions.push_back(std::move(*condition));
     }
   }

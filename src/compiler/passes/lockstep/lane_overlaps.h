@@ -19,8 +19,8 @@ class LaneOverlaps {
         forms_(variables_, fields, uniformity, loops),
         dominators_(dominators) {}
 
-  /// `turned` is the outermost loop round `later` that has begun a new turn
-  /// since `earlier`, or null.
+  /// The two may share an object. `turned` is the outermost loop round `later`
+  /// that has begun a new turn since `earlier`, or null.
   bool may_overlap(const SharedAccess& earlier, const SharedAccess& later,
                    const llvm::Loop* turned);
 
