@@ -59,15 +59,15 @@ def microseconds(call: Callable[[], Any]) -> float:
     return (time.perf_counter() - start) / CALLS * 1e6
 
 
-def compare(title: str, calls: Calls, *arrays: Any) -> bool:
-    """Whether the second call costs no more than the first, which is the peer."""
+def compare(title: str, calls: Calls, *arrays: Any, limit: float = 1) -> bool:
+    """Whether the second call costs at most `limit` times the first, its peer."""
     verify(calls, *arrays)
     rounds = [[microseconds(call) for call in calls.values()] for _ in range(ROUNDS)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     print(title)
     for name, median in zip(calls, medians, strict=True):
         print(f"  {name:<16}{median:7.2f} us {median / medians[0]:6.2f}x")
-    return medians[1] <= medians[0]
+    return medians[1] <= limit * medians[0]
 
 
 def on_cupy(add: ml.Kernel) -> bool:
@@ -96,7 +96,12 @@ def on_torch(add: ml.Kernel) -> bool:
             threadgroup=(SIZE, 1, 1),
         ),
     }
-    return compare("torch tensors", calls, a, b, c)
+    is_quick = compare("torch tensors", calls, a, b, c)
+    allocating: Calls = {
+        "torch.add": lambda: [a + b],
+        "metal_kernel": calls["metal_kernel"],
+    }
+    return compare("With a new output", allocating, a, b, c, limit=2) and is_quick
 
 
 def main() -> int:

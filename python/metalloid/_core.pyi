@@ -325,6 +325,14 @@ class Sequence:
         """Changes these parameters in all launches that have them, and runs."""
     def __len__(self) -> int: ...
 
+class RepeatedCalls:
+    """Calls of a metal_kernel, by all but the contents of their inputs."""
+
+    def run(self, inputs: Any, settings: tuple[Any, ...], /) -> list[Any] | None: ...
+    def keep(
+        self, inputs: Any, settings: tuple[Any, ...], launch: Any, model: int, /
+    ) -> None: ...
+
 class ExportedLaunch:
     @property
     def symbol(self) -> str: ...
@@ -372,10 +380,6 @@ def recorder_of(values: abc.Iterable[Any], /) -> Any:
     """The Framework that has to make a call on these values, or None."""
 
 def is_traced(values: abc.Iterable[Any], /) -> bool: ...
-def call_key(inputs: Any, settings: tuple[Any, ...]) -> abc.Hashable:
-    """Equal for calls that differ only in their inputs' contents. None for one that
-    is unusual, is checked, or has a recorder."""
-
 def new_on_gpu(
     shape: abc.Sequence[int], dtype: str, gpu: int, fill: bytes, /
 ) -> Any: ...

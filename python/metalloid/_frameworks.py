@@ -4,6 +4,7 @@ only once one of its own arrays or dtypes has been seen."""
 import contextlib
 import functools
 import importlib
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -17,6 +18,7 @@ from .errors import ArgumentError, Error
 HOST = -1
 METAL = 1 << 20
 Shape = tuple[int, ...]
+Allocator = Callable[[Any], Any]
 
 
 class GradientError(Error, ValueError, NotImplementedError):
@@ -71,12 +73,13 @@ class Framework:
         return numpy.full(shape, element)
 
     def allocator(
-        self, shape: Shape, dtype: str, gpu: int, value: float | None
-    ) -> Callable[[], Any]:
-        """What makes one such array after another: empty, or full of `value`."""
+        self, model: Any, shape: Shape, dtype: str, gpu: int, value: float | None
+    ) -> Allocator:
+        """What makes such an array, empty or full of `value`. It is given one like
+        `model`: an input on that GPU, or None."""
         if value is None:
-            return functools.partial(self.empty, shape, dtype, gpu)
-        return functools.partial(self.full, shape, dtype, gpu, value)
+            return lambda _: self.empty(shape, dtype, gpu)
+        return lambda _: self.full(shape, dtype, gpu, value)
 
     def layout(self, array: Any, name: str) -> tuple[str, Shape, Shape, bool, int]:
         """Its dtype, shape and strides, whether it is contiguous, and its GPU."""
@@ -144,20 +147,23 @@ class Torch(Framework):
         return self.torch.full(shape, value, **self._options(dtype, gpu))
 
     def allocator(
-        self, shape: Shape, dtype: str, gpu: int, value: float | None
-    ) -> Callable[[], Any]:
-        if value is not None or not shape:
-            return super().allocator(shape, dtype, gpu, value)
-        # PyTorch reads these forms of its arguments fastest.
-        options = self._options(dtype, gpu)
-        options["device"] = self.torch.device(options["device"])
-        return functools.partial(self.torch.empty, *shape, **options)
+        self, model: Any, shape: Shape, dtype: str, gpu: int, value: float | None
+    ) -> Allocator:
+        is_plain = type(model) in (self.torch.Tensor, self.torch.nn.Parameter)
+        if not is_plain or value is not None or not shape:
+            return super().allocator(model, shape, dtype, gpu, value)
+        # PyTorch reads this form of its arguments fastest.
+        wanted = getattr(self.torch, dtype)
+        options = (
+            {} if model.dtype == wanted and dtype != "uint8" else {"dtype": wanted}
+        )
+        return operator.methodcaller("new_empty", *shape, **options)
 
     def traced_allocator(
         self, inputs: Sequence[Any], shape: Shape, dtype: str, value: float | None
-    ) -> Callable[[], Any]:
-        return functools.partial(
-            self._recording.launches.new_output, inputs, shape, dtype, value
+    ) -> Allocator:
+        return lambda _: self._recording.launches.new_output(
+            inputs, shape, dtype, value
         )
 
     def layout(self, array: Any, name: str) -> tuple[str, Shape, Shape, bool, int]:

@@ -7,13 +7,13 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from . import _core, _frameworks, _mlx_cuda
 from ._compile import Math, compile
 from ._core import CheckReport, Kernel
-from ._frameworks import HOST, Framework, Mlx, Torch
+from ._frameworks import HOST, Allocator, Framework, Mlx, Torch
 from ._kernels import is_compiling
 from ._mlx_call import (
     Call,
@@ -33,7 +33,6 @@ _NOT_CHECKED = (
     "[check] A launch in MLX's CUDA graph cannot be checked. Run it on MLX's CPU "
     "device, or with NumPy inputs."
 )
-_MOST_LAUNCHES_KEPT = 256
 
 
 def metal_kernel(
@@ -82,7 +81,7 @@ def metal_kernel(
         atomic_outputs=bool(atomic_outputs),
     )
     math_mode = _math_mode(compile_options)
-    if "mlx.core" in sys.modules:
+    if "mlx.core" in sys.modules and not is_compiling():
         _frameworks.named("mlx").allow_eager_kernels()
     return MetalKernel(name, text, math_mode, bool(ensure_row_contiguous))
 
@@ -128,7 +127,7 @@ class _Launch(NamedTuple):
     grid: dict[str, Any]
     #: Shapes, strides and ranks, each with its place among the arguments.
     layouts: list[tuple[int, Any]]
-    allocators: list[Callable[[], Any]]
+    allocators: list[Allocator]
 
     def arguments(self, inputs: Sequence[Any], outputs: list[Any]) -> tuple[Any, ...]:
         arguments = [*inputs, *outputs]
@@ -148,11 +147,12 @@ class MetalKernel:
         self._math_mode = math_mode
         self._must_be_dense = must_be_dense
         self._recipe = (name, math_mode, must_be_dense, *text.fields())
-        # An included file may have changed since another kernel of this text read it.
-        self._compiled = (
-            functools.cache(_compile) if text.reads_files else _compile_once
-        )
-        self._launches: dict[Hashable, _Launch] = {}
+        self._kernels: dict[tuple[Specialization, str], Kernel] = {}
+        # Made on first use, since torch.compile may be reading this constructor.
+        self._repeats: _core.RepeatedCalls | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_recipe, (self._recipe,)
 
     def __repr__(self) -> str:
         return f"<metalloid.metal_kernel {self.name}>"
@@ -204,19 +204,20 @@ class MetalKernel:
             if dynamo.can_take(keywords):
                 return dynamo.call_metal_kernel(self._recipe, keywords)
         settings = (
-            *(output_shapes, output_dtypes, grid, threadgroup, template),
-            *(init_value, verbose, use_optimal_threadgroups),
+            output_shapes,
+            output_dtypes,
+            grid,
+            threadgroup,
+            template,
+            init_value,
+            verbose,
+            use_optimal_threadgroups,
         )
-        key = _core.call_key(inputs, settings) if stream is None else None
-        if launch := self._launches.get(key):
-            outputs = [allocate() for allocate in launch.allocators]
-            launch.kernel._run(launch.arguments(inputs, outputs), launch.grid, True)
-            return outputs
-        return self._call(key, inputs, settings, stream)
+        repeats = self._repeats
+        outputs = repeats.run(inputs, settings) if repeats and stream is None else None
+        return outputs or self._call(inputs, settings, stream)
 
-    def _call(
-        self, key: Hashable, given: Any, settings: tuple[Any, ...], stream: Any
-    ) -> list[Any]:
+    def _call(self, given: Any, settings: tuple[Any, ...], stream: Any) -> list[Any]:
         text = self._text
         values = as_list(given, "inputs", len(text.input_names))
         # Each is in the caller's list and in ours.
@@ -226,7 +227,7 @@ class MetalKernel:
         framework = framework_for(values, settings[1][0])
         if not isinstance(framework, Mlx):
             with framework.on_stream(stream):
-                return self._run(framework, call, values, key)
+                return self._run(framework, call, values, settings)
         targets, read = [], []
         for at, (name, value) in enumerate(zip(text.input_names, values, strict=True)):
             if not text.writable_inputs[at]:
@@ -245,8 +246,13 @@ class MetalKernel:
         return framework.without_gradient(subject, run, read, targets)
 
     def _run(
-        self, framework: Framework, call: Call, values: Sequence[Any], key: Hashable
+        self,
+        framework: Framework,
+        call: Call,
+        values: Sequence[Any],
+        settings: tuple[Any, ...] | None,
     ) -> list[Any]:
+        """With `settings`, the launch is kept for the calls that repeat it."""
         text = self._text
         inputs = [
             read_input(value, name, is_written, self._must_be_dense)
@@ -255,34 +261,34 @@ class MetalKernel:
             )
         ]
         gpu = max((each.gpu for each in inputs), default=HOST)
-        has_own = any(_frameworks.of_array(value) is framework for value in values)
-        if not has_own:
+        own = [
+            at for at, x in enumerate(values) if _frameworks.of_array(x) is framework
+        ]
+        if not own:
             gpu = max(gpu, framework.default_gpu())
         host = os.environ.get("METALLOID_DEVICE") or "cpu"
         device = host if gpu == HOST else _frameworks.device_name(gpu)
         kernel = self._kernel_for(inputs, call, device)
+        place = next((at for at in own if inputs[at].gpu == gpu), None)
+        model = None if place is None else values[place]
+        is_traced = isinstance(framework, Torch) and _core.is_traced(values)
         forms = zip(call.output_shapes, call.output_dtypes, strict=True)
         allocators = [
             framework.traced_allocator(values, shape, dtype, call.init_value)
-            if isinstance(framework, Torch) and _core.is_traced(values)
-            else framework.allocator(shape, dtype, gpu, call.init_value)
+            if is_traced
+            else framework.allocator(model, shape, dtype, gpu, call.init_value)
             for shape, dtype in forms
         ]
         grid = _grid_keywords(kernel, call)
         launch = _Launch(kernel, grid, self._layouts(inputs), allocators)
         passed = [each.value for each in inputs]
-        outputs = [allocate() for allocate in allocators]
+        outputs = [allocate(model) for allocate in allocators]
         self._launch(framework, launch, call, launch.arguments(passed, outputs))
         results = [framework.finish(output) for output in outputs]
-        if (
-            key is not None
-            and has_own
-            and not call.verbose
-            and all(map(operator.is_, [*passed, *outputs], [*values, *results]))
-        ):
-            if len(self._launches) >= _MOST_LAUNCHES_KEPT:
-                self._launches.clear()
-            self._launches[key] = launch
+        is_direct = all(map(operator.is_, [*passed, *outputs], [*values, *results]))
+        if settings and place is not None and is_direct and not call.verbose:
+            self._repeats = self._repeats or _core.RepeatedCalls()
+            self._repeats.keep(values, settings, launch, place)
         return results
 
     def _launch(
@@ -353,7 +359,14 @@ class MetalKernel:
         if call.verbose:
             source = self._text.without_helpers(specialization)
             print(f"Generated source code for `{self.name}`:\n```\n{source}```")
-        return self._compiled(self._text, specialization, self._math_mode, device)
+        key = specialization, device
+        if key not in self._kernels:
+            # An included file may have changed since another kernel read it.
+            make = _compile if self._text.reads_files else _compile_once
+            self._kernels[key] = make(
+                self._text, specialization, self._math_mode, device
+            )
+        return self._kernels[key]
 
     def _layouts(self, inputs: list[Input]) -> list[tuple[int, Any]]:
         layouts: list[tuple[int, Any]] = []
@@ -370,12 +383,9 @@ class _CheckedKernel(MetalKernel):
 
     def __init__(self, original: MetalKernel, options: dict[str, Any]) -> None:
         vars(self).update(vars(original))
-        self._launches = {}
+        self._repeats = None
         self._options = options
         self.reports: list[CheckReport] = []
-
-    def _call(self, key: Hashable, *call: Any) -> list[Any]:
-        return super()._call(None, *call)
 
     def _launch(
         self,

@@ -134,7 +134,7 @@ class KernelText:
     def fields(self) -> tuple[Any, ...]:
         return tuple(getattr(self, field.name) for field in dataclasses.fields(self))
 
-    @property
+    @functools.cached_property
     def reads_files(self) -> bool:
         """Whether it may include a file beyond the standard library."""
         text = _STANDARD_HEADER.sub("", f"{self.header}\n{self.source}")

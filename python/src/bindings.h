@@ -19,13 +19,13 @@ void bind_library(nb::module_& module);
 void bind_array_functions(nb::module_& module);
 void bind_buffer(nb::module_& module);
 void bind_buffer_exporter(nb::module_& module);
-void bind_call_key(nb::module_& module);
 void bind_check(nb::module_& module);
 void bind_export(nb::module_& module);
 void bind_launch_counts(nb::module_& module);
 void bind_measuring(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_recording(nb::module_& module);
+void bind_repeated_calls(nb::module_& module);
 void bind_sequence(nb::module_& module);
 
 /// A class that is bound already, to add methods to.

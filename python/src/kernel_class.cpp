@@ -23,20 +23,6 @@ grid that is smaller than one group.
 On CUDA arrays the launch is queued on the framework's current stream. Host
 arrays hold their results when the call returns.)";
 
-void run(PyKernel& kernel, const nb::args& positional,
-         const nb::kwargs& keywords, bool is_lenient) {
-  LaunchRequest request(kernel, positional, keywords, "launch", is_lenient);
-  const Plan& plan = request.plan();
-  Placement& placement = request.placement();
-  placement.announce_writes();
-  placement.run([&] {
-    request.kernel().launch(plan, request.arguments(), placement.stream());
-  });
-  if (plan.total_threads != 0) {
-    kernel.count_launch();
-  }
-}
-
 /// Compiles all that a lenient launch would, as recording it does.
 void compile_launch(PyKernel& kernel, const nb::args& positional,
                     const nb::kwargs& keywords) {
@@ -62,7 +48,7 @@ void launch(PyKernel& kernel, const nb::args& positional,
     framework.attr("launch")(nb::find(kernel), positional, keywords,
                              is_lenient);
   } else {
-    run(kernel, positional, keywords, is_lenient);
+    LaunchRequest(kernel, positional, keywords, "launch", is_lenient).launch();
   }
 }
 
@@ -151,8 +137,10 @@ void bind_kernel(nb::module_& module) {
       .def("_run",
            [](PyKernel& self, const nb::tuple& positional,
               const nb::dict& keywords, bool is_lenient) {
-             run(self, nb::borrow<nb::args>(positional),
-                 nb::borrow<nb::kwargs>(keywords), is_lenient);
+             LaunchRequest(self, nb::borrow<nb::args>(positional),
+                           nb::borrow<nb::kwargs>(keywords), "launch",
+                           is_lenient)
+                 .launch();
            })
       .def("_compile_launch", compile_launch)
       .def("_plan_leniently", plan_of<true>)

@@ -146,6 +146,32 @@ LaunchRequest::LaunchRequest(PyKernel& kernel, const nb::args& positional,
   for (size_t index = 0; index < values.size(); ++index) {
     read_argument(index, values[index]);
   }
+  place(host_arrays);
+}
+
+LaunchRequest::LaunchRequest(PyKernel& kernel,
+                             std::span<const nb::object> values,
+                             std::span<ImportedArray> arrays, Grid grid)
+    : owner_(kernel),
+      operation_("launch"),
+      is_lenient_(true),
+      grid_(std::move(grid)) {
+  arguments_.assign(values.size(), Argument(0));
+  arrays_.reserve(arrays.size());
+  slots_.reserve(arrays.size());
+  for (size_t index = 0; index < values.size(); ++index) {
+    const size_t next = arrays_.size();
+    if (next < arrays.size() && arrays[next].object.is(values[index])) {
+      arrays_.emplace_back(std::move(arrays[next])).subject = subject_of(index);
+      slots_.push_back({index, false});
+    } else {
+      read_argument(index, values[index]);
+    }
+  }
+  place(HostArrays::copied);
+}
+
+void LaunchRequest::place(HostArrays host_arrays) {
   pass_host_arrays_by_value();
   for (size_t index = 0; is_lenient_ && index < slots_.size(); ++index) {
     take_as_metal_would(index);
@@ -154,6 +180,16 @@ LaunchRequest::LaunchRequest(PyKernel& kernel, const nb::args& positional,
   kernel_ = owner_.on(placement_->device());
   for (size_t index = 0; index < slots_.size(); ++index) {
     arguments_[slots_[index].parameter] = bind(index);
+  }
+}
+
+void LaunchRequest::launch() {
+  const Plan& planned = plan();
+  placement_->announce_writes();
+  placement_->run(
+      [&] { kernel_->launch(planned, arguments_, placement_->stream()); });
+  if (planned.total_threads != 0) {
+    owner_.count_launch();
   }
 }
 

@@ -34,6 +34,14 @@ class LaunchRequest {
                 bool is_lenient = false,
                 HostArrays host_arrays = HostArrays::copied);
 
+  /// A lenient one, from a value for each parameter. It takes the arrays among
+  /// those from `arrays`, which has them in order.
+  LaunchRequest(PyKernel& kernel, std::span<const nb::object> values,
+                std::span<ImportedArray> arrays, Grid grid);
+
+  /// Queues it, and waits if its arrays need that.
+  void launch();
+
   /// Compiled for the device that the arrays are on.
   const Kernel& kernel() const { return *kernel_; }
   const Grid& grid() const { return grid_; }
@@ -59,6 +67,7 @@ class LaunchRequest {
   std::vector<nb::handle> match(const nb::args& positional,
                                 const nb::kwargs& keywords);
   void read_argument(size_t index, nb::handle value);
+  void place(HostArrays host_arrays);
   void check_records(size_t index, nb::handle object);
   void pass_host_arrays_by_value();
   Argument bind(size_t index);

@@ -38,13 +38,13 @@ void bind_module(nb::module_& module) {
   bind_array_functions(module);
   bind_buffer(module);
   bind_buffer_exporter(module);
-  bind_call_key(module);
   bind_check(module);
   bind_export(module);
   bind_launch_counts(module);
   bind_measuring(module);
   bind_operations(module);
   bind_recording(module);
+  bind_repeated_calls(module);
   bind_sequence(module);
 }
 

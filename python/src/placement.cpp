@@ -187,7 +187,7 @@ Array Placement::bind(size_t index, bool is_written) {
     array.subject.refuse(
         "has no memory. Give a dense array that holds its values.");
   }
-  if (is_written && array.framework == Framework::torch) {
+  if (is_written && array.framework == Framework::torch && !array.is_new) {
     if (!written_tensors_.is_valid()) {
       written_tensors_ = nb::list();
     }

@@ -1,3 +1,4 @@
+import pickle
 import warnings
 
 import ml_dtypes
@@ -259,6 +260,11 @@ def test_a_new_kernel_reads_an_included_file_again(ml, tmp_path):
         for header, opening in ((include, ""), ("", include)):
             k = ml.metal_kernel("file", ["x"], ["y"], f"{opening}y[0] = VALUE;", header)
             assert run(k, x)[0] == value
+
+
+def test_a_kernel_that_has_run_can_be_pickled(twice):
+    x = np.arange(8, dtype="f")
+    assert (run(twice, x) == run(pickle.loads(pickle.dumps(twice)), x)).all()
 
 
 def test_an_object_may_stand_for_an_mlx_array(twice, mx):

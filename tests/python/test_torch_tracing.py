@@ -120,9 +120,9 @@ def test_one_compiled_graph_serves_many_sizes(ml, torch, kernels, draw):
     from torch._dynamo.testing import CompileCounterWithBackend
 
     saxpy = kernels["saxpy"]
-    custom = ml.metal_kernel("affine", ["x", "a"], ["y"], BODY)
 
     def step(y, x):
+        custom = ml.metal_kernel("affine", ["x", "a"], ["y"], BODY)
         saxpy(y, ml.ops.softmax(x), 2.0, threads=x.numel())
         sizes = {"output_shapes": [x.shape], "grid": (len(x), 1, 1)}
         rest = {"threadgroup": (4, 1, 1), "template": [("N", 0)]}

@@ -116,6 +116,7 @@ class ShaderKernel:
         self.kernel = kernel
         self._reports = reports
         self._is_for_mps = is_for_mps
+        self._has_had_tensor_lists = False
         self._wrapped_names: set[str] = set()
         self.max_threads_per_threadgroup = kernel.max_group_size
         self.static_thread_group_memory_length = kernel.static_threadgroup_memory_bytes
@@ -157,7 +158,7 @@ class ShaderKernel:
             arguments = self._with_error_buffer(arguments, error_buf_idx)
         values = [self._value(each, arguments, casts) for each in self._parameters]
         self.kernel._launch_leniently(*values, threads=grid, group_size=group_size)
-        if any(isinstance(each, list | tuple) for each in arguments):
+        if self._has_had_tensor_lists:
             self._record_lists(arguments, values)
         self._reports.after_launch(has_buffer=error_buf_idx is not None)
 
@@ -256,6 +257,7 @@ class ShaderKernel:
 
     def _addresses(self, parameter: Parameter, tensors: Sequence[Any]) -> Any:
         """A table of where the tensors start, on their device."""
+        self._has_had_tensor_lists = True
         if _core.is_traced(tensors):
             raise self._refuse(
                 parameter.name,

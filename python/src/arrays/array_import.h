@@ -37,6 +37,9 @@ struct ImportedArray {
   /// A tensor on our "mps" device, whose memory is where `gpu` says.
   bool is_on_our_mps = false;
 
+  /// Just made for this call, so it is no view, and nothing has read it.
+  bool is_new = false;
+
   /// Structs, seen as uint8 with one more axis.
   bool is_record = false;
 

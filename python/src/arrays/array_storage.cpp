@@ -18,11 +18,14 @@ Span torch_storage(const ImportedArray& array) {
   static const nb::handle storage = interned("untyped_storage");
   static const nb::handle size = interned("nbytes");
   static const nb::handle offset = interned("storage_offset");
+  const auto bytes =
+      nb::cast<size_t>(call_method(call_method(array.object, storage), size));
+  if (bytes == reach_of(array.memory).size()) {
+    return {};
+  }
   const auto lead = nb::cast<size_t>(call_method(array.object, offset)) *
                     size_bytes(array.memory.dtype);
-  return {
-      static_cast<std::byte*>(array.memory.data) - lead,
-      nb::cast<size_t>(call_method(call_method(array.object, storage), size))};
+  return {static_cast<std::byte*>(array.memory.data) - lead, bytes};
 }
 
 /// MLX's DLPack counts from the start of its buffer.
@@ -89,7 +92,7 @@ Span reach_of(const ForeignMemory& memory) {
 
 Span storage_of(const ImportedArray& array) {
   Span storage = array.known_storage;
-  if (storage.empty() && array.memory.data != nullptr) {
+  if (storage.empty() && array.memory.data != nullptr && !array.is_new) {
     if (array.framework == Framework::torch) {
       storage = torch_storage(array);
     } else if (array.framework == Framework::mlx) {
