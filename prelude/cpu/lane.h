@@ -81,17 +81,7 @@ struct alignas(64) Lane {
   u32 index;
 
   Place place() const {
-    const GroupPlace& group = team->group;
-    const Geometry& geometry = team->work.geometry;
-    return {{group.origin.x + local.x, group.origin.y + local.y,
-             group.origin.z + local.z},
-            geometry.threads,
-            group.position,
-            geometry.groups,
-            local,
-            group.size,
-            geometry.block_size,
-            index};
+    return place_in(team->work.geometry, team->group, local, index);
   }
 
   // After this it must stop, and is never resumed.

@@ -12,6 +12,10 @@ struct Thread {
   // Null unless it is a fiber.
   Lane* lane;
   const Work* work;
+
+  // Only for a vector: its group, and the lanes that it starts with.
+  const Team* team = nullptr;
+  u32 lanes = 0;
 };
 
 }  // namespace __rt

@@ -47,6 +47,24 @@ inline void advance(const Triple& units, Triple& unit, u64 along_row) {
   }
 }
 
+inline SmallTriple local_at(const SmallTriple& size, u32 index) {
+  const u32 row = index / size.x;
+  return {index % size.x, row % size.y, row / size.y};
+}
+
+inline Place place_in(const Geometry& geometry, const GroupPlace& group,
+                      const SmallTriple& local, u32 index) {
+  return {{group.origin.x + local.x, group.origin.y + local.y,
+           group.origin.z + local.z},
+          geometry.threads,
+          group.position,
+          geometry.groups,
+          local,
+          group.size,
+          geometry.block_size,
+          index};
+}
+
 inline GroupPlace group_at(const Geometry& geometry, const Triple& unit) {
   const Triple& first = geometry.first_block;
   const SmallTriple& full = geometry.block_size;

@@ -6,15 +6,38 @@
 
 namespace metalloid::msl {
 
-/// Whether the CPU runs each of its threads as a fiber.
+/// Whether its threads wait for each other.
+inline bool waits(const EntryTraits& traits) {
+  return traits.barriers || traits.simd_operations || traits.simdgroup_matrices;
+}
+
+/// Whether each of its threads is a fiber, if it is not vectorised.
 inline bool needs_fibers(const EntryTraits& traits) {
-  return traits.barriers || traits.simd_operations ||
-         traits.simdgroup_matrices || traits.spins;
+  return waits(traits) || traits.spins;
 }
 
 /// Whether a unit of its work on the CPU is a group. If not, it is a thread.
 inline bool runs_by_group(const EntryTraits& traits) {
   return needs_fibers(traits) || traits.sees_groups();
+}
+
+/// Why a kernel is not vectorised.
+enum class VectorObstacle : uint32_t {
+  none,
+  variant,
+  spins,
+  lone_threads,
+  length,
+  private_memory,
+  jumps,
+  values,
+};
+
+/// One that is there before any code is looked at.
+inline VectorObstacle evident_obstacle(const Entry& entry) {
+  return entry.traits.spins          ? VectorObstacle::spins
+         : entry.max_group_size == 1 ? VectorObstacle::lone_threads
+                                     : VectorObstacle::none;
 }
 
 /// A binary for the CPU is this, followed by a shared library.
@@ -24,9 +47,18 @@ struct CpuHeader {
 
   /// Of its threadgroup variables, with their padding.
   uint64_t variable_bytes = 0;
+
+  /// The threads in a vector; 0 if there is an obstacle.
+  uint32_t width = 0;
+  VectorObstacle obstacle = VectorObstacle::none;
 };
 
-/// What the library exports: a `__rt::FiberMain` if the kernel needs fibers,
+/// Whether its threads, or its vectors, have stacks of their own.
+inline bool takes_turns(const EntryTraits& traits, const CpuHeader& header) {
+  return header.width != 0 ? traits.barriers : needs_fibers(traits);
+}
+
+/// What the library exports: a `__rt::FiberMain` if the kernel takes turns,
 /// and otherwise a `void(const __rt::Work&)`.
 inline constexpr const char* cpu_entry_symbol = "metalloid_run";
 

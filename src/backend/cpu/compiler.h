@@ -15,6 +15,9 @@ class NativeCompiler final : public Compiler {
                  const Variant& variant) const override;
 };
 
+/// Whether METALLOID_CPU_PASS asks for fibers and plain loops.
+bool forbids_vectors();
+
 Variant variant_for(const msl::Entry& entry, const Launch& launch);
 
 /// The optimised IR of the likeliest variant.

@@ -4,14 +4,15 @@
 #include <cstring>
 #include <vector>
 
+#include "backend/cpu/compiler.h"
 #include "backend/cpu/fiber_team.h"
 #include "backend/cpu/kernel_call.h"
 #include "backend/cpu/launch_faults.h"
 #include "backend/cpu/machine.h"
 #include "backend/cpu/parallel_loop.h"
+#include "backend/cpu/vector_team.h"
 #include "backend/geometry.h"
 #include "base/checked.h"
-#include "base/environment.h"
 #include "base/files.h"
 #include "base/format.h"
 #include "base/shared_library.h"
@@ -37,26 +38,45 @@ std::byte* threadgroup_memory(uint64_t size_bytes) {
   return lines.front().bytes.data();
 }
 
-std::string method_of(const msl::EntryTraits& traits) {
-  if (!needs_fibers(traits)) {
-    return "as one loop";
+std::string_view describe(msl::VectorObstacle obstacle) {
+  using enum msl::VectorObstacle;
+  switch (obstacle) {
+    case spins:
+      return "a thread may spin until another stores something";
+    case lone_threads:
+      return "its groups have one thread";
+    case length:
+      return "it is too long to vectorise";
+    case private_memory:
+      return "each thread has more than 32 KiB of arrays";
+    case jumps:
+      return "it jumps into a loop";
+    case values:
+      return "it passes on a vector or a struct that cannot be taken apart";
+    case none:
+    case variant:
+      break;
   }
-  if (traits.spins) {
-    return "on fibers, since a thread may spin until another stores something";
+  return forbids_vectors() ? "METALLOID_CPU_PASS is 0"
+                           : "too few threads are side by side";
+}
+
+std::string method_of(const msl::EntryTraits& traits,
+                      const msl::CpuHeader& header) {
+  if (header.width != 0) {
+    return formatted("as vectors of {} threads{}", header.width,
+                     traits.barriers ? ", which take turns at barriers" : "");
   }
-  if (environment_variable("METALLOID_CPU_PASS") == "0") {
-    return "on fibers, since METALLOID_CPU_PASS is 0";
-  }
-  return formatted("on fibers, since it has {}",
-                   traits.barriers ? "barriers" : "SIMD operations");
+  return formatted("{}, since {}",
+                   needs_fibers(traits) ? "on fibers" : "as one loop",
+                   describe(header.obstacle));
 }
 
 class CpuFunction final : public Function {
  public:
   CpuFunction(std::string_view binary, const msl::Entry& entry,
               uint32_t threads)
-      : info_{.static_memory_bytes = entry.static_memory_bytes,
-              .method = method_of(entry.traits)},
+      : info_{.static_memory_bytes = entry.static_memory_bytes},
         entry_(entry),
         traits_(entry.traits),
         threads_(threads) {
@@ -74,6 +94,7 @@ class CpuFunction final : public Function {
                                      : library_.failure()));
     }
     code_ = CodeRange(entry_point_);
+    info_.method = method_of(traits_, header_);
     for (size_t index = 0; index < entry.parameters.size(); ++index) {
       if (is_host_sized_memory(entry.parameters[index])) {
         host_sized_parameters_.push_back(index);
@@ -154,14 +175,18 @@ class CpuFunction final : public Function {
     work.variables = memory;
     const StandardArithmetic arithmetic;
     call_kernel(code_, [&] {
-      if (needs_fibers(traits_)) {
+      if (!takes_turns(traits_, header_)) {
+        reinterpret_cast<Run*>(entry_point_)(work);
+      } else if (header_.width != 0) {
+        VectorTeam::of_this_thread().run(
+            work, reinterpret_cast<__rt::FiberMain>(entry_point_),
+            header_.stack_bytes);
+      } else {
         FiberTeam::of_this_thread().run(
             work, reinterpret_cast<__rt::FiberMain>(entry_point_),
             header_.stack_bytes, nullptr, [](bool is_idle) {
               pause_kernel(is_idle ? Pause::is_idle : Pause::spins);
             });
-      } else {
-        reinterpret_cast<Run*>(entry_point_)(work);
       }
     });
   }

@@ -51,14 +51,14 @@ std::string generate(const msl::SourceInput& input, const std::string& name,
 
   // From here on it is a CPU kernel with barriers, whether or not it has any.
   llvm::Module& module = *kernel.module;
-  const auto machine = cpu::machine_for("", llvm::CodeGenOptLevel::Less);
+  const auto machine = cpu::machine_for("", "", llvm::CodeGenOptLevel::Less);
   kernel.entry.traits.barriers = true;
   cpu::forget_alignment(module);
   link_runtime(module, "check/runtime");
   link_runtime(module, "cpu/math");
   cpu::bind_operations(module);
   cpu::place_variables(module);
-  cpu::add_entry(module, kernel.entry, {});
+  cpu::add_entry(module, kernel.entry, {}, {});
   cpu::retarget(module, *machine,
                 {msl::cpu_entry_symbol, __rt::hooks_symbol, __rt::frames_symbol,
                  __rt::variables_symbol});

@@ -28,6 +28,8 @@ namespace {
 
 using Values = llvm::SmallVector<llvm::Value*>;
 
+constexpr llvm::StringLiteral width_symbol = "__cpu_vector_width";
+
 llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name,
                              size_t pointers) {
   llvm::LLVMContext& context = module.getContext();
@@ -95,10 +97,13 @@ void run_kernel(llvm::IRBuilder<>& builder, llvm::StringRef runner,
                                            {builder.getPtrTy()}),
                          {function.getArg(0)});
   builder.CreateRetVoid();
-  link_runtime(module, "cpu/threads");
   if (runner == "__cpu_run_fiber") {
     link_runtime(module, "cpu/fibers");
+  } else if (module.getFunction(width_symbol) != nullptr) {
+    link_runtime(module, "cpu/runs");
+    link_runtime(module, "cpu/vectors");
   }
+  link_runtime(module, "cpu/threads");
   llvm::Function* called = run->getCalledFunction();
   inline_call(*run);
   called->eraseFromParent();
@@ -137,14 +142,27 @@ void promise_no_aliases(llvm::Function& function) {
   }
 }
 
-void add_fiber(llvm::Module& module, const msl::Entry& entry) {
+void define_width(llvm::Module& module, unsigned width) {
+  llvm::IRBuilder<> builder(module.getContext());
+  auto* function = llvm::Function::Create(
+      llvm::FunctionType::get(builder.getInt32Ty(), false),
+      llvm::GlobalValue::ExternalLinkage, width_symbol, module);
+  builder.SetInsertPoint(
+      llvm::BasicBlock::Create(module.getContext(), "", function));
+  builder.CreateRet(builder.getInt32(width));
+}
+
+void add_fiber(llvm::Module& module, const msl::Entry& entry, bool is_vector) {
   llvm::Function* fiber = new_function(module, "kernel_" + entry.name, 1);
   llvm::IRBuilder<> builder(&fiber->getEntryBlock());
   llvm::Value* work = builder.CreateCall(
-      declare_operation(module, "__cpu_work_of", builder.getPtrTy(),
+      declare_operation(module,
+                        is_vector ? "__cpu_work_of_simdgroup" : "__cpu_work_of",
+                        builder.getPtrTy(),
                         {builder.getPtrTy()}),
       {fiber->getArg(0)});
-  run_kernel(builder, "__cpu_run_fiber", load_addresses(builder, work, entry));
+  run_kernel(builder, is_vector ? "__cpu_run_simdgroup" : "__cpu_run_fiber",
+ load_addresses(builder, work, entry));
   fiber->addFnAttr(llvm::Attribute::NoInline);
 
   llvm::Function* start = new_function(module, msl::cpu_entry_symbol, 1);
@@ -155,7 +173,7 @@ void add_fiber(llvm::Module& module, const msl::Entry& entry) {
 }
 
 void add_loop(llvm::Module& module, const msl::Entry& entry,
-              const msl::Variant& variant) {
+              const msl::Variant& variant, bool is_vector) {
   llvm::Function* start = new_function(module, msl::cpu_entry_symbol, 1);
   llvm::IRBuilder<> builder(&start->getEntryBlock());
   Values arguments = {start->getArg(0)};
@@ -172,7 +190,7 @@ void add_loop(llvm::Module& module, const msl::Entry& entry,
     addresses.push_back(&address);
   }
   llvm::Function& kernel = *module.getFunction(kernel_symbol);
-  const bool stays_apart = is_long(kernel);
+  const bool stays_apart = !is_vector && is_long(kernel);
   if (stays_apart) {
     kernel.addFnAttr(llvm::Attribute::NoInline);
   }
@@ -183,21 +201,28 @@ void add_loop(llvm::Module& module, const msl::Entry& entry,
     copy_references(builder, entry,
                     llvm::MutableArrayRef(addresses).drop_front());
   }
+  const bool is_by_group = runs_by_group(entry.traits);
+  const std::string scalar_unit = std::string(variant.is_wide ? "wide_" : "") +
+                                  (is_by_group ? "group" : "thread");
+  const std::string vector_unit = is_by_group ? "group_of_vectors" : "vector";
   run_kernel(builder,
-             std::string("__cpu_for_each_") + (variant.is_wide ? "wide_" : "") +
-                 (runs_by_group(entry.traits) ? "group" : "thread"),
+             "__cpu_for_each_" + (is_vector ? vector_unit : scalar_unit),
              addresses);
 }
 
 }  // namespace
 
 void add_entry(llvm::Module& module, const msl::Entry& entry,
-               const msl::Variant& variant) {
+               const msl::Variant& variant, const msl::CpuHeader& header) {
   module.getFunction(kernel_symbol)->setAttributes({});
-  if (needs_fibers(entry.traits)) {
-    add_fiber(module, entry);
+  const bool is_vector = header.width != 0;
+  if (is_vector) {
+    define_width(module, header.width);
+  }
+  if (takes_turns(entry.traits, header)) {
+    add_fiber(module, entry, is_vector);
   } else {
-    add_loop(module, entry, variant);
+    add_loop(module, entry, variant, is_vector);
   }
 }
 

@@ -11,9 +11,10 @@
 namespace metalloid::compiler::cpu {
 
 /// An empty triple stands for this processor, with all its features. One that
-/// is not for x86-64 or arm64, on Linux or macOS, is an ArgumentError.
+/// is not for x86-64 or arm64, on Linux or macOS, is an ArgumentError. So is
+/// a `processor` that LLVM lacks, or whose code this one could not run.
 std::unique_ptr<llvm::TargetMachine> machine_for(
-    const std::string& triple,
+    const std::string& triple, const std::string& processor = "",
     llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default);
 
 /// Makes the module one for this machine, in which only `exports` can be seen

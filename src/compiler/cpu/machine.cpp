@@ -1,6 +1,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
@@ -37,6 +38,29 @@ std::string host_features() {
   return llvm::join(features, ",");
 }
 
+void check_processor(const llvm::Target& target, const llvm::Triple& triple,
+                     const std::string& processor, bool is_host) {
+  const auto describe = [&](llvm::StringRef name) {
+    return std::unique_ptr<llvm::MCSubtargetInfo>(
+        target.createMCSubtargetInfo(triple, name, ""));
+  };
+  if (!describe("")->isCPUStringValid(processor)) {
+    throw ArgumentError("[compile] There is no processor called '" + processor +
+                        "' for " + triple.getArchName().str() +
+                        ". Give a name that Clang's -march takes.");
+  }
+  const auto chosen = describe(processor);
+  const auto own = llvm::sys::getHostCPUFeatures();
+  for (const auto& feature : chosen->getEnabledProcessorFeatures()) {
+    const auto found = own.find(feature.Key);
+    if (is_host && found != own.end() && !found->second) {
+      throw ArgumentError("[compile] Code for '" + processor + "' needs " +
+                          feature.Key +
+                          ", which this processor lacks. Name an older one.");
+    }
+  }
+}
+
 void adapt(llvm::Function& function) {
   // One thread's code is alone on a CPU, so any of it may be copied or moved.
   function.setNotConvergent();
@@ -63,6 +87,7 @@ void adapt(llvm::Function& function) {
 }  // namespace
 
 std::unique_ptr<llvm::TargetMachine> machine_for(const std::string& triple,
+                                                 const std::string& processor,
                                                  llvm::CodeGenOptLevel level) {
   const bool is_host = triple.empty();
   const llvm::Triple parsed(llvm::Triple::normalize(
@@ -78,11 +103,19 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const std::string& triple,
   std::string failure;
   const llvm::Target* target =
       llvm::TargetRegistry::lookupTarget(parsed, failure);
+  std::string name = processor;
+  // Gathers are no slower than loads lane by lane, and far shorter.
+  std::string features = is_x86 ? "+fast-gather," : "";
+  if (!processor.empty()) {
+    check_processor(*target, parsed, processor, is_host);
+  } else if (is_host) {
+    name = llvm::sys::getHostCPUName();
+    features += host_features();
+  }
   // The default options fuse only what the IR allows.
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      parsed, is_host ? llvm::sys::getHostCPUName() : "",
-      is_host ? host_features() : "", llvm::TargetOptions(), llvm::Reloc::PIC_,
-      std::nullopt, level));
+      parsed, name, llvm::StringRef(features).rtrim(','), llvm::TargetOptions(),
+      llvm::Reloc::PIC_, std::nullopt, level));
 }
 
 void retarget(llvm::Module& module, const llvm::TargetMachine& machine,

@@ -45,6 +45,12 @@ constexpr llvm::StringLiteral vectorize_blocks =
     "function(slp-vectorizer,vector-combine,infer-alignment,early-cse,"
     "loop-mssa(licm),dce),globaldce";
 
+// The vectoriser has left little to simplify, and much that is dead.
+constexpr llvm::StringLiteral tidy_vectors =
+    "function(adce,sroa,early-cse,simplifycfg,adce),globaldce";
+constexpr llvm::StringLiteral hoist = "function(loop-mssa(licm))";
+constexpr Size max_hoisted = {.instructions = 1500, .loops = 20};
+
 bool is_within(const llvm::Module& module, Size limit) {
   return llvm::all_of(module, [&](const llvm::Function& function) {
     llvm::SmallVector<
@@ -77,6 +83,14 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   }
   split_blocks(module);
   run_llvm_passes(module, vectorize_blocks, &machine);
+}
+
+void optimize_vectors(llvm::Module& module, llvm::TargetMachine& machine) {
+  run_llvm_passes(module, tidy_vectors, &machine);
+  if (is_within(module, max_hoisted)) {
+    run_llvm_passes(module, hoist, &machine);
+  }
+  split_blocks(module);
 }
 
 }  // namespace metalloid::compiler::cpu

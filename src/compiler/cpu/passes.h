@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "compiler/cpu_binary.h"
 #include "compiler/entry.h"
 #include "compiler/variant.h"
 
@@ -28,13 +29,15 @@ uint64_t place_variables(llvm::Module& module);
 
 /// Defines the function that the host calls.
 void add_entry(llvm::Module& module, const msl::Entry& entry,
-               const msl::Variant& variant);
+               const msl::Variant& variant, const msl::CpuHeader& header);
 
 void inline_runtime(llvm::Module& module);
 void load_constants(llvm::Module& module);
 
 /// Also chooses how hard the machine works at generating code.
 void optimize(llvm::Module& module, llvm::TargetMachine& machine);
+void optimize_vectors(llvm::Module& module, llvm::TargetMachine& machine);
+void keep_registers(llvm::Module& module, const llvm::TargetMachine& machine);
 void define_switch(llvm::Module& module);
 
 /// Replaces the kernel by one with a pointer before its other parameters.

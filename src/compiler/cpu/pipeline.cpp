@@ -1,46 +1,76 @@
 #include "compiler/cpu/pipeline.h"
 
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cpu/emit.h"
+#include "compiler/cpu/lanes/pipeline.h"
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu_binary.h"
 #include "compiler/passes/guards/guards.h"
+#include "compiler/passes/pipeline.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cpu {
 
+namespace {
+
+/// Leaves the kernel as it is if there is an obstacle.
+msl::CpuHeader try_vectors(Kernel& kernel, const msl::Variant& variant,
+                           llvm::TargetMachine& machine) {
+  msl::CpuHeader header = {.obstacle = evident_obstacle(kernel.entry)};
+  if (header.obstacle == msl::VectorObstacle::none && variant.uses_fibers) {
+    header.obstacle = msl::VectorObstacle::variant;
+  }
+  if (header.obstacle == msl::VectorObstacle::none) {
+    std::unique_ptr<llvm::Module> copy = llvm::CloneModule(*kernel.module);
+    make_vectors(*copy, kernel.entry, variant, machine, header);
+    if (header.width != 0) {
+      kernel.module = std::move(copy);
+      verify(kernel);
+    }
+  }
+  return header;
+}
+
+}  // namespace
+
 std::string generate(Kernel& kernel, const msl::Job& job) {
-  llvm::Module& module = *kernel.module;
-  const auto machine = machine_for(job.triple);
-  msl::CpuHeader header;
+  const auto machine = machine_for(job.triple, job.processor);
 
   // A fiber's stack grows by this. Any other thread has one of 8 MiB.
-  const bool has_fibers =
-      msl::needs_fibers(kernel.entry.traits) || job.variant.uses_fibers;
-  const uint64_t recursion_bytes = has_fibers ? 576 << 10 : 7 << 20;
-  if (!job.variant.is_unchecked && guard_recursion(module, recursion_bytes)) {
-    header.stack_bytes = recursion_bytes;
-  }
+  const uint64_t recursion_bytes =
+      msl::needs_fibers(kernel.entry.traits) ? 576 << 10 : 7 << 20;
+  const bool recurses = !job.variant.is_unchecked &&
+                        guard_recursion(*kernel.module, recursion_bytes);
   guard_private_accesses(kernel, job.variant);
-  guard_accesses(kernel.function(), kernel.entry, job.variant);
-  lower_guards(module);
-  llvm::StripDebugInfo(module);
+  msl::CpuHeader header = try_vectors(kernel, job.variant, *machine);
+  const bool is_vector = header.width != 0;
+  llvm::Module& module = *kernel.module;
+  if (!is_vector) {
+    guard_accesses(kernel.function(), kernel.entry, job.variant);
+    lower_guards(module);
+    llvm::StripDebugInfo(module);
 
-  // Before the run-time bitcode joins, whose accesses are aligned.
-  forget_alignment(module);
+    // Before the run-time bitcode joins, whose accesses are aligned.
+    forget_alignment(module);
+    link_runtime(module, "cpu/math");
+  }
 
-  // What is still only declared after this is an operation.
-  link_runtime(module, "cpu/math");
+  // What is still only declared is an operation.
   bind_operations(module);
   header.variable_bytes = place_variables(module);
-  add_entry(module, kernel.entry, job.variant);
+  add_entry(module, kernel.entry, job.variant, header);
   retarget(module, *machine, {msl::cpu_entry_symbol});
+  keep_registers(module, *machine);
   inline_runtime(module);
-
-  // The vectoriser takes the integer operations that this leaves.
-  expand_bfloat(module);
-  optimize(module, *machine);
+  if (is_vector) {
+    optimize_vectors(module, *machine);
+  } else {
+    // LLVM's vectoriser takes the integer operations that this leaves.
+    expand_bfloat(module);
+    optimize(module, *machine);
+  }
 
   // Until here a switch is an unknown call, which may touch all shared memory.
   define_switch(module);
@@ -50,8 +80,10 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
     return text;
   }
   const Library library = emit_library(module, *machine);
-  check_stack(kernel.entry.name, library.stack_bytes);
-  header.stack_bytes += library.stack_bytes;
+  if (!is_vector) {
+    check_stack(kernel.entry.name, library.stack_bytes);
+  }
+  header.stack_bytes = library.stack_bytes + (recurses ? recursion_bytes : 0);
   return std::string(reinterpret_cast<const char*>(&header), sizeof(header)) +
          library.bytes;
 }

@@ -21,16 +21,6 @@
 namespace metalloid::compiler {
 namespace {
 
-void verify(const Kernel& kernel) {
-  std::string faults;
-  llvm::raw_string_ostream stream(faults);
-  if (llvm::verifyModule(*kernel.module, &stream)) {
-    throw CompileError("[compile] The compiler made faulty code of '" +
-                       kernel.entry.name + "'. Please report this.\n" +
-                       faults.substr(0, 2000));
-  }
-}
-
 /// From the code as Clang emitted it to one function, with its active lanes.
 void lower(Kernel& kernel, bool keeps_accesses) {
   llvm::Module& module = *kernel.module;
@@ -55,6 +45,16 @@ void lower(Kernel& kernel, bool keeps_accesses) {
 }
 
 }  // namespace
+
+void verify(const Kernel& kernel) {
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (llvm::verifyModule(*kernel.module, &stream)) {
+    throw CompileError("[compile] The compiler made faulty code of '" +
+                       kernel.entry.name + "'. Please report this.\n" +
+                       faults.substr(0, 2000));
+  }
+}
 
 void make_neutral(Kernel& kernel, bool keeps_accesses) {
   llvm::Module& module = *kernel.module;

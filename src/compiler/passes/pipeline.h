@@ -10,4 +10,7 @@ namespace metalloid::compiler {
 /// Throws CompileError for what no target can run.
 void make_neutral(Kernel& kernel, bool keeps_accesses = false);
 
+/// Throws CompileError if a pass has left IR that is not valid.
+void verify(const Kernel& kernel);
+
 }  // namespace metalloid::compiler

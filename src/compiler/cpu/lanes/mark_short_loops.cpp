@@ -1,0 +1,132 @@
+// Chooses the loops to unroll. A short one is, since its accesses can then be
+// made as one run, and its shuffles are constant. A long one is not, whatever
+// its pragma says: a thread's variables do not fit in registers anyway, when
+// each takes 32 lanes, and an array that stays in memory costs no more.
+//
+//   br i1 %is_below_4, label %loop, label %end
+//   =>
+//   br i1 %is_below_4, label %loop, label %end, !llvm.loop !{"...unroll.full"}
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+
+#include "compiler/cpu/lanes/passes.h"
+#include "compiler/passes/toolbox.h"
+
+namespace metalloid::compiler::cpu {
+namespace {
+
+// Of the scalar instructions that it comes to, less its addresses.
+constexpr uint64_t max_innermost_length = 400;
+constexpr uint64_t max_length = 200;
+constexpr uint64_t max_turns = 32;
+
+// For a loop that may have a number of turns once an outer one is unrolled.
+constexpr uint64_t guessed_turns = 4;
+
+// LLVM's time to unroll one loop grows with the number of the others.
+constexpr size_t max_loops = 400;
+
+uint64_t length_of(const llvm::BasicBlock& block) {
+  uint64_t length = 0;
+  for (const llvm::Instruction& each : block) {
+    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(
+        llvm::isa<llvm::StoreInst>(each) ? each.getOperand(0)->getType()
+                                         : each.getType());
+    if (!llvm::isa<llvm::PHINode, llvm::GetElementPtrInst, llvm::ZExtInst,
+                   llvm::SExtInst, llvm::BranchInst, llvm::InsertElementInst,
+                   llvm::ExtractElementInst, llvm::ExtractValueInst,
+                   llvm::ShuffleVectorInst>(each)) {
+      length += vector != nullptr ? vector->getNumElements() : 1;
+    }
+  }
+  return length;
+}
+
+class ShortLoops {
+ public:
+  explicit ShortLoops(llvm::Function& function)
+      : library_facts_(function.getParent()->getTargetTriple()),
+        library_(library_facts_),
+        assumptions_(function),
+        dominators_(function),
+        loops_(dominators_),
+        evolution_(function, library_, assumptions_, dominators_, loops_),
+        are_few_(loops_.getLoopsInPreorder().size() <= max_loops) {}
+
+  bool mark() {
+    for (llvm::Loop* loop : loops_) {
+      mark(*loop);
+    }
+    return has_marked_;
+  }
+
+ private:
+  uint64_t turns_of(const llvm::Loop& loop) {
+    llvm::SmallVector<llvm::BasicBlock*> exiting;
+    loop.getExitingBlocks(exiting);
+    uint64_t turns = 0;
+    for (const llvm::BasicBlock* block : exiting) {
+      const uint64_t own = evolution_.getSmallConstantTripCount(&loop, block);
+      turns = turns == 0 || (own != 0 && own < turns) ? own : turns;
+    }
+    return turns;
+  }
+
+  /// Gives the length that the loop will have.
+  uint64_t mark(llvm::Loop& loop) {
+    uint64_t length = 0;
+    for (llvm::Loop* inner : loop) {
+      length += mark(*inner);
+    }
+    for (const llvm::BasicBlock* block : loop.blocks()) {
+      length += loops_.getLoopFor(block) == &loop ? length_of(*block) : 0;
+    }
+    const uint64_t tests = are_few_ ? turns_of(loop) : 0;
+    const uint64_t turns =
+        tests > 1 && !loop.isRotatedForm() ? tests - 1 : tests;
+    const bool is_first_look =
+        !llvm::getBooleanLoopAttribute(&loop, "msl.loop.seen");
+    const bool is_short =
+        tests != 0 && turns <= max_turns &&
+        (turns == 1 ||
+         length * turns <= (loop.isInnermost() && is_first_look
+                                ? max_innermost_length
+                                : max_length));
+    llvm::LLVMContext& context = loop.getHeader()->getContext();
+    const auto word = [&](llvm::StringRef text) {
+      return llvm::MDNode::get(context, llvm::MDString::get(context, text));
+    };
+    llvm::MDNode* id = llvm::MDNode::getDistinct(
+        context,
+        {nullptr, word("msl.loop.seen"),
+         word(is_short ? "llvm.loop.unroll.full" : "llvm.loop.unroll.disable")});
+    id->replaceOperandWith(0, id);
+    loop.setLoopID(id);
+    has_marked_ |= is_short;
+    return is_short ? length * turns : tests == 0 ? length * guessed_turns : length;
+  }
+
+  llvm::TargetLibraryInfoImpl library_facts_;
+  llvm::TargetLibraryInfo library_;
+  llvm::AssumptionCache assumptions_;
+  llvm::DominatorTree dominators_;
+  llvm::LoopInfo loops_;
+  llvm::ScalarEvolution evolution_;
+  bool are_few_;
+  bool has_marked_ = false;
+};
+
+const NamedPass short_loops_pass("mark-short-loops", [](llvm::Module& module) {
+  mark_short_loops(module);
+});
+
+}  // namespace
+
+bool mark_short_loops(llvm::Module& module) {
+  return ShortLoops(kernel_of(module)).mark();
+}
+
+}  // namespace metalloid::compiler::cpu
