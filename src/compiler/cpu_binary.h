@@ -29,6 +29,7 @@ enum class VectorObstacle : uint32_t {
   lone_threads,
   length,
   private_memory,
+  recursion,
   jumps,
   values,
 };

@@ -1,8 +1,9 @@
-// What would give a wrong result if the CPU mixed up threads that share a loop,
+// What would give a wrong result if the CPU mixed up threads that share a vector,
 // or lost their variables at a wait. Each kernel means the same on any device.
 #include <algorithm>
 #include <functional>
 
+#include "base/environment.h"
 #include "base/format.h"
 #include "support/fixture.h"
 
@@ -40,9 +41,6 @@ struct Thread {
 
 struct Case {
   std::string name;
-
-  /// Words of the plan's method.
-  std::string method;
   std::string body;
   std::function<uint32_t(Thread)> expected;
 };
@@ -78,9 +76,6 @@ std::string source_of(const std::vector<Case>& cases) {
   return text;
 }
 
-const std::string fibers = "on fibers";
-const std::string one_loop = "as one loop";
-
 class LoopsAndFibers : public DeviceTest {
  protected:
   void expect_all(const std::vector<Case>& cases) const {
@@ -100,8 +95,8 @@ class LoopsAndFibers : public DeviceTest {
         expected[i] = each.expected({i});
       }
       EXPECT_TRUE(all_equal(out, expected)) << each.name;
-      if (on_cpu()) {
-        EXPECT_NE(plan.method.find(each.method), std::string::npos)
+      if (on_cpu() && environment_variable("METALLOID_CPU_PASS") != "0") {
+        EXPECT_TRUE(plan.method.starts_with("as vectors"))
             << each.name << " runs " << plan.method;
       }
     }
@@ -112,31 +107,31 @@ METALLOID_ON_EVERY_DEVICE(LoopsAndFibers);
 TEST_P(LoopsAndFibers, EachThreadKeepsItsOwnVariables) {
   const auto plus_five = [](Thread me) { return in(me.i) + 5; };
   expect_all({
-      {"by_reference", fibers,
+      {"by_reference",
        R"(uint a = n, b = n, c = n, d = n, e = n, f = n; bump(a, in[i]); thread uint* p = &b;
           auto& r = c; (in[i] % 2 ? d : e) += in[i]; (thread int&)f += in[i];
           WAIT; *p += in[i]; r += in[i]; WAIT; out[i] = a + b + c + d + e + f;)",
        [](Thread me) { return 5 * in(me.i) + 30; }},
-      {"by_a_member", fibers,
+      {"by_a_member",
        "uint a = n; Holder h{a}; WAIT; h.held += in[i]; WAIT; out[i] = a;",
        plus_five},
-      {"by_an_operator", fibers,
+      {"by_an_operator",
        "uint a = n; Feeder{in[i] + 5} | a; WAIT; out[i] = a;", plus_five},
-      {"into_itself", fibers,
+      {"into_itself",
        "Ring r(in[i]); WAIT; *r.own += n; WAIT; out[i] = r.value;", plus_five},
-      {"into_an_array", fibers,
+      {"into_an_array",
        R"(auto pair = Pair{in[i], {n, 0}}; uint list[] = {in[i], 0}; thread uint* p = pair.second;
           thread uint* q = list; WAIT; uint other[2] = {i, i}; out[i] = p[0] + q[other[t % 2] - i];)",
        plus_five},
-      {"set_in_steps", fibers,
+      {"set_in_steps",
        R"(uint step = 1; uint a = i + step; in += i; step = 4; WAIT;
           a += step; uint2 v = n; v.y = t; WAIT; out[i] = *in + a - i + v.y + v.x;)",
        [](Thread me) { return in(me.i) + 10 + me.t; }},
-      {"by_decltype", fibers,
+      {"by_decltype",
        "uint a = in[i]; WAIT; decltype(a) b = a; b += n; WAIT; out[i] = 2 * b "
        "- a - n;",
        plus_five},
-      {"not_a_number", fibers,
+      {"not_a_number",
        "constexpr Pair first = {5, {0, 0}}; auto pair = first; pair.first += "
        "n; WAIT; out[i] = in[i] + pair.first - n;",
        plus_five},
@@ -145,7 +140,7 @@ TEST_P(LoopsAndFibers, EachThreadKeepsItsOwnVariables) {
 
 TEST_P(LoopsAndFibers, ThreadsTakeTheirOwnWays) {
   expect_all({
-      {"uniform_loop", fibers,
+      {"uniform_loop",
        R"(threadgroup uint tile[64]; uint x = in[i];
           for (uint turn = 0; ; ++turn) {
             if (turn == 1) continue;
@@ -154,7 +149,7 @@ TEST_P(LoopsAndFibers, ThreadsTakeTheirOwnWays) {
           }
           out[i] = x;)",
        [](Thread me) { return in(me.mirror) + 5; }},
-      {"returns_first", fibers,
+      {"returns_first",
        R"(threadgroup uint tile[64]; tile[t] = in[i]; if (i % 3 == 0) return;
           WAIT; out[i] = tile[size - 1 - t] + simd_sum(1u);)",
        [](Thread me) {
@@ -163,12 +158,12 @@ TEST_P(LoopsAndFibers, ThreadsTakeTheirOwnWays) {
                     : in(me.mirror) +
                           me.simd_sum([](uint32_t j) { return j % 3 != 0; });
        }},
-      {"beside_an_overload", fibers, "out[i] = simd_shuffle(in[i], 1);",
+      {"beside_an_overload", "out[i] = simd_shuffle(in[i], 1);",
        [](Thread me) { return in(me.i - me.lane + 1); }},
-      {"all_return", fibers,
+      {"all_return",
        "if (i < 1000) return; uint far = in[n << 28]; WAIT; out[i] = far;",
        [](Thread) { return untouched; }},
-      {"uneven_loop", fibers,
+      {"uneven_loop",
        R"(uint sum = 0, turns = 0;
           do { if (++turns == 2) continue; sum += simd_sum(1u); } while (turns <= in[i] % 4);
           out[i] = sum * 10 + turns;)",
@@ -180,7 +175,7 @@ TEST_P(LoopsAndFibers, ThreadsTakeTheirOwnWays) {
          }
          return sum * 10 + in(me.i) % 4 + 1;
        }},
-      {"counts_in_group", fibers,
+      {"counts_in_group",
        R"(threadgroup atomic_uint count; if (t == 0) atomic_store_explicit(&count, 0, memory_order_relaxed);
           WAIT; atomic_fetch_max_explicit(&count, t, memory_order_relaxed);
           WAIT; atomic_fetch_add_explicit(&count, 2, memory_order_relaxed);
@@ -197,27 +192,27 @@ TEST_P(LoopsAndFibers, AWaitMayStandAnywhere) {
     many_waits += "out[i] = simd_sum(in[i]);";
   }
   expect_all({
-      {"many_waits", fibers, many_waits, sum},
-      {"in_a_function", fibers, "out[i] = total_of(in[i]);", sum},
-      {"overloaded", fibers, "out[i] = ::simd_xor(in[i]);", sum},
-      {"another_type", fibers, "out[i] = simd_shuffle(true, 0) ? in[i] : 0;",
+      {"many_waits", many_waits, sum},
+      {"in_a_function", "out[i] = total_of(in[i]);", sum},
+      {"overloaded", "out[i] = ::simd_xor(in[i]);", sum},
+      {"another_type", "out[i] = simd_shuffle(true, 0) ? in[i] : 0;",
        own},
-      {"in_an_arm", fibers, "out[i] = n > 0 ? simd_sum(in[i]) : 0;", sum},
-      {"in_a_switch", fibers,
+      {"in_an_arm", "out[i] = n > 0 ? simd_sum(in[i]) : 0;", sum},
+      {"in_a_switch",
        "switch (n) { case 5: out[i] = simd_sum(in[i]); }", sum},
-      {"by_data", fibers, "if (in[i] < 1000) { WAIT; } out[i] = in[i];", own},
-      {"hides_a_global", fibers,
+      {"by_data", "if (in[i] < 1000) { WAIT; } out[i] = in[i];", own},
+      {"hides_a_global",
        "uint a = i + limit; WAIT; const uint limit = 1; WAIT; out[i] = in[a - "
        "7 * limit];",
        own},
-      {"with_a_lambda", fibers,
+      {"with_a_lambda",
        "uint a = i; auto get = [&] { return in[a]; }; WAIT; out[i] = get();",
        own},
-      {"polls_through_a_cast", fibers,
+      {"polls_through_a_cast",
        "uint x = (uint)atomic_load_explicit((device const atomic_uint*)in + i, "
        "memory_order_relaxed); out[i] = simd_sum(x);",
        sum},
-      {"with_a_destructor", fibers,
+      {"with_a_destructor",
        "Note note{out + i}; WAIT; out[i] = in[i] - 1;", own},
   });
 }
@@ -229,27 +224,27 @@ TEST_P(LoopsAndFibers, GuardsAndIndicesKeepTheirMeaning) {
     };
   };
   expect_all({
-      {"both_ends", one_loop, "if (i < n || 140 <= i) return; out[i] = in[i];",
+      {"both_ends", "if (i < n || 140 <= i) return; out[i] = in[i];",
        within(5, 140)},
-      {"equal", one_loop,
+      {"equal",
        "const int j = i; if (n > 1 && j == n * 20) out[j] = in[j];",
        within(100, 101)},
-      {"never", one_loop, "if (i > 100 && i < n) out[i] = in[i];",
+      {"never", "if (i > 100 && i < n) out[i] = in[i];",
        within(0, 0)},
-      {"then_data", one_loop,
+      {"then_data",
        "if (t >= n && in[i] % 2) out[i] = 1; else out[i] = 2;",
        [](Thread me) { return me.t >= 5 && in(me.i) % 2 != 0 ? 1 : 2; }},
-      {"wrapped_test", one_loop, "if (i - n < 100) out[i] = in[i];",
+      {"wrapped_test", "if (i - n < 100) out[i] = in[i];",
        within(5, 105)},
-      {"narrow_test", one_loop, "char j = i; if (j < int(n)) out[i] = 1;",
+      {"narrow_test", "char j = i; if (j < int(n)) out[i] = 1;",
        [](Thread me) { return me.i < 5 || me.i > 127 ? 1 : untouched; }},
-      {"moved_test", one_loop, "i = 149 - i; if (i < n) out[i] = in[i];",
+      {"moved_test", "i = 149 - i; if (i < n) out[i] = in[i];",
        within(0, 5)},
-      {"wrapped_index", one_loop,
+      {"wrapped_index",
        "uint back = 0u - n; if (i >= n) out[i + 0x80000000u + n * 0x80000000u] "
        "= in[i + back] + (in + 40)[int(i) - 45];",
        [](Thread me) { return me.i >= 5 ? 2 * in(me.i - 5) : untouched; }},
-      {"negative_index", one_loop,
+      {"negative_index",
        "device const uint* end = in + 200; out[i] = end[int(i) - 200];",
        within(0, 150)},
   });
@@ -257,9 +252,9 @@ TEST_P(LoopsAndFibers, GuardsAndIndicesKeepTheirMeaning) {
 
 TEST_P(LoopsAndFibers, AliasedBuffersSeeEachOthersStores) {
   const Library library = compile(source_of({
-      {"whole", "",
+      {"whole",
        "if (i < 1000) { out[i] = in[i] + 1; out[i] = in[i] * n; }"},
-      {"waits", "",
+      {"waits",
        "uint x = in[i]; out[i] = x + 1; WAIT; out[i] = in[i] * n;"},
   }));
   for (const std::string& name : library.names()) {

@@ -70,8 +70,8 @@ def test_plan_needs_no_arrays(metalloid, kernels):
         "slices": 3,
     }
     assert "640" in metalloid(*sliced)
-    assert "on fibers, since it has barriers" in metalloid(*sliced)
-    assert "on fibers, since it has barriers" in metalloid.json(*sliced)["method"]
+    assert "which take turns at barriers" in metalloid(*sliced)
+    assert "which take turns at barriers" in metalloid.json(*sliced)["method"]
 
     error = metalloid.json(*sliced, "--max-group-size", 32, status=1)["error"]
     assert (error["type"], error["value"], error["limit"]) == ("LaunchError", 64, 32)

@@ -49,6 +49,8 @@ std::string_view describe(msl::VectorObstacle obstacle) {
       return "it is too long to vectorise";
     case private_memory:
       return "each thread has more than 32 KiB of arrays";
+    case recursion:
+      return "it recurses";
     case jumps:
       return "it jumps into a loop";
     case values:

@@ -17,8 +17,8 @@ namespace {
 
 /// Leaves the kernel as it is if there is an obstacle.
 msl::CpuHeader try_vectors(Kernel& kernel, const msl::Variant& variant,
-                           llvm::TargetMachine& machine) {
-  msl::CpuHeader header = {.obstacle = evident_obstacle(kernel.entry)};
+                           bool recurses, llvm::TargetMachine& machine) {
+  msl::CpuHeader header = {.obstacle = recurses ? msl::VectorObstacle::recursion : evident_obstacle(kernel.entry)};
   if (header.obstacle == msl::VectorObstacle::none && variant.uses_fibers) {
     header.obstacle = msl::VectorObstacle::variant;
   }
@@ -44,7 +44,7 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   const bool recurses = !job.variant.is_unchecked &&
                         guard_recursion(*kernel.module, recursion_bytes);
   guard_private_accesses(kernel, job.variant);
-  msl::CpuHeader header = try_vectors(kernel, job.variant, *machine);
+  msl::CpuHeader header = try_vectors(kernel, job.variant, recurses, *machine);
   const bool is_vector = header.width != 0;
   llvm::Module& module = *kernel.module;
   if (!is_vector) {

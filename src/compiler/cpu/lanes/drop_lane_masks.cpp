@@ -121,6 +121,20 @@ void name_source(llvm::CallInst& call, llvm::StringRef name) {
                                           {call.getArgOperand(1), source}));
 }
 
+/// Lanes in step run a branch's arms in order, by meeting for a vote between
+/// them. Without it, LLVM would lead the first arm's lanes straight on.
+void keep_arms_in_order(llvm::Module& module) {
+  if (calls_of(module, operation::simd_barrier).empty()) {
+    return;
+  }
+  for (llvm::CallInst* vote : calls_of(module, operation::agree)) {
+    if (vote->getParent()->hasNPredecessorsOrMore(2)) {
+      llvm::IRBuilder<> builder(vote);
+      order_memory(builder);
+    }
+  }
+}
+
 const NamedPass drop_lane_masks_pass("drop-lane-masks", drop_lane_masks);
 
 }  // namespace
@@ -128,6 +142,7 @@ const NamedPass drop_lane_masks_pass("drop-lane-masks", drop_lane_masks);
 void drop_lane_masks(llvm::Module& module) {
   const llvm::DominatorTree dominators(kernel_of(module));
   const llvm::LoopInfo loops(dominators);
+  keep_arms_in_order(module);
   std::vector<llvm::CallInst*> collectives;
   std::vector<llvm::CallInst*> in_turns;
   for (llvm::Instruction* instruction : instructions_of(module)) {

@@ -14,14 +14,6 @@ namespace {
 
 using llvm::Value;
 
-void order_memory(llvm::IRBuilder<>& builder) {
-  llvm::Type* word = builder.getInt32Ty();
-  builder.CreateCall(declare_operation(*builder.GetInsertBlock()->getModule(),
-                                       lane_operation::simdgroup_barrier,
-                                       builder.getVoidTy(), {word, word}),
-                     {builder.getInt32(-1), builder.getInt32(0)});
-}
-
 void lower_access(llvm::CallInst& call, llvm::StringRef name) {
   llvm::IRBuilder<> builder(&call);
   const bool is_store = name.contains("store");

@@ -3,6 +3,9 @@
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "compiler/passes/operations.h"
+#include "compiler/passes/toolbox.h"
+
 namespace metalloid::compiler::cpu {
 
 std::vector<llvm::Instruction*> instructions_of(llvm::Module& module) {
@@ -34,6 +37,14 @@ llvm::Value* vector_lane(llvm::IRBuilderBase& builder, unsigned width) {
       call_pure(builder, lane_operation::lane, builder.getInt32Ty(), {});
   lane->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, width)});
   return lane;
+}
+
+void order_memory(llvm::IRBuilderBase& builder) {
+  llvm::Type* word = builder.getInt32Ty();
+  builder.CreateCall(declare_operation(*builder.GetInsertBlock()->getModule(),
+                                       operation::simd_barrier,
+                                       builder.getVoidTy(), {word, word}),
+                     {builder.getInt32(-1), builder.getInt32(0)});
 }
 
 void replace_and_erase(llvm::Instruction& old, llvm::Value* value) {

@@ -21,10 +21,7 @@ inline constexpr llvm::StringLiteral factor = "__cpu_factor";
 inline constexpr llvm::StringLiteral stored_product = "__cpu_stored_product";
 
 inline constexpr llvm::StringLiteral shuffle = "__msl_shuffle";
-inline constexpr llvm::StringLiteral simdgroup_barrier =
-    "__msl_simdgroup_barrier";
 inline constexpr llvm::StringLiteral fence = "__msl_fence";
-inline constexpr llvm::StringLiteral fault = "__msl_fault";
 
 }  // namespace lane_operation
 

@@ -22,6 +22,7 @@
 #include "compiler/cpu/vector/collectives.h"
 #include "compiler/cpu/vector/matrices.h"
 #include "compiler/cpu/vector/serial.h"
+#include "compiler/passes/guards/guards.h"
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/operations.h"
 #include "compiler/passes/toolbox.h"
@@ -363,7 +364,7 @@ class Vectoriser {
           "__msl_next_simdgroup", builder_.getVoidTy()));
     } else if (name == lane_operation::fence) {
       builder_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
-    } else if (name == lane_operation::fault) {
+    } else if (name == operation::fault) {
       // Only the first fault is kept.
       Value* lane = builder_.first_lane(mask.bits);
       llvm::SmallVector<Value*, 3> arguments;
@@ -371,7 +372,7 @@ class Vectoriser {
         arguments.push_back(forms_.at(argument, lane));
       }
       staging_.report_fault(lane, arguments);
-    } else if (name != lane_operation::simdgroup_barrier) {
+    } else if (name != operation::simd_barrier) {
       return write_collective(builder_, forms_, call, mask) ||
              matrices_.write(call, mask);
     }
