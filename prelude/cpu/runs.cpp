@@ -33,8 +33,8 @@ __attribute__((noinline, cold)) void __cpu_move_fields(
   for (u32 number = 0; number < run.count; ++number) {
     const RunField& field = fields[number];
     const u64 origin =
-        address + run.scale * (((index + field.step) & run.index_mask) -
-                               field.step);
+        address +
+        run.scale * (((index + field.step) & run.index_mask) - field.step);
     const u64 offset = origin + field.guard_offset - start;
     const bool fits =
         field.guard_bytes <= size && offset <= size - field.guard_bytes;
@@ -68,9 +68,9 @@ void __cpu_move_lanes(Stage& stage, const RunLayout& run, const Team& team,
 #pragma nounroll
   do {
     const u32 lane = __builtin_ctz(lanes);
-    u64 rest = base + ((terms & RunLayout::own_offsets) != 0
-                           ? stage.offsets[lane]
-                           : u64(run.offsets[lane]));
+    u64 rest =
+        base + ((terms & RunLayout::own_offsets) != 0 ? stage.offsets[lane]
+                                                      : u64(run.offsets[lane]));
     if ((terms & RunLayout::has_rows) != 0) {
       rest += stage.pitch * run.rows[lane];
     }

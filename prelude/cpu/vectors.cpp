@@ -10,8 +10,8 @@ extern "C" Lane* __cpu_switch(Lane* lane);
 namespace {
 
 u32 lanes_below(u64 count) {
-  return ~0U >> (32 - (count < __cpu_vector_width() ? count
-                                                    : __cpu_vector_width()));
+  return ~0U >>
+         (32 - (count < __cpu_vector_width() ? count : __cpu_vector_width()));
 }
 
 u32 count_of(const SmallTriple& size) { return size.x * size.y * size.z; }

@@ -1,5 +1,6 @@
-// What would give a wrong result if the CPU mixed up threads that share a vector,
-// or lost their variables at a wait. Each kernel means the same on any device.
+// What would give a wrong result if the CPU mixed up threads that share a
+// vector, or lost their variables at a wait. Each kernel means the same on any
+// device.
 #include <algorithm>
 #include <functional>
 
@@ -115,8 +116,8 @@ TEST_P(LoopsAndFibers, EachThreadKeepsItsOwnVariables) {
       {"by_a_member",
        "uint a = n; Holder h{a}; WAIT; h.held += in[i]; WAIT; out[i] = a;",
        plus_five},
-      {"by_an_operator",
-       "uint a = n; Feeder{in[i] + 5} | a; WAIT; out[i] = a;", plus_five},
+      {"by_an_operator", "uint a = n; Feeder{in[i] + 5} | a; WAIT; out[i] = a;",
+       plus_five},
       {"into_itself",
        "Ring r(in[i]); WAIT; *r.own += n; WAIT; out[i] = r.value;", plus_five},
       {"into_an_array",
@@ -195,11 +196,9 @@ TEST_P(LoopsAndFibers, AWaitMayStandAnywhere) {
       {"many_waits", many_waits, sum},
       {"in_a_function", "out[i] = total_of(in[i]);", sum},
       {"overloaded", "out[i] = ::simd_xor(in[i]);", sum},
-      {"another_type", "out[i] = simd_shuffle(true, 0) ? in[i] : 0;",
-       own},
+      {"another_type", "out[i] = simd_shuffle(true, 0) ? in[i] : 0;", own},
       {"in_an_arm", "out[i] = n > 0 ? simd_sum(in[i]) : 0;", sum},
-      {"in_a_switch",
-       "switch (n) { case 5: out[i] = simd_sum(in[i]); }", sum},
+      {"in_a_switch", "switch (n) { case 5: out[i] = simd_sum(in[i]); }", sum},
       {"by_data", "if (in[i] < 1000) { WAIT; } out[i] = in[i];", own},
       {"hides_a_global",
        "uint a = i + limit; WAIT; const uint limit = 1; WAIT; out[i] = in[a - "
@@ -212,8 +211,8 @@ TEST_P(LoopsAndFibers, AWaitMayStandAnywhere) {
        "uint x = (uint)atomic_load_explicit((device const atomic_uint*)in + i, "
        "memory_order_relaxed); out[i] = simd_sum(x);",
        sum},
-      {"with_a_destructor",
-       "Note note{out + i}; WAIT; out[i] = in[i] - 1;", own},
+      {"with_a_destructor", "Note note{out + i}; WAIT; out[i] = in[i] - 1;",
+       own},
   });
 }
 
@@ -226,20 +225,15 @@ TEST_P(LoopsAndFibers, GuardsAndIndicesKeepTheirMeaning) {
   expect_all({
       {"both_ends", "if (i < n || 140 <= i) return; out[i] = in[i];",
        within(5, 140)},
-      {"equal",
-       "const int j = i; if (n > 1 && j == n * 20) out[j] = in[j];",
+      {"equal", "const int j = i; if (n > 1 && j == n * 20) out[j] = in[j];",
        within(100, 101)},
-      {"never", "if (i > 100 && i < n) out[i] = in[i];",
-       within(0, 0)},
-      {"then_data",
-       "if (t >= n && in[i] % 2) out[i] = 1; else out[i] = 2;",
+      {"never", "if (i > 100 && i < n) out[i] = in[i];", within(0, 0)},
+      {"then_data", "if (t >= n && in[i] % 2) out[i] = 1; else out[i] = 2;",
        [](Thread me) { return me.t >= 5 && in(me.i) % 2 != 0 ? 1 : 2; }},
-      {"wrapped_test", "if (i - n < 100) out[i] = in[i];",
-       within(5, 105)},
+      {"wrapped_test", "if (i - n < 100) out[i] = in[i];", within(5, 105)},
       {"narrow_test", "char j = i; if (j < int(n)) out[i] = 1;",
        [](Thread me) { return me.i < 5 || me.i > 127 ? 1 : untouched; }},
-      {"moved_test", "i = 149 - i; if (i < n) out[i] = in[i];",
-       within(0, 5)},
+      {"moved_test", "i = 149 - i; if (i < n) out[i] = in[i];", within(0, 5)},
       {"wrapped_index",
        "uint back = 0u - n; if (i >= n) out[i + 0x80000000u + n * 0x80000000u] "
        "= in[i + back] + (in + 40)[int(i) - 45];",
@@ -252,10 +246,8 @@ TEST_P(LoopsAndFibers, GuardsAndIndicesKeepTheirMeaning) {
 
 TEST_P(LoopsAndFibers, AliasedBuffersSeeEachOthersStores) {
   const Library library = compile(source_of({
-      {"whole",
-       "if (i < 1000) { out[i] = in[i] + 1; out[i] = in[i] * n; }"},
-      {"waits",
-       "uint x = in[i]; out[i] = x + 1; WAIT; out[i] = in[i] * n;"},
+      {"whole", "if (i < 1000) { out[i] = in[i] + 1; out[i] = in[i] * n; }"},
+      {"waits", "uint x = in[i]; out[i] = x + 1; WAIT; out[i] = in[i] * n;"},
   }));
   for (const std::string& name : library.names()) {
     std::vector<uint32_t> values = Random(1).integers<uint32_t>(thread_count);

@@ -14,15 +14,21 @@
 namespace metalloid::test {
 namespace {
 
-std::string library_for(const std::string& triple, std::string_view text) {
+std::string library_for(const std::string& triple, std::string_view text,
+                        bool uses_fibers = false) {
   const msl::Module module(text, {});
   const msl::NeutralKernel kernel = module.kernel("k", {});
-  return module.generate(kernel.entry, *kernel.bitcode, {}, {.triple = triple})
+  const msl::Variant variant = {.uses_fibers = uses_fibers,
+                                .is_unchecked = true};
+  return module
+      .generate(kernel.entry, *kernel.bitcode, {},
+                {.variant = variant, .triple = triple})
       .substr(sizeof(msl::CpuHeader));
 }
 
 /// Runs `out[i] = expression` with `x = in[i]`, for this processor and for the
-/// oldest of its kind, which lacks the instructions for halves on x86.
+/// oldest of its kind, which lacks the instructions for halves on x86. For
+/// this one it also runs as a plain loop.
 template <class Out, class In>
 void expect_on_any_processor(std::string_view out_type,
                              std::string_view in_type,
@@ -32,22 +38,24 @@ void expect_on_any_processor(std::string_view out_type,
       "kernel void k(device {}* out, device const {}* in, uint i "
       "[[thread_position_in_grid]]) {{ auto x = in[i]; out[i] = {}; }}",
       out_type, in_type, expression);
-  std::vector<std::string> triples = {""};
+  std::vector<std::pair<std::string, bool>> ways = {{"", false}, {"", true}};
 #if defined(__x86_64__) && defined(__linux__)
-  triples.emplace_back("x86_64-linux-gnu");
+  ways.emplace_back("x86_64-linux-gnu", false);
 #endif
-  for (const std::string& triple : triples) {
+  for (const auto& [triple, is_loop] : ways) {
     const SharedLibrary library =
-        backend::cpu::open_library(library_for(triple, text));
+        backend::cpu::open_library(library_for(triple, text, is_loop));
     ASSERT_TRUE(library) << library.failure();
     std::vector<Out> out(in.size());
     const std::array<void*, 2> arguments = {out.data(), in.data()};
     const __rt::Triple threads = {in.size(), 1, 1};
+    alignas(64) std::array<std::byte, 1 << 17> variables;
     library.find<void(const __rt::Work&)>(msl::cpu_entry_symbol)(
         {.geometry = {threads, threads, {0, 0, 0}, {1, 1, 1}},
          .units = threads,
          .end = in.size(),
-         .arguments = arguments.data()});
+         .arguments = arguments.data(),
+         .variables = variables.data()});
     EXPECT_TRUE(all_equal(out, expected))
         << expression.substr(0, 100) << " of a " << in_type << " for '"
         << triple << "'";
@@ -142,7 +150,7 @@ TEST(CpuCode, ALoopOverThreadsIsVectorised) {
       kernel void k(device float* y, device const float* x, constant float& a,
                     uint i [[thread_position_in_grid]]) { y[i] += a * x[i]; })")
                                .translate("k", Target::cpu);
-  EXPECT_TRUE(std::regex_search(code, std::regex("store <.* x float>")));
+  EXPECT_TRUE(std::regex_search(code, std::regex("store <.* x (float|i32)>")));
   EXPECT_EQ(code.find("memcheck"), std::string::npos);
 }
 

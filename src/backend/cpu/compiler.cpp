@@ -106,9 +106,8 @@ Variant variant_for(const msl::Entry& entry, const Launch& launch) {
   const Size3& size = plan.block_size;
   const bool is_by_group = runs_by_group(entry.traits);
   variant.uses_fibers =
-      !waits(entry.traits) &&
-      (is_by_group ? size.x * size.y * size.z : plan.threads.x) <
-          min_row_threads;
+      !waits(entry.traits) && (is_by_group ? size.x * size.y * size.z
+                                           : plan.threads.x) < min_row_threads;
   if (is_by_group && !variant.uses_fibers) {
     describe_groups(plan, variant);
   }
@@ -117,7 +116,8 @@ Variant variant_for(const msl::Entry& entry, const Launch& launch) {
 
 std::string translate(const KernelSource& source) {
   return source.generate({.variant = likeliest(source.entry),
- .as_text = true, .processor = processor()});
+                          .as_text = true,
+                          .processor = processor()});
 }
 
 }  // namespace metalloid::backend::cpu

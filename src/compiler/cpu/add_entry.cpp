@@ -158,11 +158,10 @@ void add_fiber(llvm::Module& module, const msl::Entry& entry, bool is_vector) {
   llvm::Value* work = builder.CreateCall(
       declare_operation(module,
                         is_vector ? "__cpu_work_of_simdgroup" : "__cpu_work_of",
-                        builder.getPtrTy(),
-                        {builder.getPtrTy()}),
+                        builder.getPtrTy(), {builder.getPtrTy()}),
       {fiber->getArg(0)});
   run_kernel(builder, is_vector ? "__cpu_run_simdgroup" : "__cpu_run_fiber",
- load_addresses(builder, work, entry));
+             load_addresses(builder, work, entry));
   fiber->addFnAttr(llvm::Attribute::NoInline);
 
   llvm::Function* start = new_function(module, msl::cpu_entry_symbol, 1);

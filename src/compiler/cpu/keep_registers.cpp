@@ -34,8 +34,9 @@ void keep_registers(llvm::Module& module, const llvm::TargetMachine& machine) {
     }
     // Or it might clear the upper halves of what it has just restored.
     if (machine.getTargetTriple().isX86()) {
-      function.addFnAttr("target-features",
-                         machine.getTargetFeatureString().str() + ",-vzeroupper");
+      function.addFnAttr(
+          "target-features",
+          machine.getTargetFeatureString().str() + ",-vzeroupper");
     }
   }
 }

@@ -18,7 +18,9 @@ namespace {
 /// Leaves the kernel as it is if there is an obstacle.
 msl::CpuHeader try_vectors(Kernel& kernel, const msl::Variant& variant,
                            bool recurses, llvm::TargetMachine& machine) {
-  msl::CpuHeader header = {.obstacle = recurses ? msl::VectorObstacle::recursion : evident_obstacle(kernel.entry)};
+  msl::CpuHeader header = {.obstacle = recurses
+                                           ? msl::VectorObstacle::recursion
+                                           : evident_obstacle(kernel.entry)};
   if (header.obstacle == msl::VectorObstacle::none && variant.uses_fibers) {
     header.obstacle = msl::VectorObstacle::variant;
   }

@@ -94,10 +94,10 @@ void lower_vote(llvm::CallInst& vote) {
   Value* choice = vote.getArgOperand(1);
   Value* ayes = call_collective(builder, operation::ballot, {choice});
   replace_and_erase(
-      vote, builder.CreateAnd(vote.getArgOperand(0),
-                              builder.CreateSelect(builder.CreateIsNull(choice),
-                                                   builder.CreateNot(ayes),
-                                                   ayes)));
+      vote,
+      builder.CreateAnd(vote.getArgOperand(0),
+                        builder.CreateSelect(builder.CreateIsNull(choice),
+                                             builder.CreateNot(ayes), ayes)));
 }
 
 void name_source(llvm::CallInst& call, llvm::StringRef name) {

@@ -60,7 +60,8 @@ class Web {
     }
     for (Instruction* pointer : pointers_) {
       if (llvm::isa<llvm::PHINode>(pointer)) {
-        llvm::IRBuilder<> builder(&*pointer->getParent()->getFirstInsertionPt());
+        llvm::IRBuilder<> builder(
+            &*pointer->getParent()->getFirstInsertionPt());
         replace_and_erase(*pointer,
                           builder.CreatePtrAdd(base_, offsets_[pointer]));
       }
@@ -98,8 +99,8 @@ class Web {
       offset = builder.CreateSelect(step->getOperand(0), if_true,
                                     offset_of(step->getOperand(2)));
     } else {
-      offset =
-          builder.CreateAdd(offset_of(step->getOperand(0)), step->getOperand(1));
+      offset = builder.CreateAdd(offset_of(step->getOperand(0)),
+                                 step->getOperand(1));
     }
     return offsets_[pointer] = offset;
   }

@@ -76,9 +76,11 @@ class PrivateArray {
   void follow(llvm::Use& use) {
     auto* user = llvm::cast<Instruction>(use.getUser());
     if (llvm::isa<llvm::GetElementPtrInst>(user)) {
-      const unsigned zeros = llvm::computeKnownBits(user->getOperand(1), layout_)
-                                 .countMinTrailingZeros();
-      element_bytes_ = std::min(element_bytes_, uint64_t{1} << std::min(zeros, 3U));
+      const unsigned zeros =
+          llvm::computeKnownBits(user->getOperand(1), layout_)
+              .countMinTrailingZeros();
+      element_bytes_ =
+          std::min(element_bytes_, uint64_t{1} << std::min(zeros, 3U));
       pointers_.insert(user);
     } else if (llvm::isa<llvm::PHINode, llvm::SelectInst>(user)) {
       choices_.push_back(user);

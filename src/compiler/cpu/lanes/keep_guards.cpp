@@ -56,11 +56,10 @@ void keep_guards(llvm::Module& module, const Arguments& arguments,
     for (Value*& pointer : llvm::MutableArrayRef(operands).take_front(2)) {
       pointer = builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
     }
-    replace_and_erase(
-        *guard, builder.CreateAddrSpaceCast(
-                    call_pure(builder, lane_operation::guard,
-                              builder.getPtrTy(), operands),
-                    guard->getType()));
+    replace_and_erase(*guard, builder.CreateAddrSpaceCast(
+                                  call_pure(builder, lane_operation::guard,
+                                            builder.getPtrTy(), operands),
+                                  guard->getType()));
   }
   lower_guards(module);
 }

@@ -1,7 +1,8 @@
 // Lets each lane load and store its own two elements of a simdgroup matrix, as
 // kernels that use thread_elements() do, and gives products scalar operands.
 //
-//   %m = call <2 x float> @__msl_matrix_load_32(i32 -1, ptr %p, i64 %pitch, i32 0)
+//   %m = call <2 x float> @__msl_matrix_load_32(i32 -1, ptr %p, i64 %pitch, i32
+//   0)
 //   =>
 //   %first = %p + 4 * (row(%lane) * %pitch + column(%lane))
 //   %m = <load float %first, load float (%first + 4)>

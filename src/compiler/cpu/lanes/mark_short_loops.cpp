@@ -91,22 +91,23 @@ class ShortLoops {
         !llvm::getBooleanLoopAttribute(&loop, "msl.loop.seen");
     const bool is_short =
         tests != 0 && turns <= max_turns &&
-        (turns == 1 ||
-         length * turns <= (loop.isInnermost() && is_first_look
-                                ? max_innermost_length
-                                : max_length));
+        (turns == 1 || length * turns <= (loop.isInnermost() && is_first_look
+                                              ? max_innermost_length
+                                              : max_length));
     llvm::LLVMContext& context = loop.getHeader()->getContext();
     const auto word = [&](llvm::StringRef text) {
       return llvm::MDNode::get(context, llvm::MDString::get(context, text));
     };
     llvm::MDNode* id = llvm::MDNode::getDistinct(
-        context,
-        {nullptr, word("msl.loop.seen"),
-         word(is_short ? "llvm.loop.unroll.full" : "llvm.loop.unroll.disable")});
+        context, {nullptr, word("msl.loop.seen"),
+                  word(is_short ? "llvm.loop.unroll.full"
+                                : "llvm.loop.unroll.disable")});
     id->replaceOperandWith(0, id);
     loop.setLoopID(id);
     has_marked_ |= is_short;
-    return is_short ? length * turns : tests == 0 ? length * guessed_turns : length;
+    return is_short     ? length * turns
+           : tests == 0 ? length * guessed_turns
+                        : length;
   }
 
   llvm::TargetLibraryInfoImpl library_facts_;

@@ -153,8 +153,8 @@ void number_lanes(llvm::Module& module, const Numbering& numbering) {
         Value* is_this = builder.CreateICmpEQ(axis, builder.getInt32(each));
         if (is_this != builder.getFalse()) {
           Value* own = numberer.built_in(which, each);
-          value =
-              value == nullptr ? own : builder.CreateSelect(is_this, own, value);
+          value = value == nullptr ? own
+                                   : builder.CreateSelect(is_this, own, value);
         }
       }
       replace_and_erase(*call, value);

@@ -62,8 +62,8 @@ llvm::CallInst* call_pure(llvm::IRBuilderBase& builder, llvm::StringRef name,
 /// The thread's place in its vector.
 llvm::Value* vector_lane(llvm::IRBuilderBase& builder, unsigned width);
 
-/// Adds a barrier among the lanes. It costs nothing, but no pass moves an access
-/// past it, or copies its block.
+/// Adds a barrier among the lanes. It costs nothing, but no pass moves an
+/// access past it, or copies its block.
 void order_memory(llvm::IRBuilderBase& builder);
 
 void replace_and_erase(llvm::Instruction& old, llvm::Value* value);

@@ -113,7 +113,8 @@ class Splitter : llvm::IRBuilder<> {
   Pieces pieces_of(uint64_t bytes) {
     Pieces pieces;
     for (uint64_t offset = 0; offset < bytes;) {
-      const uint64_t size = llvm::bit_floor(std::min<uint64_t>(4, bytes - offset));
+      const uint64_t size =
+          llvm::bit_floor(std::min<uint64_t>(4, bytes - offset));
       pieces.push_back({getIntNTy(8 * size), offset});
       offset += size;
     }
@@ -194,8 +195,8 @@ void split_accesses(llvm::Module& module) {
     llvm::IRBuilder<> builder(access);
     Value* loaded = nullptr;
     if (llvm::isa<llvm::LoadInst>(access)) {
-      loaded =
-          builder.CreateBitCast(splitter.load(stored_type(type), address), type);
+      loaded = builder.CreateBitCast(splitter.load(stored_type(type), address),
+                                     type);
     } else {
       splitter.store(
           builder.CreateBitCast(access->getOperand(0), stored_type(type)),

@@ -37,11 +37,11 @@ Value* split_cast(llvm::BitCastInst& cast) {
     Value* bits = nullptr;
     for (unsigned from = start / from_bits; from * from_bits < start + to_bits;
          ++from) {
-      Value* piece = builder.CreateBitCast(
-          source->getType()->isVectorTy()
-              ? builder.CreateExtractElement(source, from)
-              : source,
-          builder.getIntNTy(from_bits));
+      Value* piece =
+          builder.CreateBitCast(source->getType()->isVectorTy()
+                                    ? builder.CreateExtractElement(source, from)
+                                    : source,
+                                builder.getIntNTy(from_bits));
       const unsigned at = from * from_bits;
       if (at < start) {
         piece = builder.CreateLShr(piece, start - at);
@@ -96,9 +96,9 @@ Value* split_struct(Instruction& whole, std::vector<Instruction*>& pending) {
       const auto* own = llvm::dyn_cast<llvm::PHINode>(field);
       if (operand->getType() == type) {
         operand =
-            llvm::IRBuilder<>(own != nullptr
-                                  ? own->getIncomingBlock(operand)->getTerminator()
-                                  : &whole)
+            llvm::IRBuilder<>(
+                own != nullptr ? own->getIncomingBlock(operand)->getTerminator()
+                               : &whole)
                 .CreateExtractValue(operand, index);
       }
     }

@@ -32,8 +32,8 @@ class Factors {
     Value*& factor = stored_[{a, b, place->getParent()}];
     if (factor == nullptr) {
       llvm::IRBuilder<> builder(place);
-      factor =
-          call_pure(builder, lane_operation::factor, builder.getPtrTy(), {a, b});
+      factor = call_pure(builder, lane_operation::factor, builder.getPtrTy(),
+                         {a, b});
     }
     return factor;
   }

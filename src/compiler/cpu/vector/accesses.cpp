@@ -121,14 +121,14 @@ Value* AccessWriter::fits(const Run& run, const Image& image) {
   Value* holds = forms_.holds(run.address);
   if (run.steps.size() != 0) {
     Value* index = run.index->value;
-    holds = !forms_.shape(index).is_narrow()
-                ? builder_.getFalse()
-                : builder_.CreateAnd(
-                      builder_.CreateAnd(holds, forms_.holds(index)),
-                      forms_
-                          .ends(index, run.index->is_signed, run.steps.low,
-                                run.steps.high)
-                          .is_valid);
+    holds =
+        !forms_.shape(index).is_narrow()
+            ? builder_.getFalse()
+            : builder_.CreateAnd(builder_.CreateAnd(holds, forms_.holds(index)),
+                                 forms_
+                                     .ends(index, run.index->is_signed,
+                                           run.steps.low, run.steps.high)
+                                     .is_valid);
   }
   return run.guard() == nullptr
              ? holds
@@ -161,8 +161,8 @@ void AccessWriter::write(const Run& run, const Mask& mask) {
                                          : load_staged(run, mask);
   const unsigned parts = builder_.unit.parts();
   for (const auto& [number, field] : llvm::enumerate(run.fields)) {
-    forms_.set_lanes(field.access,
-                     Lanes(llvm::ArrayRef(values).slice(number * parts, parts)));
+    forms_.set_lanes(field.access, Lanes(llvm::ArrayRef(values).slice(
+                                       number * parts, parts)));
   }
 }
 
@@ -176,10 +176,10 @@ void AccessWriter::write_uniform(const Run& run, const Mask& mask) {
                   builder_.CreateAnd(mask.bits, builder_.CreateNeg(mask.bits)));
   };
   if (run.is_write) {
-    Value* base = is_direct == builder_.getTrue()
-                      ? image.base
-                      : builder_.CreateSelect(is_direct, image.base,
-                                              stage().base);
+    Value* base =
+        is_direct == builder_.getTrue()
+            ? image.base
+            : builder_.CreateSelect(is_direct, image.base, stage().base);
     for (const Run::Field& field : run.fields) {
       builder_.CreateAlignedStore(
           forms_.at(stored_value(field), builder_.last_lane(mask.bits)),
@@ -212,10 +212,10 @@ Lanes AccessWriter::load_pattern(const Run& run, const Mask& mask) {
   const Shape& shape = forms_.shape(run.address);
   Image image = image_of(run, mask);
   Value* holds = fits(run, image);
-  Value* is_readable = run.guard() != nullptr || shape.is_flat() ||
-                               is_interleaved(run, shape)
-                           ? builder_.getTrue()
-                           : builder_.is_all_possible(mask);
+  Value* is_readable =
+      run.guard() != nullptr || shape.is_flat() || is_interleaved(run, shape)
+          ? builder_.getTrue()
+          : builder_.is_all_possible(mask);
   Value* is_direct = builder_.CreateAnd(holds, is_readable);
   if (is_direct == builder_.getTrue()) {
     return transposer_.load(image, run);
@@ -276,11 +276,11 @@ Lanes AccessWriter::gather_by_index(const Run& run, Lanes& is_inside) {
     };
     const int64_t far = int64_t{1} << 60;
     const unsigned shift = llvm::Log2_64(index.scale);
-    Value* ahead = clamp(
-        builder_.CreateSub(
-            builder_.to_element(forms_.first(guard->getOperand(1))),
-            builder_.CreatePtrToInt(base, number)),
-        -far, far);
+    Value* ahead =
+        clamp(builder_.CreateSub(
+                  builder_.to_element(forms_.first(guard->getOperand(1))),
+                  builder_.CreatePtrToInt(base, number)),
+              -far, far);
     Value* least = builder_.CreateAShr(
         builder_.CreateAdd(ahead, builder_.getInt64(index.scale - 1)), shift);
     Value* most = builder_.CreateAShr(

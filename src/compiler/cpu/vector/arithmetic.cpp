@@ -94,12 +94,11 @@ Value* convert_saturating(LaneBuilder& builder, Value* real, Type* type,
   Value* zero = llvm::Constant::getNullValue(wide);
   Value* result = is_signed || bits < 32 ? builder.CreateFPToSI(real, wide)
                                          : builder.CreateFPToUI(real, wide);
-  result =
-      builder.CreateSelect(builder.CreateFCmpOGE(real, bound(limit)),
-                           integer(is_signed
-                                       ? llvm::APInt::getSignedMaxValue(bits)
-                                       : llvm::APInt::getMaxValue(bits)),
-                           result);
+  result = builder.CreateSelect(
+      builder.CreateFCmpOGE(real, bound(limit)),
+      integer(is_signed ? llvm::APInt::getSignedMaxValue(bits)
+                        : llvm::APInt::getMaxValue(bits)),
+      result);
   if (is_signed) {
     result = builder.CreateSelect(builder.CreateFCmpOLE(real, bound(-limit)),
                                   integer(llvm::APInt::getSignedMinValue(bits)),

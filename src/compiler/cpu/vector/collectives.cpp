@@ -81,7 +81,8 @@ class Combination {
     while (level.size() > 1 || level.front().places.size() > 1) {
       std::vector<Totals> next;
       for (size_t at = 0; at < level.size(); at += 2) {
-        next.push_back(merge(llvm::ArrayRef(level).drop_front(at).take_front(2)));
+        next.push_back(
+            merge(llvm::ArrayRef(level).drop_front(at).take_front(2)));
       }
       level = std::move(next);
     }
@@ -264,21 +265,20 @@ bool write_collective(LaneBuilder& builder, Forms& forms, llvm::CallInst& call,
     return true;
   }
   forms.set_lanes(
-      &call,
-      swap_totals(builder, combine, constant_argument(call, 2), totals,
-                  is_scan(name)
-                      ? combine.encode(forms.lanes(call.getArgOperand(4)))
-                      : Lanes()));
+      &call, swap_totals(builder, combine, constant_argument(call, 2), totals,
+                         is_scan(name) ? combine.encode(
+                                             forms.lanes(call.getArgOperand(4)))
+                                       : Lanes()));
   return true;
 }
 
 Value* combine_lanes(LaneBuilder& builder, Operation operation,
                      const Lanes& lanes, const Mask& mask) {
   const std::map<Operation, Combiner> combiners = {
-      {Operation::Add, Combiner::sum},   {Operation::Sub, Combiner::sum},
+      {Operation::Add, Combiner::sum},     {Operation::Sub, Combiner::sum},
       {Operation::And, Combiner::bit_and}, {Operation::Or, Combiner::bit_or},
       {Operation::Xor, Combiner::bit_xor}, {Operation::Min, Combiner::min},
-      {Operation::UMin, Combiner::min},  {Operation::Max, Combiner::max},
+      {Operation::UMin, Combiner::min},    {Operation::Max, Combiner::max},
       {Operation::UMax, Combiner::max}};
   const auto found = combiners.find(operation);
   if (found == combiners.end() ||

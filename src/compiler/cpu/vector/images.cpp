@@ -31,7 +31,8 @@ Spots spots_of_register(llvm::ArrayRef<Spot> spots, unsigned count,
   const unsigned each = block_words / count;
   Spots chosen;
   for (size_t block = 0; block < spots.size(); block += block_words) {
-    llvm::append_range(chosen, spots.slice(block + size_t{number} * each, each));
+    llvm::append_range(chosen,
+                       spots.slice(block + size_t{number} * each, each));
   }
   return chosen;
 }
@@ -51,12 +52,11 @@ void Transposer::begin(const Image& image, const Run& run) {
 Value* Transposer::address(const Spot& spot, int64_t offset) {
   Value*& row = rows_[spot.row];
   if (row == nullptr) {
-    row = spot.row == 0
-              ? image_->base
-              : builder_.CreatePtrAdd(
-                    image_->base,
-                    builder_.CreateMul(image_->pitch,
-                                       builder_.getInt64(spot.row)));
+    row = spot.row == 0 ? image_->base
+                        : builder_.CreatePtrAdd(
+                              image_->base,
+                              builder_.CreateMul(image_->pitch,
+                                                 builder_.getInt64(spot.row)));
   }
   return builder_.offset(row, spot.offset + offset);
 }
@@ -115,9 +115,9 @@ Value* Transposer::load_windows(llvm::ArrayRef<Spot> spots, int64_t offset,
       }
       Registers loaded;
       for (const Spot& window : windows) {
-        loaded.push_back(builder_.CreateAlignedLoad(
-            words(element, bytes / element), address(window, 0),
-            llvm::Align(1)));
+        loaded.push_back(
+            builder_.CreateAlignedLoad(words(element, bytes / element),
+                                       address(window, 0), llvm::Align(1)));
       }
       llvm::SmallVector<int, 16> places;
       for (const Spot& spot : spots) {
@@ -252,8 +252,8 @@ Transposer::Registers Transposer::load_part(llvm::ArrayRef<Spot> spots) {
     };
     const unsigned count =
         start + 4 * word <= span.high && wants(1) + wants(2) + wants(3) >= 2 ? 4
-        : wants(1)                                                           ? 2
-                                                                             : 1;
+        : wants(1) ? 2
+                   : 1;
     const Registers columns = count == 1
                                   ? Registers{load_units(spots, start, word)}
                                   : load_words(spots, start, count);
@@ -334,10 +334,10 @@ void Transposer::store_units(Value* units, llvm::ArrayRef<Spot> spots,
     return;
   }
   for (const unsigned side : {0, 1}) {
-    store_units(builder_.CreateShuffleVector(
-                    units,
-                    llvm::createSequentialMask(side * size / 2, size / 2, 0)),
-                spots.slice(side * half, half), offset, unit);
+    store_units(
+        builder_.CreateShuffleVector(
+            units, llvm::createSequentialMask(side * size / 2, size / 2, 0)),
+        spots.slice(side * half, half), offset, unit);
   }
 }
 

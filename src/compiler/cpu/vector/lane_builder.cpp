@@ -115,9 +115,9 @@ Value* LaneBuilder::bits_of(const Lanes& conditions) {
 Lanes LaneBuilder::conditions_of(Value* bits) {
   if (unit.has_mask_registers && !llvm::isa<llvm::Constant>(bits)) {
     return each([&](unsigned part) {
-      return CreateBitCast(CreateTrunc(CreateLShr(bits, part * unit.part),
-                                       getIntNTy(unit.part)),
-                           part_for(getInt1Ty()));
+      return CreateBitCast(
+          CreateTrunc(CreateLShr(bits, part * unit.part), getIntNTy(unit.part)),
+          part_for(getInt1Ty()));
     });
   }
   llvm::SmallVector<int64_t, 32> own_bits;
@@ -267,16 +267,15 @@ void LaneBuilder::for_each_lane(const Mask& mask,
   Value* current = CreateFreeze(state);
   body(counts ? current : first_lane(current));
   llvm::IRBuilder<> plain(GetInsertBlock());
-  Value* next = counts ? plain.CreateAdd(current, getInt32(1))
-                       : plain.CreateAnd(current,
-                                         plain.CreateSub(current, getInt32(1)));
+  Value* next =
+      counts ? plain.CreateAdd(current, getInt32(1))
+             : plain.CreateAnd(current, plain.CreateSub(current, getInt32(1)));
   state->addIncoming(counts ? getInt32(0) : mask.bits, before);
   state->addIncoming(next, GetInsertBlock());
   llvm::BasicBlock* after = new_block();
-  CreateCondBr(
-      plain.CreateICmpNE(next,
-                         getInt32(counts ? llvm::popcount(mask.possible) : 0)),
-      loop, after);
+  CreateCondBr(plain.CreateICmpNE(
+                   next, getInt32(counts ? llvm::popcount(mask.possible) : 0)),
+               loop, after);
   SetInsertPoint(after);
 }
 

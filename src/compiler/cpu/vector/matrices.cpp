@@ -73,8 +73,8 @@ llvm::Function* product_function(LaneBuilder& caller) {
     return known;
   }
   const unsigned part = caller.unit.part;
-  const llvm::SmallVector<Type*> registers(size_t{2} * caller.unit.parts(),
-                                           caller.part_for(caller.getFloatTy()));
+  const llvm::SmallVector<Type*> registers(
+      size_t{2} * caller.unit.parts(), caller.part_for(caller.getFloatTy()));
   llvm::SmallVector<Type*> parameters(2, caller.getPtrTy());
   parameters.append(registers);
 

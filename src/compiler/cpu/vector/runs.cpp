@@ -165,12 +165,11 @@ struct Access {
   bool has_bounds_of(const Access& other) const {
     const llvm::CallInst* own = address.guard;
     const llvm::CallInst* theirs = other.address.guard;
-    return own == theirs ||
-           (own != nullptr && theirs != nullptr &&
-            own->getOperand(1) == theirs->getOperand(1) &&
-            own->getOperand(2) == theirs->getOperand(2) &&
-            llvm::isa<llvm::Constant>(own->getOperand(4)) &&
-            llvm::isa<llvm::Constant>(theirs->getOperand(4)));
+    return own == theirs || (own != nullptr && theirs != nullptr &&
+                             own->getOperand(1) == theirs->getOperand(1) &&
+                             own->getOperand(2) == theirs->getOperand(2) &&
+                             llvm::isa<llvm::Constant>(own->getOperand(4)) &&
+                             llvm::isa<llvm::Constant>(theirs->getOperand(4)));
   }
 };
 

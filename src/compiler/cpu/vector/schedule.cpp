@@ -142,11 +142,10 @@ void Schedule::add_edges(int position, const Pending& pending) {
   llvm::SmallVector<int, 2> forward;
   for (const int target : targets_of(position)) {
     Step& to = steps_[target];
-    Edge edge = {
-        .target = target,
-        .next = target,
-        .blends = llvm::is_contained(pending, target),
-        .leaves_loop = loop != nullptr && !loop->contains(to.block)};
+    Edge edge = {.target = target,
+                 .next = target,
+                 .blends = llvm::is_contained(pending, target),
+                 .leaves_loop = loop != nullptr && !loop->contains(to.block)};
     to.blends |= edge.blends;
     if (target > position || to.has_divergent_loop) {
       forward.push_back(target > position ? target : to.other_end);

@@ -50,8 +50,7 @@ class Serial {
         !arguments_.is_in_threadgroup(*root_of(original.getOperand(0)))) {
       return access;
     }
-    llvm::Instruction* result =
-        builder_.Insert(new llvm::FreezeInst(access));
+    llvm::Instruction* result = builder_.Insert(new llvm::FreezeInst(access));
     if (update != nullptr) {
       llvm::lowerAtomicRMWInst(update);
     } else {
@@ -149,8 +148,9 @@ void write_serially(LaneBuilder& builder, Forms& forms, const Staging& staging,
   });
   become(builder.getInt32(0));
   for (const auto& [result, memory] : results) {
-    forms.set_lanes(result, builder.load_lanes(
-                                builder.element_for(result->getType()), memory));
+    forms.set_lanes(
+        result,
+        builder.load_lanes(builder.element_for(result->getType()), memory));
   }
 }
 

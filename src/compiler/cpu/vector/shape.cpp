@@ -209,7 +209,8 @@ class Deriver {
       case Instruction::SExt:
         return operand(0).known.getBitWidth() == bits_
                    ? like(0)
-                   : if_ordered(like(0), llvm::isa<llvm::SExtInst>(instruction_));
+                   : if_ordered(like(0),
+                                llvm::isa<llvm::SExtInst>(instruction_));
       case Instruction::And:
       case Instruction::Or:
       case Instruction::Xor:

@@ -47,10 +47,10 @@ Staging::Staging(LaneBuilder& builder, Forms& forms)
   const auto which =
       static_cast<uint32_t>(msl::BuiltIn::thread_index_in_threadgroup);
   first_thread_ = builder.CreateTrunc(
-      builder.CreateCall(module.getOrInsertFunction(operation::built_in,
-                                                    builder.getInt64Ty(), word,
-                                                    word),
-                         {builder.getInt32(which), builder.getInt32(0)}),
+      builder.CreateCall(
+          module.getOrInsertFunction(operation::built_in, builder.getInt64Ty(),
+                                     word, word),
+          {builder.getInt32(which), builder.getInt32(0)}),
       word);
 }
 
@@ -100,8 +100,8 @@ std::optional<Image> Staging::mirror(const Spots& spots, const Run& run) {
 
 Image Staging::packed(const Run& run) {
   const int64_t size = run.bytes.size();
-  const auto step = static_cast<int64_t>(
-      size <= 16 ? llvm::PowerOf2Ceil(size) : llvm::alignTo(size, 16));
+  const auto step = static_cast<int64_t>(size <= 16 ? llvm::PowerOf2Ceil(size)
+                                                    : llvm::alignTo(size, 16));
   Spots spots;
   for (int64_t lane = 0; lane < builder_.unit.width; ++lane) {
     spots.push_back({.offset = lane * step});
@@ -132,9 +132,9 @@ void Staging::add_index(const Run& run, Terms& terms) {
   Value* first = builder_.getInt32(uint32_t{index.is_signed} << (bits - 1));
   if (shape.is_exact() && shape.rows.empty()) {
     llvm::copy(shape.offsets, layout.indices);
-    first = builder_.CreateAdd(first,
-                               builder_.CreateZExt(forms_.first(index.value),
-                                                   builder_.getInt32Ty()));
+    first = builder_.CreateAdd(
+        first,
+        builder_.CreateZExt(forms_.first(index.value), builder_.getInt32Ty()));
   } else {
     layout.terms |= RunLayout::own_indices;
     const Lanes lanes = forms_.rebuild(index.value);
@@ -254,13 +254,13 @@ void Staging::move(const Run& run, const Image& image, Value* lanes) {
         guard != nullptr
             ? llvm::dyn_cast<llvm::ConstantInt>(each.guard->getOperand(4))
             : nullptr;
-    append(record,
-           __rt::RunField{.offset = static_cast<int>(each.offset),
-                          .bytes = static_cast<uint32_t>(each.bytes),
-                          .guard_offset = static_cast<int>(each.guard_offset),
-                          .guard_bytes = static_cast<uint32_t>(each.guard_bytes),
-                          .step = each.step,
-                          .site = site != nullptr ? site->getZExtValue() : 0});
+    append(record, __rt::RunField{
+                       .offset = static_cast<int>(each.offset),
+                       .bytes = static_cast<uint32_t>(each.bytes),
+                       .guard_offset = static_cast<int>(each.guard_offset),
+                       .guard_bytes = static_cast<uint32_t>(each.guard_bytes),
+                       .step = each.step,
+                       .site = site != nullptr ? site->getZExtValue() : 0});
   }
   llvm::Constant* data =
       llvm::ConstantDataArray::getString(builder_.getContext(), record, false);

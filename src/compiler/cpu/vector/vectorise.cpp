@@ -57,8 +57,8 @@ class Vectoriser {
       forms_.set_first(&old, &own);
     }
     for (const auto& [position, step] : llvm::enumerate(steps_)) {
-      places_[position].start =
-          builder_.new_block(step.block != nullptr ? step.block->getName() : "");
+      places_[position].start = builder_.new_block(
+          step.block != nullptr ? step.block->getName() : "");
       if (step.gate != Schedule::none && step.other_end == Schedule::none) {
         places_[step.gate].gated.push_back(static_cast<int>(position));
       }
@@ -213,11 +213,11 @@ class Vectoriser {
     const Lanes is_new =
         lanes != nullptr ? builder_.conditions_of(lanes) : Lanes();
     for (const auto& [part, variable] : llvm::enumerate(own.lanes)) {
-      builder_.CreateStore(lanes == nullptr
-                               ? values[part]
-                               : builder_.CreateSelect(
-                                     is_new[part], values[part], read(variable)),
-                           variable);
+      builder_.CreateStore(
+          lanes == nullptr ? values[part]
+                           : builder_.CreateSelect(is_new[part], values[part],
+                                                   read(variable)),
+          variable);
     }
   }
 
