@@ -1,4 +1,4 @@
-"""A barrier or matrix operation that some lanes skip ends as on the CPU, or is an error."""
+"""What some lanes skip ends as on the CPU, or is an error. It never hangs."""
 
 import numpy as np
 import pytest
@@ -49,7 +49,8 @@ BARRIERS = {
         lanes_where(~np.isin(T, [0, 7, 14])),
     ),
     "one_arm_sums": (
-        "if (t % 2) wait(); else y[t] = simd_sum(1.0f); wait(); y[t] += simd_sum(1.0f);",
+        """if (t % 2) wait(); else y[t] = simd_sum(1.0f);
+        wait(); y[t] += simd_sum(1.0f);""",
         lanes_where(T % 2 == 0) + 32,
     ),
     "simd_barriers": (

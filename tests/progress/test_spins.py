@@ -6,6 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+WAYS = [
+    "load",
+    "adding_zero",
+    "exchange",
+    "flag",
+    "counted_tries",
+    "volatile",
+    "plain_load",
+]
+
 
 @pytest.fixture(scope="module")
 def lib(ml, device):
@@ -36,11 +46,7 @@ def test_a_scan_that_looks_back(lib, groups, last):
     assert (y == x.cumsum()).all()
 
 
-@pytest.mark.parametrize(
-    "way",
-    ["load", "adding_zero", "exchange", "flag", "counted_tries", "volatile"]
-    + ["plain_load"],
-)
+@pytest.mark.parametrize("way", WAYS)
 def test_threads_of_a_group_wait_for_later_ones(lib, way):
     order = poisoned(70)
     lib[f"by_{way}"](order, groups=1, group_size=70)
@@ -82,7 +88,8 @@ def test_more_groups_than_fit_at_once_are_an_error(ml, lib):
 
 NEEDS_NO_OTHER_THREAD = {
     "sum": """uint old = atomic_load(a);
-        while (!atomic_compare_exchange_weak(a, &old, as_type<uint>(as_type<float>(old) + 1))) {}""",
+        while (!atomic_compare_exchange_weak(
+            a, &old, as_type<uint>(as_type<float>(old) + 1))) {}""",
     "maximum": """uint old = atomic_load(a);
         while (i > old && !atomic_compare_exchange_weak(a, &old, i)) {}""",
     "reload": """uint old; do { old = atomic_load(a); if (old > i) break; }
@@ -93,7 +100,8 @@ NEEDS_NO_OTHER_THREAD = {
         do { assumed = old; atomic_compare_exchange_weak(a, &old, assumed + 1); }
         while (old != assumed);""",
     "halves": """union { uint bits; ushort part[2]; } old = {atomic_load(a)};
-        while (old.part[i % 2] < 7 && !atomic_compare_exchange_weak(a, &old.bits, i)) {}""",
+        while (old.part[i % 2] < 7 &&
+               !atomic_compare_exchange_weak(a, &old.bits, i)) {}""",
     "tickets": "for (uint job; (job = atomic_fetch_add(a, 1)) < 99;) y[job] = i;",
     "search": "for (uint j = 0; j < i; ++j) if (atomic_load(a + j) == 3) break;",
     "probe": """for (uint slot = i & 63;; slot = (slot + 1) & 63) { uint empty = 0;

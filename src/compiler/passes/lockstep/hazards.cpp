@@ -275,6 +275,7 @@ Hazards::Arm Hazards::walk_arm(llvm::BasicBlock* fork,
   };
   go(first, nullptr);
   Arm arm;
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows as it is walked.
   for (size_t next = 0; next < ways.size(); ++next) {
     const auto [block, turned] = ways[next];
     work_ += 10;

@@ -29,10 +29,8 @@ bool expects_what_it_saw(llvm::AtomicCmpXchgInst& swap,
       }
     } else if (llvm::isa<llvm::BitCastInst, llvm::ExtractValueInst>(source)) {
       sources.insert(source->getOperand(0));
-    } else if (address == nullptr) {
-      return false;
-    } else if (const llvm::Value* object = llvm::getUnderlyingObject(address);
-               llvm::isa<llvm::AllocaInst>(object)) {
+    } else if (const llvm::Value* object = address != nullptr ? llvm::getUnderlyingObject(address) : nullptr;
+               llvm::isa_and_nonnull<llvm::AllocaInst>(object)) {
       for (llvm::BasicBlock* block : loop.blocks()) {
         for (llvm::Instruction& each : *block) {
           auto* store = llvm::dyn_cast<llvm::StoreInst>(&each);
@@ -42,7 +40,7 @@ bool expects_what_it_saw(llvm::AtomicCmpXchgInst& swap,
           }
         }
       }
-    } else if (may_share_object(address, swap.getPointerOperand())) {
+    } else if (address != nullptr && may_share_object(address, swap.getPointerOperand())) {
       has_seen = true;
     } else {
       return false;
