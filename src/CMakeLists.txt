@@ -48,7 +48,8 @@ set_source_files_properties(compiler/installation.cpp PROPERTIES COMPILE_DEFINIT
   "METALLOID_INSTALL_PREFIX=\"${install_prefix}\";METALLOID_BUILD_FOLDER=\"${build_folder}\"")
 metalloid_layer(backend compiler plan cache)
 metalloid_build_identity(metalloid_backend backend/build_identity.h
-  backend::build_identity src/backend/* src/backend/*/* src/check/* src/check/*/*)
+  backend::build_identity src/backend/* src/backend/*/* src/backend/*/*/*
+  src/check/* src/check/*/*)
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
 metalloid_layer(check backend)

@@ -6,10 +6,10 @@
 
 #include "backend/cpu/compiler.h"
 #include "backend/cpu/fiber_team.h"
-#include "backend/cpu/kernel_call.h"
 #include "backend/cpu/launch_faults.h"
 #include "backend/cpu/machine.h"
-#include "backend/cpu/parallel_loop.h"
+#include "backend/cpu/threads/kernel_call.h"
+#include "backend/cpu/threads/parallel_loop.h"
 #include "backend/cpu/vector_team.h"
 #include "backend/geometry.h"
 #include "base/checked.h"

@@ -1,4 +1,4 @@
-#include "backend/cpu/code_range.h"
+#include "backend/cpu/threads/code_range.h"
 
 #include <dlfcn.h>
 #include <sys/ucontext.h>

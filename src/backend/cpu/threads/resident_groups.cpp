@@ -1,4 +1,4 @@
-#include "backend/cpu/resident_groups.h"
+#include "backend/cpu/threads/resident_groups.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,11 +1,11 @@
-#include "backend/cpu/watchdog.h"
+#include "backend/cpu/threads/watchdog.h"
 
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <vector>
 
-#include "backend/cpu/background_thread.h"
+#include "backend/cpu/threads/background_thread.h"
 
 namespace metalloid::backend::cpu {
 namespace {

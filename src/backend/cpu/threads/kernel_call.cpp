@@ -1,4 +1,4 @@
-#include "backend/cpu/kernel_call.h"
+#include "backend/cpu/threads/kernel_call.h"
 
 #include <exception>
 #include <optional>
@@ -6,7 +6,7 @@
 
 #include "backend/cpu/stacks.h"
 #include "backend/cpu/switch.h"
-#include "backend/cpu/watchdog.h"
+#include "backend/cpu/threads/watchdog.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>

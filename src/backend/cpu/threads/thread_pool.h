@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "backend/cpu/background_thread.h"
+#include "backend/cpu/threads/background_thread.h"
 
 namespace metalloid::backend::cpu {
 

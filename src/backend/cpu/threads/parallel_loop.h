@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "backend/cpu/resident_groups.h"
-#include "backend/cpu/thread_pool.h"
+#include "backend/cpu/threads/resident_groups.h"
+#include "backend/cpu/threads/thread_pool.h"
 
 namespace metalloid::backend::cpu {
 

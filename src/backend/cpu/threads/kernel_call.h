@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "backend/cpu/code_range.h"
+#include "backend/cpu/threads/code_range.h"
 
 namespace metalloid::backend::cpu {
 

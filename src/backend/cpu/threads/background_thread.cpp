@@ -1,4 +1,4 @@
-#include "backend/cpu/background_thread.h"
+#include "backend/cpu/threads/background_thread.h"
 
 #include <pthread.h>
 

@@ -1,9 +1,9 @@
-#include "backend/cpu/parallel_loop.h"
+#include "backend/cpu/threads/parallel_loop.h"
 
 #include <algorithm>
 #include <thread>
 
-#include "backend/cpu/kernel_call.h"
+#include "backend/cpu/threads/kernel_call.h"
 #include "base/interrupt.h"
 #include "metalloid/error.h"
 #include "metalloid/interrupt.h"
