@@ -4,6 +4,7 @@ import functools
 import importlib
 import pkgutil
 import re
+import time
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,9 @@ class Outcome:
     verified: tuple[tuple[str, str], ...] = ()
     # The places, in the library's instances, of those kernels.
     built: frozenset[int] = frozenset()
+    # Those of the verified kernels that run on fibers, each with the reason.
+    on_fibers: tuple[tuple[str, str], ...] = ()
+    compile_seconds: tuple[tuple[str, float], ...] = ()
 
 
 def library_names():
@@ -56,6 +60,7 @@ def instances_of(library):
 
 def compile_kernel(job):
     instance = instances_of(job.library)[job.index]
+    start = time.perf_counter()
     try:
         build(instance, job.backend)
     except ml.CompileError as error:
@@ -64,7 +69,7 @@ def compile_kernel(job):
         if refusal := REFUSAL.search(str(error)):
             return Outcome(refused_feature=refusal[1])
         raise
-    return Outcome()
+    return Outcome(compile_seconds=((instance.name, time.perf_counter() - start),))
 
 
 def run_family(job):
@@ -72,7 +77,10 @@ def run_family(job):
     library_named(job.library).families()[job.name](run)
     run.finish()
     listed = enumerate(instances_of(job.library))
+    methods = [(each.name, run.methods[each]) for each in run.verified]
     return Outcome(
+        on_fibers=tuple(each for each in methods if "fibers" in each[1]),
+        compile_seconds=tuple(run.compile_seconds.items()),
         verified=tuple({each.name: each.template for each in run.verified}.items()),
         built=frozenset(i for i, each in listed if each in run.verified),
     )

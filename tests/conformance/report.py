@@ -13,6 +13,7 @@ class Row:
         self.refused, self.failed_kernels = {}, {}
         self.families, self.failed_families = set(), {}
         self.built = set()
+        self.on_fibers, self.compile_seconds = {}, {}
 
     def add_kernel(self, instance, outcome):
         self.template_of[instance.name] = instance.template
@@ -22,6 +23,7 @@ class Row:
             self.refused[instance.name] = outcome.refused_feature
         else:
             self.compiled.add(instance.name)
+            self.note_times(outcome)
 
     def add_family(self, name, outcome):
         if outcome.error:
@@ -29,10 +31,25 @@ class Row:
             return
         self.families.add(name)
         self.built |= outcome.built
+        self.on_fibers.update(outcome.on_fibers)
+        self.note_times(outcome)
         for kernel, template in outcome.verified:
             self.template_of[kernel] = template
             self.compiled.add(kernel)
             self.verified.add(kernel)
+
+    def note_times(self, outcome):
+        for name, seconds in outcome.compile_seconds:
+            self.compile_seconds[name] = max(seconds, self.compile_seconds.get(name, 0))
+
+    def remarks(self):
+        for feature, count in Counter(self.refused.values()).items():
+            yield f"{count} refused for {feature}"
+        if self.backend == "cpu" and self.verified:
+            yield f"{len(self.on_fibers)} of the verified kernels run on fibers"
+        if self.compile_seconds:
+            name, seconds = max(self.compile_seconds.items(), key=lambda each: each[1])
+            yield f"the slowest to compile is '{name}', in {seconds:.1f} s"
 
     def figures(self):
         compiled = self.compiled - self.failed_kernels.keys() - self.refused.keys()
@@ -57,20 +74,22 @@ class Row:
             "failed_kernels": self.failed_kernels,
             "failed_families": self.failed_families,
             "verified_kernels": sorted(self.verified),
+            "on_fibers": self.on_fibers,
+            "compile_seconds": self.compile_seconds,
             "verified_families": sorted(self.families),
         }
 
 
 def table_of(rows):
-    """Markdown, with the refused features below it."""
+    """Markdown, with remarks below it."""
     cells = [list(rows[0].figures())]
     cells += [[str(value) for value in row.figures().values()] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     lines = [f"| {' | '.join(map(str.ljust, line, widths))} |" for line in cells]
-    refusals = [
-        f"{row.library} on {row.backend}: {count} refused for {feature}"
+    remarks = [
+        f"{row.library} on {row.backend}: {remark}"
         for row in rows
-        for feature, count in Counter(row.refused.values()).items()
+        for remark in row.remarks()
     ]
-    return "\n".join(lines + ([""] if refusals else []) + refusals)
+    return "\n".join(lines + ([""] if remarks else []) + remarks)

@@ -1,10 +1,19 @@
 """What a family launches its kernels through."""
 
+import time
 import zlib
 
 import numpy as np
 
 from .backend import kernel_of
+
+GRID_KEYWORDS = {
+    "threads",
+    "groups",
+    "group_size",
+    "threadgroup_memory",
+    "partial_group",
+}
 
 
 class Run:
@@ -19,6 +28,7 @@ class Run:
         self.rng = np.random.default_rng(zlib.crc32(family.encode()))
         self.verified = set()
         self.unchecked = []
+        self.methods, self.compile_seconds = {}, {}
 
     def normal(self, shape, dtype=np.float32, scale=1.0):
         return (scale * self.rng.standard_normal(shape)).astype(dtype)
@@ -36,11 +46,17 @@ class Run:
 
     def kernel(self, instance):
         """For its `parameters` and limits. Only `launch` counts."""
-        return kernel_of(instance, self.device)
+        start = time.perf_counter()
+        kernel = kernel_of(instance, self.device)
+        self.compile_seconds.setdefault(instance.name, time.perf_counter() - start)
+        return kernel
 
     def launch(self, instance, /, *arguments, **keywords):
         """Takes what a call of `metalloid.Kernel` takes."""
-        self.kernel(instance)(*arguments, **keywords)
+        kernel = self.kernel(instance)
+        kernel(*arguments, **keywords)
+        grid = {name: keywords[name] for name in GRID_KEYWORDS & keywords.keys()}
+        self.methods[instance] = kernel.plan(**grid).method
         self.unchecked.append(instance)
 
     def check(self, actual, expected, rtol=0.0, atol=0.0):

@@ -160,7 +160,7 @@ TEST(CpuCode, LongKernelsGiveTheSameResults) {
     std::string steps = "[&] { float sum = 0; ";
     float sum = 0;
     for (uint32_t step = 1; step <= count; ++step) {
-      steps += formatted("if (in[{0} % 3] > x) sum += {0}.0f; ", step);
+      steps += formatted("if (in[{0} % 3] > x) sum += {0}.0f;\n", step);
       sum += step % 3 == 2 ? static_cast<float>(step) : 0;
     }
     expect_on_any_processor<float, float>(
