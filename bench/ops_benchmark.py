@@ -1,17 +1,22 @@
 """Times metalloid.ops beside PyTorch, eager and compiled, and the copy rate.
 
 python bench/ops_benchmark.py --device cuda --results results.json
+
+Each worker process compiles and verifies its share of the cells, while the
+others do. Then they time them, one process at a time. The exit status is 1 if a
+result is wrong.
 """
 
 import argparse
 import json
+import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
 import time
+import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +25,7 @@ import torch
 import torch.nn.functional as F
 from ops_reference import EPS, Problem, worst_errors
 from ops_report import report
+from ops_shapes import Shape, fixed_shapes, model_shapes
 from torch import Tensor
 
 FORWARD: dict[str, Callable[..., Tensor]] = {
@@ -33,39 +39,15 @@ FORWARD: dict[str, Callable[..., Tensor]] = {
 OPERATIONS = [*FORWARD, "rms_norm_vjp", "layer_norm_vjp"]
 
 
-@dataclass(frozen=True)
-class Shape:
-    rows: int
-    columns: int
-    dtype: str = "bfloat16"
-    #: Whether it is one of those that the targets are set on.
-    is_main: bool = True
+Cell = tuple[Shape, str]
+Function = Callable[..., Tensor]
 
-    def problem(self, device: str) -> Problem:
-        return Problem(self.rows, self.columns, getattr(torch, self.dtype), device)
+#: What a worker shares with the others: a lock on the device, and a barrier.
+shared = types.SimpleNamespace()
 
 
-def shapes_for(device: str) -> list[Shape]:
-    """1 GiB each on a GPU, and 128 MiB on the CPU."""
-    if device == "cpu":
-        return [
-            Shape(2**18, 128, "float32"),
-            Shape(2**13, 4096, "float32"),
-            Shape(2**8, 131072, "float32"),
-            Shape(2**23, 4, "float32", False),
-            Shape(2**14, 4096, is_main=False),
-        ]
-    size = 2**29
-    return [
-        Shape(size // 4 + 1000, 4),
-        Shape(size // 128, 128),
-        Shape(size // 4096, 4096),
-        Shape(size // 131072, 131072),
-        Shape(16, size // 16),
-        Shape(size // 8192, 4096, "float32", False),
-        Shape(size // 1024, 1023, is_main=False),
-        Shape(size // 50257, 50257, is_main=False),
-    ]
+def problem_of(shape: Shape, device: str) -> Problem:
+    return Problem(shape.rows, shape.columns, getattr(torch, shape.dtype), device)
 
 
 def wait(device: str) -> None:
@@ -73,8 +55,8 @@ def wait(device: str) -> None:
         torch.cuda.synchronize()
 
 
-def seconds_of(call: Callable[[], object], device: str) -> float:
-    """The median of three batches of calls, each of about 20 ms."""
+def seconds_of(call: Callable[[], object], device: str, each: float = 0.02) -> float:
+    """The median of three batches of calls, of about `each` seconds."""
 
     def batch(count: int) -> float:
         wait(device)
@@ -86,9 +68,9 @@ def seconds_of(call: Callable[[], object], device: str) -> float:
 
     call()
     first = batch(1)
-    if first > 0.2:
+    if first > 10 * each:
         return first
-    return statistics.median(batch(int(0.02 / first) + 1) for _ in range(3))
+    return statistics.median(batch(int(each / first) + 1) for _ in range(3))
 
 
 def copy_rate(device: str) -> float:
@@ -103,13 +85,10 @@ def bytes_moved(problem: Problem, name: str) -> int:
     return sum(x.nbytes for x in problem.inputs(name)) + results * problem.x.itemsize
 
 
-def torch_call(problem: Problem, name: str, compiled: bool) -> Callable[[], object]:
+def torch_call(problem: Problem, name: str, function: Function) -> Callable[[], object]:
     """For a gradient, the backward pass alone."""
     forward_name = name.removesuffix("_vjp")
-    function, inputs = FORWARD[forward_name], problem.inputs(forward_name)
-    if compiled:
-        torch.compiler.reset()
-        function = torch.compile(function, dynamic=False)
+    inputs = problem.inputs(forward_name)
     if name == forward_name:
         return lambda: function(*inputs)
     leaves = [x.detach().requires_grad_() for x in inputs]
@@ -117,37 +96,28 @@ def torch_call(problem: Problem, name: str, compiled: bool) -> Callable[[], obje
     return lambda: torch.autograd.grad(y, leaves, problem.dy, retain_graph=True)
 
 
+def compiled(function: Function) -> Function:
+    # With code of its own, it need not be told from other cells' at each call.
+    copy = types.FunctionType(function.__code__.replace(), function.__globals__)
+    result: Function = torch.compile(copy, dynamic=False)
+    return result
+
+
 def configure_compiler() -> None:
     import torch._functorch.config
     import torch._inductor.config
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
     torch._functorch.config.donated_buffer = False
     torch._inductor.config.compile_threads = 1
-    # What was tuned while other processes shared the device must not be kept.
     torch._inductor.config.autotune_local_cache = False
+    tune = CachingAutotuner.benchmark_all_configs
 
+    def tune_alone(*arguments: Any, **keywords: Any) -> Any:
+        with shared.device_lock:
+            return tune(*arguments, **keywords)
 
-def cells_of(options: argparse.Namespace) -> list[tuple[Shape, str]]:
-    shapes = shapes_for(options.device)
-    if not set(options.shapes or ()) <= set(range(len(shapes))):
-        sys.exit(f"--shapes takes indices from 0 to {len(shapes) - 1} here.")
-    chosen = [shapes[index] for index in options.shapes or range(len(shapes))]
-    return [(shape, name) for shape in chosen for name in options.operations]
-
-
-def fill_caches(options: argparse.Namespace) -> None:
-    for shape, name in cells_of(options)[options.worker :: options.workers]:
-        problem = shape.problem(options.device)
-        problem.run(name)
-        torch_call(problem, name, compiled=True)()
-        del problem
-        torch.cuda.empty_cache()
-
-
-def fill_caches_in_parallel(count: int) -> None:
-    command = [sys.executable, *sys.argv, "--worker"]
-    for worker in [subprocess.Popen([*command, str(i)]) for i in range(count)]:
-        worker.wait()
+    CachingAutotuner.benchmark_all_configs = tune_alone  # type: ignore[method-assign]
 
 
 def is_right(problem: Problem, name: str) -> bool:
@@ -158,16 +128,68 @@ def is_right(problem: Problem, name: str) -> bool:
     return False
 
 
-def measure(problem: Problem, name: str, compiled: bool) -> dict[str, Any]:
-    device = problem.device
-    seconds = {"metalloid": seconds_of(lambda: problem.run(name), device)}
-    for peer in ("eager", "compiled") if compiled else ("eager",):
-        try:
-            call = torch_call(problem, name, peer != "eager")
-            seconds[peer] = seconds_of(call, device)
-        except RuntimeError as error:
-            print(f"PyTorch ({peer}) failed at {name}: {error!s:.300}", flush=True)
-    return {"operation": name, "bytes": bytes_moved(problem, name), "seconds": seconds}
+def prepare(cell: Cell, options: argparse.Namespace) -> dict[str, Function] | None:
+    """PyTorch's functions for the cell, or None if our result is wrong."""
+    shape, name = cell
+    problem = problem_of(shape, options.device)
+    with shared.device_lock:
+        problem.inputs(name)
+        wait(options.device)
+    problem.run(name)
+    with shared.device_lock:
+        if not is_right(problem, name):
+            return None
+        torch.cuda.empty_cache()
+    peers = {"eager": FORWARD[name.removesuffix("_vjp")]}
+    if not options.eager_only:
+        peers["compiled"] = compiled(peers["eager"])
+        torch_call(problem, name, peers["compiled"])()
+    return peers
+
+
+def measure(cell: Cell, peers: dict[str, Function], device: str) -> dict[str, Any]:
+    shape, name = cell
+    problem = problem_of(shape, device)
+    each = 0.02 if device == "cpu" else 0.006
+    seconds = {"metalloid": seconds_of(lambda: problem.run(name), device, each)}
+    for peer, function in peers.items():
+        seconds[peer] = seconds_of(torch_call(problem, name, function), device, each)
+    size = bytes_moved(problem, name)
+    return vars(shape) | {"operation": name, "bytes": size, "seconds": seconds}
+
+
+def join_workers(device_lock: Any, barrier: Any) -> None:
+    shared.device_lock, shared.barrier = device_lock, barrier
+
+
+def work(cells: list[Cell], options: argparse.Namespace) -> dict[Cell, dict[str, Any]]:
+    ready = {}
+    try:
+        if not options.eager_only:
+            configure_compiler()
+        for cell in cells:
+            ready[cell] = prepare(cell, options)
+            torch.cuda.empty_cache()
+    finally:
+        shared.barrier.wait()
+    with shared.device_lock:
+        results = {
+            cell: measure(cell, peers, options.device)
+            for cell, peers in ready.items()
+            if peers is not None
+        }
+        torch.cuda.empty_cache()
+    return results
+
+
+def cells_of(options: argparse.Namespace) -> list[Cell]:
+    shapes = fixed_shapes(options.device)
+    if options.device != "cpu":
+        shapes += model_shapes(options.seed)
+    if not set(options.shapes or ()) <= set(range(len(shapes))):
+        sys.exit(f"--shapes takes indices from 0 to {len(shapes) - 1} here.")
+    chosen = [shapes[index] for index in options.shapes or range(len(shapes))]
+    return [(shape, name) for shape in chosen for name in options.operations]
 
 
 def parse_options() -> argparse.Namespace:
@@ -180,45 +202,36 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--eager-only", action="store_true", help="no torch.compile")
     parser.add_argument("--results", type=Path, help="a JSON file to write")
+    parser.add_argument("--seed", type=int, default=0, help="for the models' shapes")
     parser.add_argument(
         "--workers",
         type=int,
-        default=min(os.cpu_count() or 1, 12),
-        help="processes that compile first; each takes up to 6 GB of the device",
+        default=min(os.cpu_count() or 1, 13),
+        help="processes on a GPU; each takes up to 6 GB of it",
     )
-    parser.add_argument("--worker", type=int, help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
 def main() -> None:
     options = parse_options()
-    if not options.eager_only:
-        if options.worker is None:
-            fill_caches_in_parallel(options.workers)
-        configure_compiler()
-    if options.worker is not None:
-        fill_caches(options)
-        return
-    cells: list[dict[str, Any]] = []
+    cells = cells_of(options)
+    count = 1 if options.device == "cpu" else min(options.workers, len(cells))
+    context = multiprocessing.get_context("spawn")
+    common = context.RLock(), context.Barrier(count)
+    with ProcessPoolExecutor(count, context, join_workers, common) as pool:
+        shares = [pool.submit(work, cells[i::count], options) for i in range(count)]
+        timed = {cell: row for share in shares for cell, row in share.result().items()}
+        rate = max(copy_rate(options.device) for _ in range(3))
     results = {
         "hardware": ml.Device(options.device).description,
         "torch": torch.__version__,
-        "copy_bytes_per_second": max(copy_rate(options.device) for _ in range(3)),
-        "cells": cells,
+        "copy_bytes_per_second": rate,
+        "cells": [timed[cell] for cell in cells if cell in timed],
     }
-    problems: dict[Shape, Problem] = {}
-    for shape, name in cells_of(options):
-        if shape not in problems:
-            problems = {shape: shape.problem(options.device)}
-        if not is_right(problems[shape], name):
-            continue
-        cells.append(
-            vars(shape) | measure(problems[shape], name, not options.eager_only)
-        )
-        if options.results:
-            options.results.write_text(json.dumps(results) + "\n")
+    if options.results:
+        options.results.write_text(json.dumps(results) + "\n")
     print(report(results))
-    if len(cells) != len(cells_of(options)):
+    if len(timed) != len(cells):
         sys.exit("Wrong results were not timed.")
 
 

@@ -12,6 +12,9 @@ from typing import Any
 Results = dict[str, Any]
 Cell = dict[str, Any]
 
+LEAST_SPEEDUP = 0.95
+FAMILIES = {"fixed": "The fixed shapes", "models": "The models' shapes"}
+
 SERIES = {
     "metalloid": ("Metalloid", "#1b6ac9"),
     "compiled": ("torch.compile", "#e8a33d"),
@@ -50,26 +53,31 @@ def table(results: Results) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in rows]
 
 
-def summary(title: str, cells: list[Cell], peers: tuple[str, ...]) -> list[str]:
-    def speedup(cell: Cell) -> float:
-        seconds = cell["seconds"]
-        best = min(seconds[peer] for peer in peers if peer in seconds)
-        return float(best / seconds["metalloid"])
+def speedup(cell: Cell) -> float:
+    ours, *peers = cell["seconds"].values()
+    return float(min(peers) / ours)
 
-    if not cells:
-        return []
-    worst = min(cells, key=speedup)
-    return [
-        f"- {title}: geometric mean "
-        f"{statistics.geometric_mean(map(speedup, cells)):.2f}x, least "
-        f"{speedup(worst):.2f}x ({worst['operation']}, {shape_name(worst)})"
+
+def name_of(cell: Cell) -> str:
+    return f"{cell['operation']}, {shape_name(cell)}"
+
+
+def summary(title: str, cells: list[Cell]) -> str:
+    forward = [cell for cell in cells if not cell["operation"].endswith("_vjp")]
+    means = [
+        f"{statistics.geometric_mean(map(speedup, some)):.2f}x{words}"
+        for some, words in [(cells, ""), (forward, " without the gradients")]
+        if some
     ]
+    worst = min(cells, key=speedup)
+    return (
+        f"- {title}, over PyTorch's best: geometric mean {', and '.join(means)}; "
+        f"least {speedup(worst):.2f}x ({name_of(worst)})"
+    )
 
 
 def report(results: Results) -> str:
-    main = [cell for cell in results["cells"] if cell["is_main"]]
-    gradients = [cell for cell in main if cell["operation"].endswith("_vjp")]
-    forward = [cell for cell in main if cell not in gradients]
+    families = grouped(results["cells"], lambda cell: FAMILIES[cell["family"]])
     return "\n".join(
         [
             f"{results['hardware']}, PyTorch {results['torch']}. Per cent of the copy "
@@ -77,8 +85,12 @@ def report(results: Results) -> str:
             "Metalloid / eager / compiled.\n",
             *table(results),
             "",
-            *summary("Forward, over PyTorch's best", forward, ("eager", "compiled")),
-            *summary("Gradients, over eager", gradients, ("eager",)),
+            *(summary(title, cells) for title, cells in families.items()),
+            *(
+                f"- Under {LEAST_SPEEDUP}x: {name_of(cell)}, at {speedup(cell):.2f}x"
+                for cell in results["cells"]
+                if speedup(cell) < LEAST_SPEEDUP
+            ),
         ]
     )
 
@@ -86,9 +98,9 @@ def report(results: Results) -> str:
 def draw(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    main = [cell for cell in results["cells"] if cell["is_main"]]
-    operations = grouped(main, lambda cell: cell["operation"])
-    figure = Figure(figsize=(10, 5), layout="constrained")
+    fixed = [cell for cell in results["cells"] if cell["family"] == "fixed"]
+    operations = grouped(fixed, lambda cell: cell["operation"])
+    figure = Figure(figsize=(10, 7), layout="constrained")
     panels = figure.subplots(2, 4, sharex=True, sharey=True)
     for panel, (name, cells) in zip(panels.flat, operations.items(), strict=False):
         for index, (who, (label, colour)) in enumerate(SERIES.items()):
@@ -100,7 +112,7 @@ def draw(results: Results, path: Path) -> None:
         panel.set_ylim(len(cells) - 0.5, -0.5)
         panel.axvline(100, color="black", linewidth=0.6, linestyle=":")
         panel.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(f"Per cent of the copy rate, bfloat16, {results['hardware']}")
+    figure.suptitle(f"Per cent of the copy rate, {results['hardware']}")
     handles, labels = panels[0, 0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path, dpi=90)

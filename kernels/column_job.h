@@ -19,4 +19,8 @@ struct ColumnJob {
   // The elements in the step after the whole ones.
   ulong tail;
   ulong is_last_level;
+  // The results that this level makes. Of the last level's, those from `split`
+  // on go to a second array.
+  ulong results;
+  ulong split;
 };

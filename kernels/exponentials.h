@@ -50,6 +50,10 @@ struct Softmax : LogSumExp {
     const float sum = whole.sums.y;
     return {whole.sums.x, isinf(sum) ? NAN : fast::divide(1.0f, sum), row};
   }
+  static Factors for_lane(Factors factors, float4 own) {
+    return {own.x, factors.inverse * fast::exp(own.x - factors.peak),
+            factors.row};
+  }
   static float apply(Factors factors, Element element) {
     return fast::exp(element.x - factors.peak) * factors.inverse;
   }

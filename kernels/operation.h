@@ -69,6 +69,13 @@ struct Operation {
     return a;
   }
 
+  // Factors that give the same results for the elements that made `own`, and
+  // let a compiler use the work of their `add` again.
+  template <typename Factors>
+  static Factors for_lane(Factors factors, float4 /*own*/) {
+    return factors;
+  }
+
   // If the sums cannot be trusted, gives a better frame to take them again in.
   static bool reframe(thread Statistic&, float /*eps*/) { return false; }
 };

@@ -22,6 +22,8 @@ struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
 
   float get(int index) const thread { return float(elements[index]); }
 
+  void disguise(uint /*zero*/) thread {}
+
   void set(thread const float* values) thread {
     UNROLLED for (int i = 0; i < N; ++i) { elements[i] = T(values[i]); }
   }
@@ -34,6 +36,12 @@ struct alignas(2 * N) Pack<T, N, true> {
 
   float get(int index) const thread {
     return unpacked(T(), words[index / 2], index % 2);
+  }
+
+  // Keeps a compiler from holding the floats of an earlier get(), which take
+  // twice the registers. It must not know that `zero` is 0.
+  void disguise(uint zero) thread {
+    UNROLLED for (int i = 0; i < N / 2; ++i) { words[i] += zero; }
   }
 
   void set(thread const float* values) thread {

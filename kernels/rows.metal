@@ -7,14 +7,12 @@
 #include "tile.h"
 
 #if STAGE_WHOLE
-inline Statistic measure_tile(thread const Tile& tile, thread Team& team,
-                              Buffers buffers, ulong row_start, Window window,
-                              constant RowJob& job) {
-  const float shift = Op::is_centred && LANES == 1 ? tile.x[0].get(0) : 0.0f;
-  Statistic whole = {float4(0.0f), Frame{shift, 1.0f}, float(job.columns),
+// `own` is this lane's sums, in the first frame.
+inline Statistic measure_row(float4 own, Frame frame, thread Team& team,
+                             Buffers buffers, ulong row_start, Window window,
+                             constant RowJob& job) {
+  Statistic whole = {merge_team<Op>(team, own), frame, float(job.columns),
                      0.0f};
-  whole.sums =
-      merge_team<Op>(team, sums_of(tile, buffers, window, whole.frame));
   if constexpr (Op::has_frames) {
     int round = 0;
     NOT_UNROLLED while (round++ < max_reframings &&
@@ -28,14 +26,14 @@ inline Statistic measure_tile(thread const Tile& tile, thread Team& team,
 #endif
 
 #if STAGE_WHOLE || STAGE_APPLY
-// A lane's way down its team's rows, which are BAND apart. It loads ROWS rows
-// ahead of the one that it works on.
+// A lane's way down its team's rows, which are `band` apart. It loads ROWS
+// rows ahead of the one that it works on.
 struct Descent {
   Buffers buffers;
-  device const Statistic* measured;
   Window window;
   ulong columns;
   ulong first_row;
+  uint band;
   uint row_count;
   Tile tiles[ROWS];
   long labels[ROWS];
@@ -45,31 +43,62 @@ struct Descent {
 };
 
 inline void load_row(thread Descent& way, uint slot, uint step) {
-  const ulong row = way.first_row + ulong(step) * BAND;
+  const ulong row = way.first_row + ulong(step) * way.band;
   load_tile(way.tiles[slot], way.buffers, row * way.columns, way.window);
   way.labels[slot] = load_label(way.buffers, row);
+}
+
+// A large team waits long for its last load, and loads nothing meanwhile. So
+// each of its groups asks for a share of a row that will be wanted soon.
+inline void prefetch_beyond(ulong row, Buffers buffers, thread const Team& team,
+                            constant RowJob& job) {
+#if PREFETCHES
+  row += job.prefetch_distance;
+  if (team.lane % GROUP_SIZE == 0 && row < job.rows) {
+    const uint count = uint(job.columns) / (CLUSTER_SIZE * PACK) * PACK;
+    const ulong first =
+        pack_start(row * job.columns + team.lane / GROUP_SIZE * count);
+    __msl_cluster_prefetch(buffers.x + first, count * sizeof(ELEMENT));
+    if (HAS_GRADIENT) {
+      __msl_cluster_prefetch(buffers.gradient + first, count * sizeof(ELEMENT));
+    }
+  }
+#endif
 }
 
 // Works on the row in each slot from `slot` on. `done` rows came before slot 0.
 template <uint slot>
 inline void process_slots(thread Descent& way, thread Team& team, uint done,
                           constant RowJob& job) {
-  const ulong row = way.first_row + ulong(done + slot) * BAND;
-  const Tile tile = way.tiles[slot];
+  const ulong row = way.first_row + ulong(done + slot) * way.band;
+  Tile tile = way.tiles[slot];
   const long label = way.labels[slot];
-  if (COLUMN_SUMS > 0 && done + slot + ROWS < way.row_count) {
+  if (DESCENDS && done + slot + ROWS < way.row_count) {
     load_row(way, slot, done + slot + ROWS);
+    prefetch_beyond(row, way.buffers, team, job);
   }
 #if STAGE_WHOLE
-  const Statistic whole =
-      measure_tile(tile, team, way.buffers, row * way.columns, way.window, job);
+  const Frame frame = {Op::is_centred && LANES == 1 ? tile.x[0].get(0) : 0.0f,
+                       1.0f};
+  const float4 own = sums_of(tile, way.buffers, way.window, frame, job.zero);
+  if (!DESCENDS && slot == 0) {
+    gather_team();
+  }
+  const Statistic whole = measure_row(own, frame, team, way.buffers,
+                                      row * way.columns, way.window, job);
 #else
-  const Statistic whole = way.measured[row];
+  const Statistic whole = way.buffers.measured[row];
 #endif
 #if WRITES_ELEMENTS
-  apply_to_tile(Op::finish(whole, inputs_of(row, label, way.buffers, job)),
-                tile, way.buffers, row * way.columns, way.window, label,
-                way.sums);
+  Op::Factors factors =
+      Op::finish(whole, inputs_of(row, label, way.buffers, job));
+#if STAGE_WHOLE && KEEPS_WORDS
+  disguise(tile, job.zero);
+#elif STAGE_WHOLE && LANES > 1
+  factors = Op::for_lane(factors, own);
+#endif
+  apply_to_tile(factors, tile, way.buffers, row * way.columns, way.window,
+                label, way.sums);
 #else
   if (team.lane == 0) {
     store_result(whole.sums, row, label, way.buffers, job);
@@ -82,12 +111,14 @@ inline void process_slots(thread Descent& way, thread Team& team, uint done,
   }
 }
 
-// BAND neighbouring teams start on neighbouring rows.
+// The teams of a band start on neighbouring rows.
 ROW_KERNEL(process_tiles) {
-  DECLARE_TEAM(team, position);
-  const ulong index = TEAM_INDEX;
+  DECLARE_BUFFERS;
+  DECLARE_TEAM(team);
+  const ulong index = team.index;
   const ulong team_count = STAGE_WHOLE ? job.teams : job.teams * job.parts;
-#if GROUP_SIZE > LANES
+#if GROUP_SIZE != LANES
+  // No cluster is surplus, but the branch keeps its opening ahead of the loads.
   if (index >= team_count) {
     return;
   }
@@ -97,31 +128,47 @@ ROW_KERNEL(process_tiles) {
       STAGE_WHOLE ? Place{index, 0} : place_of(team_count - 1 - index, job);
   const ulong columns =
       IS_FULL && STAGE_WHOLE ? PACKS * pack_step : job.columns;
-  const ulong most_rows = COLUMN_SUMS > 0 ? job.rows_per_team : ROWS;
+  const ulong most_rows = DESCENDS ? job.rows_per_team : ROWS;
+  const uint band = DESCENDS ? job.band : BAND;
   const ulong first_row =
-      place.team / BAND * (BAND * most_rows) + place.team % BAND;
+      place.team / band * (band * most_rows) + place.team % band;
   Descent way = {
-      BUFFERS,
-      measured,
+      buffers,
       window_of(first_row, columns, place.part, team.lane),
       columns,
       first_row,
-      uint(min((job.rows - first_row + (BAND - 1)) / BAND, most_rows))};
+      band,
+      uint(min((job.rows - first_row + (band - 1)) / band, most_rows))};
   UNROLLED for (uint slot = 0; slot < ROWS; ++slot) {
     if (slot == 0 || slot < way.row_count) {
       load_row(way, slot, slot);
     }
   }
-#if COLUMN_SUMS == 0
-  process_slots<0>(way, team, 0, job);
-#else
+  if (!DESCENDS) {
+    prefetch_beyond(first_row, buffers, team, job);
+  }
+#if STAGES_WEIGHTS
+  if (HAS_WEIGHT) {
+    stage_weights(buffers.weight, way.window, buffers.staged);
+  }
+  if (HAS_BIAS) {
+    stage_weights(buffers.bias, way.window,
+                  buffers.staged + (HAS_WEIGHT ? PACKS * GROUP_SIZE : 0));
+  }
+#endif
+#if DESCENDS
+  gather_team();
   for (uint done = 0; done < way.row_count; done += ROWS) {
     process_slots<0>(way, team, done, job);
   }
+#else
+  process_slots<0>(way, team, 0, job);
+#endif
+#if SUMS_WEIGHT
   const ulong start = place.team * columns;
   store_column_sums(weight_sums + start, way.window, way.sums.weight);
-  if (COLUMN_SUMS > 1) {
-    store_column_sums(bias_sums + start, way.window, way.sums.bias);
+  if (SUMS_BIAS) {
+    store_column_sums(buffers.bias_sums + start, way.window, way.sums.bias);
   }
 #endif
 }
@@ -151,7 +198,7 @@ inline Statistic measure_part(Place place, thread Team& team, Buffers buffers,
       Tile tile = {};
       window.reach = reach;
       load_tile(tile, buffers, place.team * job.columns, window);
-      sums = Op::merge(sums, sums_of(tile, buffers, window, part.frame));
+      sums = Op::merge(sums, sums_of(tile, buffers, window, part.frame, 0));
       window.column += PACKS * pack_step;
       window.has_edge = false;
       reach -= PACKS * LANES;
@@ -167,15 +214,15 @@ inline Statistic measure_part(Place place, thread Team& team, Buffers buffers,
 #if STAGE_MEASURE
 // A team takes one part of one row.
 ROW_KERNEL(measure_parts) {
-  const Buffers buffers = BUFFERS;
-  DECLARE_TEAM(team, position);
-  if (TEAM_INDEX >= job.teams * job.parts) {
+  DECLARE_BUFFERS;
+  DECLARE_TEAM(team);
+  if (team.index >= job.teams * job.parts) {
     return;
   }
-  const Place place = place_of(TEAM_INDEX, job);
+  const Place place = place_of(team.index, job);
   const Statistic part = measure_part(place, team, buffers, job);
   if (team.lane == 0) {
-    store_part(part, place, parts, buffers, job);
+    store_part(part, place, buffers, job);
   }
 }
 #endif
@@ -183,9 +230,9 @@ ROW_KERNEL(measure_parts) {
 #if STAGE_STREAM
 // A team reads its row, then goes back over it while it is still in the cache.
 ROW_KERNEL(stream_rows) {
-  const Buffers buffers = BUFFERS;
-  DECLARE_TEAM(team, position);
-  const ulong row = TEAM_INDEX;
+  DECLARE_BUFFERS;
+  DECLARE_TEAM(team);
+  const ulong row = team.index;
 #if GROUP_SIZE > LANES
   if (row >= job.rows) {
     return;
@@ -209,7 +256,7 @@ ROW_KERNEL(stream_rows) {
 #if STAGE_MERGE
 // A team merges PACKS * LANES of a row's measured parts into one.
 ROW_KERNEL(merge_parts) {
-  const Buffers buffers = BUFFERS;
+  DECLARE_BUFFERS;
   if (position / LANES >= job.teams * job.parts) {
     return;
   }
@@ -238,7 +285,7 @@ ROW_KERNEL(merge_parts) {
   }
 #endif
   if (lane == 0) {
-    store_part(part, place, parts, buffers, job);
+    store_part(part, place, buffers, job);
   }
 }
 #endif

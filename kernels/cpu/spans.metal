@@ -107,10 +107,10 @@ inline Statistic measure_span(Buffers buffers, ulong row, Span span,
 
 #if STAGE_MEASURE
 ROW_KERNEL(measure_spans) {
-  const Buffers buffers = BUFFERS;
+  DECLARE_BUFFERS;
   const Place place = place_of(position, job);
   store_part(measure_span(buffers, place.team, span_of(place.part, job), job),
-             place, parts, buffers, job);
+             place, buffers, job);
 }
 #else
 inline Element element_at(Buffers buffers, ulong row_start, ulong column,
@@ -123,14 +123,14 @@ inline Element element_at(Buffers buffers, ulong row_start, ulong column,
 
 // A thread takes the same span of `rows_per_team` rows.
 ROW_KERNEL(process_spans) {
-  const Buffers buffers = BUFFERS;
+  DECLARE_BUFFERS;
   const Place place = place_of(position, job);
   const Span span = span_of(place.part, job);
   const ulong sums_start = place.team * job.columns + span.column;
-  for (ulong i = 0; COLUMN_SUMS > 0 && i < span.count; ++i) {
-    weight_sums[sums_start + i] = 0.0f;
-    if (COLUMN_SUMS > 1) {
-      bias_sums[sums_start + i] = 0.0f;
+  for (ulong i = 0; SUMS_WEIGHT && i < span.count; ++i) {
+    buffers.weight_sums[sums_start + i] = 0.0f;
+    if (SUMS_BIAS) {
+      buffers.bias_sums[sums_start + i] = 0.0f;
     }
   }
   const ulong first_row = place.team * job.rows_per_team;
@@ -139,19 +139,20 @@ ROW_KERNEL(process_spans) {
     const long label = load_label(buffers, row);
     const uint label_index =
         uint(min(ulong(label) - span.column, ulong(span.count)));
-    const Op::Factors factors = Op::finish(
-        STAGE_WHOLE ? measure_span(buffers, row, span, job) : measured[row],
-        inputs_of(row, label, buffers, job));
+    const Op::Factors factors =
+        Op::finish(STAGE_WHOLE ? measure_span(buffers, row, span, job)
+                               : buffers.measured[row],
+                   inputs_of(row, label, buffers, job));
     const ulong row_start = row * job.columns;
     for (uint i = 0; i < span.count; ++i) {
       const Element element = element_at(buffers, row_start, span.column + i,
                                          HAS_LABELS && i == label_index);
       out[row_start + span.column + i] = ELEMENT(Op::apply(factors, element));
-#if COLUMN_SUMS > 0
+#if SUMS_WEIGHT
       weight_sums[sums_start + i] +=
           element.gradient * Op::normalized(factors, element.x);
 #endif
-#if COLUMN_SUMS > 1
+#if SUMS_BIAS
       bias_sums[sums_start + i] += element.gradient;
 #endif
     }

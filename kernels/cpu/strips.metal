@@ -28,9 +28,10 @@ inline void add_steps(thread Sums& sums, device const Input* from, long stride,
   }
 }
 
-kernel void reduce_strips(device const Input* x, device float* partials,
-                          device RESULT* out, constant ColumnJob& job,
-                          ulong position [[thread_position_in_grid]]) {
+[[max_total_threads_per_threadgroup(1)]] kernel void reduce_strips(
+    device const Input* x, device float* partials, device RESULT* out,
+    device RESULT* second_out, constant ColumnJob& job,
+    ulong position [[thread_position_in_grid]]) {
   const ulong strips = (job.width + (PACK - 1)) / PACK;
   const ulong column = position % strips * PACK;
   const ulong band = position / strips % job.bands;
@@ -56,8 +57,10 @@ kernel void reduce_strips(device const Input* x, device float* partials,
 
   const ulong start = position / strips * job.width + column;
   if (job.is_last_level != 0) {
+    device RESULT* to =
+        start < job.split ? out + start : second_out + (start - job.split);
     for (long i = 0; i < count; ++i) {
-      out[start + i] = RESULT(Op::result(sums.get(i)));
+      to[i] = RESULT(Op::result(sums.get(i)));
     }
   } else {
     for (long i = 0; i < count; ++i) {

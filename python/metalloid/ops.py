@@ -49,6 +49,11 @@ def _run(name: str, inputs: dict[str, Any], settings: dict[str, Any]) -> Any:
     return _results(name, inputs, {"out": settings.pop("out", None)}, settings)[0]
 
 
+def _run_quickly(options: "Options", *call: Any) -> Any:
+    """None unless this is the commonest kind of call, whose cost is the host's."""
+    return None if options or is_compiling() else _core.run_on_tensors(*call)
+
+
 def _run_gradient(
     name: str, inputs: dict[str, Any], settings: dict[str, Any], *more: str
 ) -> Any:
@@ -88,11 +93,15 @@ def _along(name: str, axis: int | None) -> dict[str, Any]:
 
 def softmax(x: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
     """exp(x) over its sum along the axis."""
+    if (y := _run_quickly(options, "softmax", axis, x)) is not None:
+        return y
     return _run("softmax", {"x": x}, {**_along("softmax", axis), **options})
 
 
 def logsumexp(x: Any, axis: int = -1, **options: "Unpack[Options]") -> Any:
     """log(sum(exp(x))) along the axis, which is dropped."""
+    if (y := _run_quickly(options, "logsumexp", axis, x)) is not None:
+        return y
     return _run("logsumexp", {"x": x}, {**_along("logsumexp", axis), **options})
 
 
@@ -100,6 +109,8 @@ def rms_norm(
     x: Any, weight: Any = None, eps: float = 1e-5, **options: "Unpack[Options]"
 ) -> Any:
     """x / sqrt(mean(x * x) + eps) * weight, along the last axis."""
+    if (y := _run_quickly(options, "rms_norm", eps, x, weight)) is not None:
+        return y
     return _run("rms_norm", {"x": x, **_given(weight=weight)}, {"eps": eps, **options})
 
 
@@ -111,6 +122,8 @@ def layer_norm(
     **options: "Unpack[Options]",
 ) -> Any:
     """(x - mean) / sqrt(variance + eps) * weight + bias, along the last axis."""
+    if (y := _run_quickly(options, "layer_norm", eps, x, weight, bias)) is not None:
+        return y
     inputs = {"x": x, **_given(weight=weight, bias=bias)}
     return _run("layer_norm", inputs, {"eps": eps, **options})
 
@@ -128,27 +141,38 @@ def cross_entropy(
     A label out of range is an ArgumentError, so the call waits for the device.
     With `check_labels=False` it does not wait, and such a row's loss is NaN.
     """
+    call = "cross_entropy", ignore_index, logits, targets
+    if check_labels is True and (y := _run_quickly(options, *call)) is not None:
+        return y
     settings = {"ignore_index": ignore_index, "check_labels": check_labels, **options}
     return _run("cross_entropy", {"logits": logits, "targets": targets}, settings)
 
 
 def sum(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
     """The sum along the axis, or of all elements."""
+    if (y := _run_quickly(options, "sum", axis, x)) is not None:
+        return y
     return _run("sum", {"x": x}, {"axis": axis, **options})
 
 
 def prod(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
     """The product along the axis, or of all elements."""
+    if (y := _run_quickly(options, "prod", axis, x)) is not None:
+        return y
     return _run("prod", {"x": x}, {"axis": axis, **options})
 
 
 def max(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
     """The greatest along the axis, or of all elements; NaN if there is one."""
+    if (y := _run_quickly(options, "max", axis, x)) is not None:
+        return y
     return _run("max", {"x": x}, {"axis": axis, **options})
 
 
 def min(x: Any, axis: int | None = None, **options: "Unpack[Options]") -> Any:
     """The least along the axis, or of all elements; NaN if there is one."""
+    if (y := _run_quickly(options, "min", axis, x)) is not None:
+        return y
     return _run("min", {"x": x}, {"axis": axis, **options})
 
 

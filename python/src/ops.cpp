@@ -1,12 +1,15 @@
-// The one entry point behind metalloid.ops.
+// The entry points behind metalloid.ops.
 #include "metalloid/ops.h"
 
 #include <nanobind/stl/string_view.h>
 
+#include <array>
+#include <functional>
 #include <map>
 
 #include "linalg.h"
 #include "placement.h"
+#include "recording.h"
 #include "settings.h"
 
 namespace metalloid::python {
@@ -116,6 +119,76 @@ void read_settings(std::string_view name, const nb::dict& settings,
   }
 }
 
+/// Gives the results that it had to allocate.
+std::vector<Result> run_placed(Placement& placement, ops::Options& options,
+                               const std::function<void()>& work) {
+  std::vector<Result> made;
+  options.stream = placement.stream();
+  options.allocate = [&](const Shape& shape, DType dtype) {
+    const nb::gil_scoped_acquire gil;
+    return made.emplace_back(placement.allocate(shape, dtype)).array;
+  };
+  placement.run(work);
+  return made;
+}
+
+/// False unless it is a plain number of the kind that the operation takes.
+bool read_setting(std::string_view name, nb::handle value, Request& request) {
+  if (name.ends_with("_norm")) {
+    return nb::try_cast(value, request.eps, false);
+  }
+  if (value.is_none()) {
+    return name != "softmax" && name != "logsumexp";
+  }
+  return name == "cross_entropy"
+             ? nb::try_cast(value, request.ignore_index.emplace(), false)
+             : nb::try_cast(value, request.axis.emplace(), false);
+}
+
+/// The short way for a call with no options, on tensors that PyTorch need not
+/// record. Any other gives None, and is left to run_operation().
+nb::object run_on_tensors(std::string_view name, nb::handle setting,
+                          const nb::args& tensors) {
+  using Names = std::array<std::string_view, 3>;
+  const bool is_loss = name == "cross_entropy";
+  const Names keys =
+      is_loss ? Names{"logits", "targets"} : Names{"x", "weight", "bias"};
+  Recorders recorders;
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    const nb::handle tensor = tensors[index];
+    if (tensor.is_none() ? index == 0 || is_loss
+                         : kind_of(tensor).framework != Framework::torch) {
+      return nb::none();
+    }
+    recorders.see(tensor);
+  }
+  Request request;
+  if (recorders.chosen().is_valid() || !read_setting(name, setting, request)) {
+    return nb::none();
+  }
+  std::vector<ImportedArray> imported;
+  imported.reserve(tensors.size() + 1);
+  Names names;
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    if (const nb::handle tensor = tensors[index]; !tensor.is_none()) {
+      names.at(imported.size()) = keys.at(index);
+      imported.push_back(require_array(tensor, {name, keys.at(index)}));
+    }
+  }
+  const size_t count = imported.size();
+  // Only host arrays need the device that the environment names.
+  static const Device& unused = *new Device(Device::open("cpu"));
+  const bool is_on_host = imported.at(0).gpu == ImportedArray::host;
+  Placement placement(std::move(imported),
+                      is_on_host ? device_from(nb::none()) : unused);
+  for (size_t index = 0; index < count; ++index) {
+    request.arrays.emplace(names[index], placement.bind(index, false));
+  }
+  return run_placed(placement, request.options, [&] { run(name, request); })
+      .at(0)
+      .object;
+}
+
 /// `inputs` and `outputs` are by name; an output of None is allocated.
 nb::list run_operation(std::string_view name, const nb::dict& inputs,
                        const nb::dict& outputs, const nb::dict& settings) {
@@ -145,16 +218,10 @@ nb::list run_operation(std::string_view name, const nb::dict& inputs,
                            placement.bind(index, index >= inputs.size()));
   }
   placement.announce_writes();
-  std::vector<Result> made;
   request.options.out = request.find("out");
   request.options.dweight_out = request.find("dweight");
   request.options.dbias_out = request.find("dbias");
-  request.options.stream = placement.stream();
-  request.options.allocate = [&](const Shape& shape, DType dtype) {
-    const nb::gil_scoped_acquire gil;
-    return made.emplace_back(placement.allocate(shape, dtype)).array;
-  };
-  placement.run([&] {
+  std::vector<Result> made = run_placed(placement, request.options, [&] {
     matrix_operation ? matrix_operation(request.arrays, request.options)
                      : run(name, request);
   });
@@ -172,6 +239,8 @@ nb::list run_operation(std::string_view name, const nb::dict& inputs,
 
 void bind_operations(nb::module_& module) {
   module.def("run_operation", run_operation);
+  module.def("run_on_tensors", run_on_tensors, nb::arg(), nb::arg().none(),
+             nb::arg("tensors"));
 }
 
 }  // namespace metalloid::python

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "metalloid/detail/native.h"
 #include "metalloid/error.h"
 
 namespace metalloid::ops {
@@ -54,7 +55,7 @@ Call::Call(std::string_view name, std::string_view first_name,
            const Array& first, const Options& options)
     : name_(name),
       first_name_(first_name),
-      first_shape_(first.shape()),
+      first_(first),
       options_(options),
       device_(first.device()),
       stream_(options.stream ? *options.stream : device_.default_stream()),
@@ -73,14 +74,24 @@ Call::Call(std::string_view name, std::string_view first_name,
         "The stream is on {}, but {} is on {}. Use a stream of that device.",
         stream_.device().name(), first_name, device_.name())));
   }
-  check_tuning(*this, tuning_);
+  if (options.tuning) {
+    check_tuning(*this, tuning_);
+  }
   tuning_ = fitted(tuning_, device_.limits());
+  if (checks_every_launch()) {
+    checks_.emplace(CheckOptions{.waive = {"limit"}});
+  }
 }
 
 uint64_t Call::busy_groups() const {
   // Not the CPU's thread count, which would make the bits depend on it.
   return device_.info().target == Target::cpu ? 1
                                               : device_.info().compute_units;
+}
+
+uint64_t Call::max_cluster_size() const {
+  // The checker runs one group at a time.
+  return checks_ ? 1 : detail::max_cluster_size(device_);
 }
 
 Array Call::scratch(Shape shape, DType dtype) const {
@@ -96,11 +107,11 @@ std::string Call::message(const std::string& cause_and_remedy) const {
 }
 
 size_t Call::axis(int given) const {
-  const auto count = static_cast<int>(first_shape_.size());
+  const auto count = static_cast<int>(first_.shape().size());
   if (given < -count || given >= count) {
     throw ArgumentError(message(fmt::format(
         "{} has shape {}, so it has no axis {}. {}", first_name_,
-        to_string(first_shape_), given,
+        to_string(first_.shape()), given,
         count == 0
             ? "Give an array with at least one axis."
             : fmt::format("Give one from {} to {}.", -count, count - 1))));
@@ -122,7 +133,7 @@ void Call::require_shape(std::string_view name, const Array& array,
   if (array.shape() != shape) {
     throw ArgumentError(message(fmt::format(
         "{} has shape {}, but {} has shape {}. Give {} the shape {}.", name,
-        to_string(array.shape()), first_name_, to_string(first_shape_), name,
+        to_string(array.shape()), first_name_, to_string(first_.shape()), name,
         to_string(shape))));
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,9 @@ class Call {
   uint64_t busy_groups() const;
   uint64_t busy_threads() const { return busy_groups() * 1024; }
 
+  /// The most groups that a cluster of a launch may have; 1 if there are none.
+  uint64_t max_cluster_size() const;
+
   Array scratch(Shape shape, DType dtype) const;
 
   /// Stands for a buffer that a kernel does not use.
@@ -54,14 +58,14 @@ class Call {
  private:
   std::string_view name_;
   std::string_view first_name_;
-  Shape first_shape_;
+  Array first_;
   const Options& options_;
   Device device_;
   Stream stream_;
   Tuning tuning_;
 
   /// The kernels have 64-bit built-ins, which no user can do anything about.
-  detail::CheckScope checks_{{.waive = {"limit"}}};
+  std::optional<detail::CheckScope> checks_;
 };
 
 }  // namespace metalloid::ops

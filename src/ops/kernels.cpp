@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "metalloid/detail/once.h"
-
 namespace metalloid {
 
 /// The text of a file of kernels/, built in by metalloid_embed().
@@ -40,20 +38,6 @@ void append_file(std::string_view file, std::set<std::string_view>& seen,
   }
 }
 
-std::string identity_of(const Device& device) {
-  const Limits& limits = device.limits();
-  const Size3& groups = limits.max_groups_per_axis;
-  const Size3& threads = limits.max_threads_per_axis;
-  std::string identity = device.name() + "\n" + limits.origin + "\n";
-  // Every grid here has one axis.
-  for (const uint64_t figure :
-       {groups.x, threads.x, limits.max_group_size,
-        limits.max_threadgroup_memory_bytes, limits.max_buffer_bytes}) {
-    identity.append(reinterpret_cast<const char*>(&figure), sizeof(figure));
-  }
-  return identity;
-}
-
 }  // namespace
 
 Macros& Macros::set(std::string_view name, std::string_view value) {
@@ -67,6 +51,25 @@ Macros& Macros::set(std::string_view name, uint64_t value) {
 
 Macros& Macros::set(std::string_view name, DType dtype) {
   return set(name, msl_name_of(dtype));
+}
+
+std::string identity_of(const Device& device) {
+  const Limits& limits = device.limits();
+  const Size3& groups = limits.max_groups_per_axis;
+  const Size3& threads = limits.max_threads_per_axis;
+  std::string identity;
+  identity.reserve(256);
+  identity.append(device.name())
+      .append("\n")
+      .append(limits.origin)
+      .append("\n");
+  // Every grid here has one axis.
+  for (const uint64_t figure :
+       {groups.x, threads.x, limits.max_group_size,
+        limits.max_threadgroup_memory_bytes, limits.max_buffer_bytes}) {
+    identity.append(reinterpret_cast<const char*>(&figure), sizeof(figure));
+  }
+  return identity;
 }
 
 Kernel kernel_for(const Device& device, std::string_view file,

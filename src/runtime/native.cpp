@@ -10,6 +10,18 @@ namespace metalloid::detail {
 
 namespace cuda = backend::cuda;
 
+namespace {
+
+/// A GPU has one primary context, so this is the back end's too.
+const cuda::Context& context_of(const Device& device) {
+  static auto& contexts = *new OnceMap<int, cuda::Context>;
+  const int index = device.info().index;
+  return contexts.get(
+      index, [&] { return cuda::Context(cuda::Driver::system(), index); });
+}
+
+}  // namespace
+
 void* find_native_function(const Device& device, const std::string& library,
                            const char* name) {
   static auto& loaded = *new OnceMap<std::string, SharedLibrary>;
@@ -30,13 +42,27 @@ void with_native_context(const Device& device,
     work();
     return;
   }
-  // A GPU has one primary context, so this is the back end's too.
-  static auto& contexts = *new OnceMap<int, cuda::Context>;
-  const int index = device.info().index;
   // A library allocates and loads code when first used, even in a capture.
-  const cuda::Context::SetupScope scope(contexts.get(
-      index, [&] { return cuda::Context(cuda::Driver::system(), index); }));
+  const cuda::Context::SetupScope scope(context_of(device));
   work();
+}
+
+uint32_t max_cluster_size(const Device& device) {
+  if (device.info().target != Target::cuda) {
+    return 1;
+  }
+  static auto& sizes = *new OnceMap<int, uint32_t>;
+  return sizes.get(device.info().index, [&] {
+    // The first whose PTX can store to another group without waiting.
+    constexpr int oldest_driver_version = 12010;
+    const cuda::Context& context = context_of(device);
+    int version = 0;
+    context.driver().check(context.driver().version(&version), "open");
+    return version >= oldest_driver_version &&
+                   context.attribute(cuda::DeviceAttribute::has_clusters) != 0
+               ? 8U
+               : 1U;
+  });
 }
 
 }  // namespace metalloid::detail

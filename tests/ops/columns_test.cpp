@@ -60,6 +60,19 @@ TEST_P(Columns, SumsOfEveryShapeInSlices) {
       sums_are_right(random_array(lowered, {32, 4104}, DType::bfloat16), 0));
 }
 
+TEST_P(Columns, SumsThatThreadsShare) {
+  // A GPU's strategies: one level, bands, and folded rows with a tail.
+  ops::Options options = poisoning(device());
+  options.tuning = ops::Tuning{.rows_per_sum = 32};
+  for (const Shape& shape : {Shape{2, 77, 40}, Shape{1, 700, 37},
+                             Shape{1, 20011, 24}, Shape{2, 30001, 3}}) {
+    const Array x = random_array(device(), shape, DType::float32);
+    EXPECT_TRUE(agrees(ops::sum(x, 1, options),
+                       along(x, 1, reference::sum, size_of_sum)))
+        << to_string(shape);
+  }
+}
+
 TEST_P(Columns, SumsOfViews) {
   const Array x = random_array(device(), {720}, DType::float32);
   const Array permuted = x.view({5, 2, 6, 4, 3}, {6, 360, 1, 30, 120});

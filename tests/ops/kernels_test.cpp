@@ -21,12 +21,17 @@ CompileOptions options_with(Macros macros) {
                  {"ROWS", "1"},
                  {"BAND", "8"},
                  {"GROUP_SIZE", "128"},
+                 {"THREAD_ROOM", "1024"},
+                 {"SHARERS", "16"},
+                 {"TEAMS", "16"},
                  {"STEPS_AT_ONCE", "8"},
                  {"WRITES_ELEMENTS", "1"},
                  {"PEELED", "1"}});
   for (const char* flag :
        {"HAS_GRADIENT", "HAS_ROW_GRADIENT", "HAS_WEIGHT", "HAS_BIAS",
-        "HAS_LABELS", "IS_FULL", "COLUMN_SUMS", "STAGE_WHOLE"}) {
+        "HAS_LABELS", "HAS_MEASURED", "LEAVES_PARTS", "SUMS_WEIGHT",
+        "SUMS_BIAS", "REPORTS_LABELS", "IS_FULL", "WHOLE_PACKS", "DESCENDS",
+        "STAGES_WEIGHTS", "KEEPS_WORDS", "PREFETCHES", "STAGE_WHOLE"}) {
     macros.emplace(flag, "0");
   }
   return {.include_dirs = {"kernels"}, .defines = std::move(macros)};
@@ -42,7 +47,11 @@ TEST_P(Kernels, SlowEachCompilesOnItsOwn) {
         {"STAGE_WHOLE", "1"},
         {"HAS_GRADIENT", "1"},
         {"HAS_WEIGHT", "1"},
-        {"COLUMN_SUMS", "2"},
+        {"SUMS_WEIGHT", "1"},
+        {"SUMS_BIAS", "1"},
+        {"DESCENDS", "1"},
+        {"STAGES_WEIGHTS", "1"},
+        {"KEEPS_WORDS", "1"},
         {"LANES", "128"}}},
       {rows,
        {{"OPERATION", "LogSumExpGradient"},
@@ -54,7 +63,11 @@ TEST_P(Kernels, SlowEachCompilesOnItsOwn) {
         {"STAGE_MEASURE", "1"},
         {"WRITES_ELEMENTS", "0"},
         {"ELEMENT", "half"}}},
-      {rows, {{"OPERATION", "LayerNorm"}, {"STAGE_MERGE", "1"}}},
+      {rows,
+       {{"OPERATION", "LayerNorm"},
+        {"STAGE_MERGE", "1"},
+        {"HAS_MEASURED", "1"},
+        {"LEAVES_PARTS", "1"}}},
       {columns, {{"OPERATION", "Maximum"}, {"IS_FIRST_LEVEL", "1"}}}};
   for (const auto& [text, macros] : cases) {
     will_compile(text, options_with(macros));

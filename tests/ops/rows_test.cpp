@@ -15,8 +15,8 @@ METALLOID_ON_EVERY_DEVICE(Rows);
 /// A GPU's strategies, which the CPU can run too.
 const ops::Tuning gpu = ops::Tuning::for_target(Target::cuda);
 
-/// The same in small: float32 rows of up to 512 are held, and those of over
-/// 1,024 are cut into parts. A gradient's limits are half of these.
+/// The same in small: float32 rows of up to 1,024 are held, by a cluster eight
+/// times that, and others are cut into parts. A gradient's limits are half.
 constexpr ops::Tuning small = {
     .max_lanes = 64, .group_size = 64, .packs = 2, .tiles_per_part = 2};
 
@@ -126,18 +126,43 @@ TEST_P(Rows, WalkedRowsAroundEveryChangeOfStrategy) {
 }
 
 TEST_P(Rows, StreamedRows) {
-  // A GPU streams only if each multiprocessor gets a row.
+  // A GPU streams only if each multiprocessor gets a row, and makes no clusters
+  // of a launch that may be sliced.
+  const Device lowered = device({.max_threads_per_axis = 4096});
+  ops::Tuning streaming = small;
+  streaming.tiles_per_part = 4;
   EXPECT_TRUE(is_right(RowOp::cross_entropy_vjp,
-                       Problem::random(300, 1001, DType::float32), device(),
-                       small));
-  for (const uint64_t width : {1001, 1024}) {
+                       Problem::random(300, 2001, DType::float32), lowered,
+                       streaming));
+  for (const uint64_t width : {2001, 2048}) {
     const Values some = hard_rows(width, true).x;
     Values many;
     for (int copy = 0; copy < 10; ++copy) {
       many.insert(many.end(), some.begin(), some.end());
     }
     EXPECT_TRUE(is_right(RowOp::layer_norm, {many, width, DType::float32},
-                         device(), small));
+                         lowered, streaming));
+  }
+}
+
+TEST_P(Rows, HardValuesInRowsThatTakeACluster) {
+  // In this tuning, from 2 groups to 8. A device with no clusters streams them.
+  for (const uint64_t width : {1100, 3001, 8192}) {
+    for (const RowOp op : {RowOp::softmax, RowOp::layer_norm}) {
+      EXPECT_TRUE(is_right(op, hard_rows(width, true), device(), small));
+    }
+  }
+  EXPECT_TRUE(
+      is_right(RowOp::layer_norm_vjp, hard_rows(3001, false), device(), small));
+}
+
+TEST_P(Rows, SlowVocabulariesOfRealModels) {
+  for (const uint64_t width : {32000, 50257, 151936, 262144}) {
+    const Problem problem = Problem::random(3, width, DType::bfloat16);
+    for (const RowOp op :
+         {RowOp::softmax, RowOp::cross_entropy_vjp, RowOp::rms_norm_vjp}) {
+      EXPECT_TRUE(is_right(op, problem, device(), own_tuning(device())));
+    }
   }
 }
 
@@ -193,25 +218,41 @@ TEST_P(Rows, SlowMisalignedArraysAndManyParts) {
 }
 
 TEST(Tiling, CoversEveryWidthWithinTheLimits) {
-  for (uint64_t columns = 1; columns < 70000; ++columns) {
+  uint64_t clusters = 0;
+  for (uint64_t columns = 1; columns < 600000; columns += 1 + columns / 9999) {
     const uint64_t bits = hash_of(columns);
     const ops::RowShape shape = {.columns = columns,
                                  .widest_pack = (bits & 1) != 0 ? 4U : 8U,
                                  .aligned_pack = 4U >> ((bits >> 1) % 3),
-                                 .writes_elements = (bits & 64) != 0};
+                                 .writes_elements = (bits & 64) != 0,
+                                 .has_gradient = (bits & 96) == 96,
+                                 .sums_columns = (bits & 112) == 112,
+                                 .weight_bytes = (bits >> 20) % 3 * 4};
     const ops::Tuning tuning = {.max_lanes = 1U << ((bits >> 8) % 11),
                                 .min_lanes = 1};
-    const ops::Tiling tiling = ops::tiling_to_hold(shape, tuning);
+    const ops::Room room = {.cluster_size = (bits & 128) != 0 ? 8U : 1U,
+                            .threadgroup_bytes = 32768};
+    const ops::Tiling tiling =
+        ops::tiling_to_hold(shape, tuning, room)
+            .value_or(ops::tiling_to_apply(shape, tuning, room));
     const uint64_t edges = tiling.is_peeled ? tiling.pack - 1 : 0;
     const uint64_t tile = tiling.lanes * tiling.packs * tiling.pack;
-    ASSERT_TRUE(tiling.tiles * tile + edges >= columns &&
-                (tiling.tiles - 1) * tile < columns &&
-                tiling.lanes <= tuning.max_lanes && tiling.lanes >= 2 * edges &&
-                tiling.pack <= shape.aligned_pack &&
-                (tiling.is_peeled || columns % tiling.pack == 0) &&
-                tiling.group_size % tiling.lanes == 0)
+    const bool is_cluster = tiling.lanes > tiling.group_size;
+    clusters += is_cluster ? 1 : 0;
+    ASSERT_TRUE(
+        tiling.tiles * tile + edges >= columns &&
+        (tiling.tiles - 1) * tile < columns &&
+        tiling.whole_packs * tiling.lanes * tiling.pack + edges <= columns &&
+        tiling.lanes <= tuning.max_lanes * room.cluster_size &&
+        tiling.group_size <= tiling.thread_room && tiling.lanes >= 2 * edges &&
+        tiling.pack <= shape.aligned_pack &&
+        tiling.staged_bytes < room.threadgroup_bytes &&
+        (tiling.is_peeled || columns % tiling.pack == 0) &&
+        (is_cluster ? tiling.tiles == 1 && tiling.lanes % tiling.group_size == 0
+                    : tiling.group_size % tiling.lanes == 0))
         << columns;
   }
+  EXPECT_GT(clusters, 100);
 }
 
 }  // namespace

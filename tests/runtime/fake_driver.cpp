@@ -24,8 +24,7 @@ int device_figure(DeviceAttribute which) {
       {DeviceAttribute::major_version, 9},
       {DeviceAttribute::minor_version, 0},
       {DeviceAttribute::max_shared_bytes_by_opt_in, 232448},
-      {DeviceAttribute::has_memory_pools, 0},
-      {DeviceAttribute::has_clusters, 1}};
+      {DeviceAttribute::has_memory_pools, 0}};
   return figures.at(which);
 }
 

@@ -20,4 +20,8 @@ void* find_native_function(const Device& device, const std::string& library,
 void with_native_context(const Device& device,
                          const std::function<void()>& work);
 
+/// The most groups that a kernel of ours can join by <metalloid_clusters.h>. It
+/// is 1 on a device that has no clusters.
+uint32_t max_cluster_size(const Device& device);
+
 }  // namespace metalloid::detail

@@ -42,8 +42,6 @@ enum class FunctionAttribute : int {  // NOLINT(performance-enum-size)
   max_block_size = 0,
   static_shared_bytes = 1,
   max_dynamic_shared_bytes = 8,
-  cluster_size = 11,
-  allows_large_clusters = 14,
 };
 
 enum class LinkOption : int {  // NOLINT(performance-enum-size)
@@ -126,6 +124,8 @@ static_assert(sizeof(KernelLaunch) == 72 &&
   X(wait_for_stream, cuStreamSynchronize, Handle)                              \
   X(create_event, cuEventCreate, Handle*, unsigned)                            \
   X(destroy_event, cuEventDestroy_v2, Handle)                                  \
+  X(wait_for_event, cuEventSynchronize, Handle)                                \
+  X(allocate_on_host, cuMemHostAlloc, void**, size_t, unsigned)                \
   X(record_event, cuEventRecord, Handle, Handle)                               \
   X(time_between, cuEventElapsedTime, float*, Handle, Handle)                  \
   X(create_graph, cuGraphCreate, Handle*, unsigned)                            \

@@ -53,15 +53,6 @@ LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
                                     msl::cuda_symbol(entry.name).c_str()),
                "load");
 
-  constexpr int max_portable_cluster_size = 8;
-  if (context.attribute(DeviceAttribute::has_clusters) != 0 &&
-      attribute_of(driver, function, FunctionAttribute::cluster_size) >
-          max_portable_cluster_size) {
-    driver.check(driver.set_function_attribute(
-                     function, FunctionAttribute::allows_large_clusters, 1),
-                 "load");
-  }
-
   const int limit =
       attribute_of(driver, function, FunctionAttribute::max_block_size);
   const int static_bytes =

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "metalloid/detail/flag.h"
 #include "metalloid/error.h"
+#include "ops/kernels.h"
 #include "ops/views.h"
 
 namespace metalloid::ops {
@@ -42,6 +44,27 @@ void refuse_first_bad_label(const Call& call, const RowWork& work,
   }
 }
 
+/// The caller then goes on while the rows are worked on, so that the GPU is not
+/// left idle. That costs a launch, and a second reading of the labels.
+bool is_worth_checking_ahead(const Call& call, const Array& logits,
+                             const Array& labels) {
+  constexpr uint64_t few_bytes = 4 << 20;
+  return call.device().info().target == Target::cuda &&
+         labels.size_bytes() <= std::max(few_bytes, logits.size_bytes() / 32);
+}
+
+void check_labels(const Call& call, const RowWork& work, const Array& labels,
+                  const Array& has_bad_label) {
+  const Kernel kernel =
+      kernel_for(call.device(), "check_labels.metal", "check_labels",
+                 Macros().set("LABEL", labels.dtype()));
+  // To ignore 0, which is in range, is to ignore nothing.
+  kernel.launch(kernel.plan(Threads{labels.size()}),
+                {labels, has_bad_label, work.x.shape().back(),
+                 work.ignored_label.value_or(0)},
+                call.stream());
+}
+
 }  // namespace
 
 void check_targets(const Call& call, const Array& logits,
@@ -66,18 +89,23 @@ void run_rows_with_labels(const Call& call, RowWork work, const Array& labels) {
   if (labels.size() == 0) {
     return;
   }
-  const Array flag = call.scratch({1}, DType::uint32);
-  call.stream().fill_bytes(flag, 0);
-  work.has_bad_label = flag;
-  run_rows(call, work);
-  if (call.options().check_labels) {
-    // Reading waits for the default stream only.
-    if (call.stream().native_handle() != nullptr) {
-      call.stream().wait();
-    }
-    if (flag.to_vector<uint32_t>()[0] != 0) {
-      refuse_first_bad_label(call, work, labels);
-    }
+  if (!call.options().check_labels) {
+    run_rows(call, work);
+    return;
+  }
+  detail::Flag flag(call.stream());
+  if (is_worth_checking_ahead(call, work.x, labels)) {
+    check_labels(call, work, labels, flag.array());
+    flag.seal();
+    run_rows(call, work);
+  } else {
+    work.has_bad_label = flag.array();
+    run_rows(call, work);
+    flag.seal();
+  }
+  if (flag.is_set()) {
+    call.stream().wait();
+    refuse_first_bad_label(call, work, labels);
   }
 }
 

@@ -1,9 +1,11 @@
 #include "ops/rows/rows.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/kernels.h"
 #include "ops/rows/columns.h"
+#include "ops/rows/row_form.h"
 #include "ops/rows/tiling.h"
 #include "ops/views.h"
 
@@ -28,10 +30,10 @@ struct RowJob {
   uint32_t tiles_per_part = 1;
   uint32_t shares_columns = 0;
   float eps = 0;
-  uint32_t unused = 0;
+  uint32_t band = 1;
+  uint32_t prefetch_distance = 0;
+  uint32_t zero = 0;
 };
-
-enum class Stage : uint8_t { whole, stream, measure, merge, apply };
 
 /// A team of one walks rows that are longer than this, and holds the others.
 constexpr uint64_t max_columns_held_alone = 16;
@@ -69,7 +71,23 @@ RowShape shape_of(const RowWork& work) {
           .aligned_pack = aligned,
           .writes_elements = work.writes_elements,
           .has_gradient = work.gradient.has_value(),
-          .sums_columns = work.dweight.has_value()};
+          .sums_columns = work.dweight.has_value(),
+          .weight_bytes = ((work.weight ? 1U : 0U) + (work.bias ? 1U : 0U)) *
+                          size_bytes(weight_dtype(work)),
+          .rows = work.x.size() / work.x.shape().back()};
+}
+
+Room room_of(const Call& call, const RowShape& shape) {
+  const Limits& limits = call.device().limits();
+  const uint64_t size = call.max_cluster_size();
+  // A slice of a launch might end within a cluster.
+  const bool is_sliced =
+      shape.rows > std::min(limits.max_groups_per_axis.x,
+                            limits.max_threads_per_axis.x / 1024) /
+                       size;
+  return {.cores = call.busy_groups(),
+          .cluster_size = is_sliced ? 1 : size,
+          .threadgroup_bytes = limits.max_threadgroup_memory_bytes};
 }
 
 RowJob job_of(const RowWork& work) {
@@ -86,77 +104,68 @@ RowJob job_of(const RowWork& work) {
       .eps = work.eps};
 }
 
-Macros macros_of(const RowWork& work, const Pass& pass) {
+RowForm form_of(const RowWork& work, const Pass& pass) {
   const Tiling& tiling = pass.tiling;
-  Macros macros;
-  const auto flag = [&](std::string_view name, bool is_set) {
-    macros.set(name, is_set ? "1" : "0");
+  const auto narrow = [](uint64_t count) {
+    return static_cast<uint16_t>(count);
   };
-  flag("STAGE_WHOLE", pass.stage == Stage::whole);
-  flag("STAGE_STREAM", pass.stage == Stage::stream);
-  flag("STAGE_MEASURE", pass.stage == Stage::measure);
-  flag("STAGE_MERGE", pass.stage == Stage::merge);
-  flag("STAGE_APPLY", pass.stage == Stage::apply);
-  flag("WRITES_ELEMENTS", work.writes_elements);
-  flag("HAS_GRADIENT", work.gradient.has_value());
-  flag("HAS_ROW_GRADIENT", work.row_gradient.has_value());
-  flag("HAS_WEIGHT", work.weight.has_value());
-  flag("HAS_BIAS", work.bias.has_value());
-  flag("HAS_LABELS", work.labels.has_value());
-  flag("PEELED", tiling.is_peeled);
-  flag("IS_FULL", tiling.is_full);
-  macros.set("OPERATION", work.operation)
-      .set("ELEMENT", work.x.dtype())
-      .set("WEIGHT", weight_dtype(work))
-      .set("LABEL", dtype_or(work.labels, DType::int32))
-      .set("COLUMN_SUM", dtype_or(pass.weight_sums, DType::float32))
-      .set("COLUMN_SUMS", (work.dweight ? 1U : 0U) + (work.dbias ? 1U : 0U))
-      .set("PACK", tiling.pack)
-      .set("PACKS", tiling.packs)
-      .set("LANES", tiling.lanes)
-      .set("ROWS", tiling.rows)
-      .set("BAND", tiling.band)
-      .set("GROUP_SIZE", tiling.group_size);
-  return macros;
-}
-
-std::string_view kernel_name(const Pass& pass) {
-  const Stage stage = pass.stage;
-  if (pass.tiling.is_walked) {
-    return stage == Stage::measure ? "measure_spans" : "process_spans";
-  }
-  if (stage == Stage::stream) {
-    return "stream_rows";
-  }
-  if (stage == Stage::measure) {
-    return "measure_parts";
-  }
-  return stage == Stage::merge ? "merge_parts" : "process_tiles";
+  return {.pack = narrow(tiling.pack),
+          .packs = narrow(tiling.packs),
+          .lanes = narrow(tiling.lanes),
+          .rows = narrow(tiling.rows),
+          .band = narrow(tiling.descends ? 1 : tiling.band),
+          .group_size = narrow(tiling.group_size),
+          .thread_room = narrow(tiling.thread_room),
+          .whole_packs = static_cast<uint8_t>(tiling.whole_packs),
+          .element = work.x.dtype(),
+          .weight = weight_dtype(work),
+          .label = dtype_or(work.labels, DType::int32),
+          .column_sum = dtype_or(pass.weight_sums, DType::float32),
+          .stage = pass.stage,
+          .is_walked = tiling.is_walked,
+          .is_peeled = tiling.is_peeled,
+          .is_full = tiling.is_full,
+          .descends = tiling.descends,
+          .stages_weights = tiling.staged_bytes != 0,
+          .keeps_words = tiling.keeps_words,
+          .prefetches = tiling.prefetch_distance != 0,
+          .writes_elements = work.writes_elements,
+          .has_gradient = work.gradient.has_value(),
+          .has_row_gradient = work.row_gradient.has_value(),
+          .has_weight = work.weight.has_value(),
+          .has_bias = work.bias.has_value(),
+          .has_labels = work.labels.has_value(),
+          .has_measured = pass.measured.has_value(),
+          .leaves_parts = pass.parts.has_value(),
+          .sums_weight = pass.weight_sums.has_value(),
+          .sums_bias = pass.bias_sums.has_value(),
+          .reports_labels = work.has_bad_label.has_value()};
 }
 
 void launch(const Call& call, const RowWork& work, const Pass& pass) {
-  const auto given = [&](const std::optional<Array>& array, DType dtype) {
-    return array ? *array : call.nothing(dtype);
-  };
-  const Kernel kernel = kernel_for(
-      call.device(), pass.tiling.is_walked ? "cpu/spans.metal" : "rows.metal",
-      kernel_name(pass), macros_of(work, pass));
-  const uint64_t group_size = pass.tiling.group_size;
-  const uint64_t groups = divide_rounding_up(pass.job.teams * pass.job.parts,
-                                             group_size / pass.tiling.lanes);
-  const DType element = work.x.dtype();
-  const DType column_sum = dtype_or(pass.weight_sums, DType::float32);
+  const Tiling& tiling = pass.tiling;
+  const Kernel& kernel =
+      kernel_for(call.device(), work.operation, form_of(work, pass));
+  std::vector<Argument> arguments;
+  arguments.reserve(12);
+  arguments.emplace_back(work.x);
+  for (const auto* array :
+       {&work.gradient, &work.row_gradient, &work.weight, &work.bias,
+        &work.labels, &pass.measured, pass.parts ? &pass.parts : &work.out,
+        &pass.weight_sums, &pass.bias_sums, &work.has_bad_label}) {
+    if (*array) {
+      arguments.emplace_back(**array);
+    }
+  }
+  arguments.emplace_back(bytes_of(pass.job));
+  PlanOptions options;
+  if (tiling.staged_bytes != 0) {
+    options.threadgroup_memory[0] = tiling.staged_bytes;
+  }
   kernel.launch(
-      kernel.plan(Groups{groups}, GroupSize{group_size}),
-      {work.x,
-       given(work.gradient ? work.gradient : work.row_gradient, element),
-       given(work.weight, weight_dtype(work)),
-       given(work.bias, weight_dtype(work)), given(work.labels, DType::int32),
-       given(pass.measured, DType::float32), given(work.out, element),
-       given(pass.parts, DType::float32), given(pass.weight_sums, column_sum),
-       given(pass.bias_sums, column_sum),
-       given(work.has_bad_label, DType::uint32), bytes_of(pass.job)},
-      call.stream());
+      kernel.plan(Groups{tiling.groups_for(pass.job.teams * pass.job.parts)},
+                  GroupSize{tiling.group_size}, options),
+      arguments, call.stream());
 }
 
 /// Cuts rows into equal parts, of which there are enough to keep a device busy.
@@ -173,43 +182,51 @@ Pass in_parts(const Call& call, Pass pass) {
 }
 
 /// Gives each row's statistic, or writes the results if they are one a row.
-Array measure(const Call& call, const RowWork& work, Pass pass) {
+std::optional<Array> measure(const Call& call, const RowWork& work, Pass pass) {
   RowJob& job = pass.job;
   while (true) {
-    Array parts = job.parts == 1 && !work.writes_elements
-                      ? call.nothing(DType::float32)
-                      : call.scratch({job.rows, job.parts, statistic_floats},
-                                     DType::float32);
-    pass.parts = parts;
+    if (job.parts > 1 || work.writes_elements) {
+      pass.parts =
+          call.scratch({job.rows, job.parts, statistic_floats}, DType::float32);
+    }
     launch(call, work, pass);
     if (job.parts == 1) {
-      return parts;
+      return pass.parts;
     }
     pass.stage = Stage::merge;
     pass.tiling = tiling_to_merge(call.tuning());
-    pass.measured = parts;
+    pass.measured = std::exchange(pass.parts, std::nullopt);
     job.measured_parts = job.parts;
     job.parts =
         divide_rounding_up(job.parts, pass.tiling.packs * pass.tiling.lanes);
   }
 }
 
-/// More rows mean fewer partial sums of columns, but fewer teams.
+/// More rows mean fewer partial sums of columns and fewer loads of weights. The
+/// teams are to fill the device a whole number of times.
 uint64_t rows_per_team(const Call& call, const Pass& pass) {
   const Tiling& tiling = pass.tiling;
   const uint64_t most = divide_rounding_up(call.tuning().rows_per_sum, 2);
-  const uint64_t busy =
-      pass.job.rows * pass.job.parts * tiling.lanes / call.busy_threads();
-  const uint64_t rows = std::min(std::max<uint64_t>(busy, 8), most);
-  return divide_rounding_up(rows, tiling.rows) * tiling.rows;
+  if (call.tuning().max_lanes == 1) {
+    const uint64_t busy = pass.job.rows * pass.job.parts / call.busy_threads();
+    return std::min(std::max<uint64_t>(busy, 8), most);
+  }
+  const uint64_t teams = std::max<uint64_t>(
+      tiling.resident_teams(call.busy_groups()) / pass.job.parts, 1);
+  const uint64_t waves = divide_rounding_up(pass.job.rows, teams * most);
+  return std::max(divide_rounding_up(pass.job.rows, teams * waves),
+                  std::min<uint64_t>(4, most));
 }
 
 void process_tiles(const Call& call, const RowWork& work, Pass pass) {
   const Tiling& tiling = pass.tiling;
   RowJob& job = pass.job;
   job.parts = divide_rounding_up(tiling.tiles, job.tiles_per_part);
-  job.rows_per_team = static_cast<uint32_t>(
-      work.dweight ? rows_per_team(call, pass) : tiling.rows);
+  job.band = static_cast<uint32_t>(tiling.band);
+  job.prefetch_distance = static_cast<uint32_t>(tiling.prefetch_distance);
+  job.rows_per_team = static_cast<uint32_t>(tiling.descends || work.dweight
+                                                ? rows_per_team(call, pass)
+                                                : tiling.rows);
   const uint64_t band_rows = tiling.band * job.rows_per_team;
   job.teams = job.rows / band_rows * tiling.band +
               std::min(job.rows % band_rows, tiling.band);
@@ -224,19 +241,19 @@ void process_tiles(const Call& call, const RowWork& work, Pass pass) {
     launch(call, work, pass);
     return;
   }
-  if (work.dweight) {
-    pass.weight_sums = call.scratch({job.teams, job.columns}, DType::float32);
+  if (!work.dweight) {
+    launch(call, work, pass);
+    return;
   }
+  const uint64_t size = job.teams * job.columns;
+  const Array sums = call.scratch(
+      {work.dbias ? 2U : 1U, job.teams, job.columns}, DType::float32);
+  pass.weight_sums = sums.view({size}, {1});
   if (work.dbias) {
-    pass.bias_sums = call.scratch({job.teams, job.columns}, DType::float32);
+    pass.bias_sums = sums.view({size}, {1}, static_cast<int64_t>(size));
   }
   launch(call, work, pass);
-  if (work.dweight && pass.weight_sums) {
-    reduce_columns(call, "Sum", *pass.weight_sums, 0, *work.dweight);
-  }
-  if (work.dbias && pass.bias_sums) {
-    reduce_columns(call, "Sum", *pass.bias_sums, 0, *work.dbias);
-  }
+  reduce_columns(call, "Sum", sums, 1, *work.dweight, work.dbias);
 }
 
 void walk_rows(const Call& call, const RowWork& work, const RowShape& shape) {
@@ -262,26 +279,27 @@ void run_rows(const Call& call, const RowWork& work) {
     walk_rows(call, work, shape);
     return;
   }
-  const Tiling held = tiling_to_hold(shape, call.tuning());
-  if (held.tiles == 1) {
-    process_tiles(call, work, {Stage::whole, held, job_of(work)});
+  const Room room = room_of(call, shape);
+  if (const auto held = tiling_to_hold(shape, call.tuning(), room)) {
+    process_tiles(call, work, {Stage::whole, *held, job_of(work)});
     return;
   }
+  const Tiling streamed = tiling_to_stream(shape, call.tuning());
   if (shape.writes_elements && !shape.sums_columns &&
-      held.tiles <= call.tuning().tiles_per_part &&
-      work.x.size() / shape.columns >= call.busy_groups()) {
-    Pass pass = {Stage::stream, held, job_of(work)};
-    pass.job.tiles_per_part = static_cast<uint32_t>(held.tiles);
+      streamed.tiles <= call.tuning().tiles_per_part &&
+      shape.rows >= call.busy_groups()) {
+    Pass pass = {Stage::stream, streamed, job_of(work)};
+    pass.job.tiles_per_part = static_cast<uint32_t>(streamed.tiles);
     launch(call, work, pass);
     return;
   }
-  const Array measured = measure(
+  const std::optional<Array> measured = measure(
       call, work,
       in_parts(call, {Stage::measure, tiling_to_measure(shape, call.tuning()),
                       job_of(work)}));
   if (work.writes_elements) {
     process_tiles(call, work,
-                  {Stage::apply, tiling_to_apply(shape, call.tuning()),
+                  {Stage::apply, tiling_to_apply(shape, call.tuning(), room),
                    job_of(work), measured});
   }
 }

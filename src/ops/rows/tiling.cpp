@@ -23,70 +23,198 @@ Tiling with_pack(const RowShape& shape, const Tuning& tuning) {
   return {.pack = is_peeled ? widest : pack, .is_peeled = is_peeled};
 }
 
+/// What a thread holds as floats. A thread that sums columns has more
+/// registers, except on a CPU.
 uint64_t most_packs(const RowShape& shape, const Tiling& tiling,
                     const Tuning& tuning) {
-  const uint64_t packs =
-      shape.has_gradient ? divide_rounding_up(tuning.packs, 2) : tuning.packs;
+  const bool has_more = shape.sums_columns && tuning.max_lanes > 1;
+  const uint64_t packs = shape.has_gradient && !has_more
+                             ? divide_rounding_up(tuning.packs, 2)
+                             : tuning.packs;
   return tiling.pack * 2 < shape.widest_pack ? 2 * packs : packs;
 }
 
+/// The threads that one core has registers for.
+uint64_t thread_room(const RowShape& shape) {
+  return shape.sums_columns ? 384 : 1024;
+}
+
+uint64_t teams_per_group(const Tiling& tiling) {
+  return std::max<uint64_t>(tiling.group_size / tiling.lanes, 1);
+}
+
+/// Of a tiling that has its lanes and packs, and a cluster's its group size.
 Tiling completed(Tiling tiling, const RowShape& shape, const Tuning& tuning) {
   const uint64_t tile_packs = tiling.packs * tiling.lanes;
   tiling.tiles = divide_rounding_up(shape.columns / tiling.pack, tile_packs);
   tiling.is_full = shape.columns % (tile_packs * tiling.pack) == 0;
-  tiling.group_size = tiling.lanes > simd_lanes
-                          ? tiling.lanes
-                          : std::max<uint64_t>(tiling.lanes, tuning.group_size);
-  if (shape.sums_columns) {
-    tiling.rows *= tuning.rows_ahead;
+  if (tiling.is_full) {
+    tiling.whole_packs = tiling.packs;
+  } else if (tiling.tiles == 1) {
+    const uint64_t head = tiling.is_peeled ? tiling.pack - 1 : 0;
+    tiling.whole_packs = (shape.columns - head) / tiling.pack / tiling.lanes;
+  }
+  if (tiling.group_size == 1) {
+    tiling.group_size =
+        tiling.lanes > simd_lanes
+            ? tiling.lanes
+            : std::max<uint64_t>(tiling.lanes, tuning.group_size);
   }
   if (tuning.max_lanes > 1 && (tiling.rows > 1 || shape.sums_columns)) {
     // Rows that are a multiple of the pack apart have the same edges.
-    tiling.band = std::max(tiling.group_size / tiling.lanes,
-                           tiling.is_peeled ? tiling.pack : 1);
+    tiling.band =
+        std::max(teams_per_group(tiling), tiling.is_peeled ? tiling.pack : 1);
   }
   return tiling;
 }
 
-}  // namespace
-
-Tiling tiling_to_hold(const RowShape& shape, const Tuning& tuning) {
-  Tiling tiling = with_pack(shape, tuning);
-  const uint64_t row_packs = shape.columns / tiling.pack;
-  // Sums of columns take half the registers. A row that is only read is better
-  // streamed by one SIMD group, which needs no barrier.
-  uint64_t max_lanes = tuning.max_lanes;
-  if (shape.sums_columns || !shape.writes_elements) {
-    max_lanes = std::min(max_lanes, shape.sums_columns ? 512 : simd_lanes);
+/// A team that sums columns goes down many rows, and leaves their weights in
+/// threadgroup memory, since its registers are full.
+Tiling descending(Tiling tiling, const RowShape& shape, const Tuning& tuning,
+                  const Room& room) {
+  if (!shape.sums_columns) {
+    return tiling;
   }
-  // With edges as well, two packs would spill them.
-  const uint64_t packs =
-      shape.sums_columns && tiling.is_peeled && row_packs <= max_lanes
-          ? 1
-          : most_packs(shape, tiling, tuning);
+  tiling.descends = true;
+  tiling.thread_room = std::max(tiling.group_size, thread_room(shape));
+  tiling.rows = std::min<uint64_t>(tiling.rows, tuning.rows_ahead);
+  if (tuning.max_lanes > 1) {
+    // Half is left for the team's own slots, and for other groups.
+    const uint64_t bytes =
+        tiling.group_size * tiling.packs * tiling.pack * shape.weight_bytes;
+    tiling.staged_bytes = bytes <= room.threadgroup_bytes / 2 ? bytes : 0;
+    tiling.keeps_words = true;
+  }
+  return tiling;
+}
+
+/// For a row that part or all of a SIMD group can hold.
+Tiling in_simd_group(Tiling tiling, const RowShape& shape,
+                     const Tuning& tuning) {
+  const uint64_t row_packs = shape.columns / tiling.pack;
+  const uint64_t packs = most_packs(shape, tiling, tuning);
   const uint64_t min_lanes =
       tiling.is_peeled
           ? min_peeling_lanes
           : std::min<uint64_t>(tuning.min_lanes,
                                std::bit_floor(std::max<uint64_t>(
                                    shape.columns / shape.widest_pack, 1)));
-  tiling.lanes = std::min(
-      std::max(std::bit_ceil(divide_rounding_up(row_packs, packs)), min_lanes),
-      max_lanes);
-  tiling.packs = std::min(divide_rounding_up(row_packs, tiling.lanes), packs);
-  if (tuning.max_lanes > 1) {
-    tiling.rows = std::max<uint64_t>(packs / tiling.packs, 1);
+  tiling.lanes =
+      std::max(std::bit_ceil(divide_rounding_up(row_packs, packs)), min_lanes);
+  tiling.packs = divide_rounding_up(row_packs, tiling.lanes);
+  if (tuning.max_lanes == 1) {
+    return tiling;
   }
+  // Rows share their weights, which as floats would spill two packs of each.
+  if (tiling.packs == 2 && packs > 2 && tiling.pack == 8 &&
+      shape.weight_bytes != 0 && !shape.sums_columns &&
+      2 * tiling.lanes <= std::min<uint64_t>(simd_lanes, tuning.max_lanes)) {
+    tiling.lanes *= 2;
+    tiling.packs = 1;
+  }
+  tiling.rows = std::max<uint64_t>(packs / tiling.packs, 1);
+  return tiling;
+}
+
+/// For a row that takes a group, or a cluster of them. Several groups should
+/// share a core, so that some load while others wait.
+std::optional<Tiling> in_groups(Tiling tiling, const RowShape& shape,
+                                const Tuning& tuning, const Room& room) {
+  const uint64_t row_packs = shape.columns / tiling.pack;
+  const uint64_t floats = most_packs(shape, tiling, tuning);
+  // With no floats to hold between its passes, a thread has room for more.
+  const uint64_t words = shape.sums_columns ? floats : 2 * floats;
+  const uint64_t whole = thread_room(shape);
+  const uint64_t small = shape.sums_columns ? whole / 3 : whole / 4;
+  struct Choice {
+    uint64_t packs;
+    uint64_t group_size;
+    uint64_t cluster_size;
+  };
+  for (const Choice& most :
+       {Choice{floats, whole / 2, 1},
+        Choice{words, shape.sums_columns ? whole : whole / 2, 1},
+        Choice{words, small, room.cluster_size},
+        Choice{words, whole / 2, room.cluster_size},
+        Choice{words, whole, room.cluster_size}}) {
+    const uint64_t lanes = divide_rounding_up(row_packs, most.packs);
+    const uint64_t groups = divide_rounding_up(
+        lanes, std::min<uint64_t>(most.group_size, tuning.max_lanes));
+    if (groups <= most.cluster_size) {
+      tiling.group_size =
+          divide_rounding_up(lanes, groups * simd_lanes) * simd_lanes;
+      tiling.lanes = groups * tiling.group_size;
+      tiling.packs = divide_rounding_up(row_packs, tiling.lanes);
+      tiling.keeps_words = tiling.packs > floats;
+      return tiling;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The rows that a device's cores are working on hold about this much for each.
+/// More than that would leave the cache before it was used.
+uint64_t prefetch_distance(const Tiling& tiling, const RowShape& shape,
+                           const Room& room) {
+  constexpr uint64_t bytes_per_core = 56 << 10;
+  const uint64_t row_bytes = shape.columns * pack_bytes / shape.widest_pack *
+                             (shape.has_gradient ? 2 : 1);
+  const bool is_wanted = room.cluster_size > 1 && !shape.sums_columns &&
+                         tiling.pack == shape.widest_pack &&
+                         tiling.lanes > 256 && tiling.keeps_words;
+  return is_wanted ? divide_rounding_up(room.cores * bytes_per_core, row_bytes)
+                   : 0;
+}
+
+}  // namespace
+
+uint64_t Tiling::groups_for(uint64_t teams) const {
+  return divide_rounding_up(teams, teams_per_group(*this)) *
+         divide_rounding_up(lanes, group_size);
+}
+
+uint64_t Tiling::resident_teams(uint64_t cores) const {
+  const uint64_t teams =
+      cores * (thread_room / group_size) * group_size / lanes;
+  // A cluster's cores must be neighbours, so some are left over.
+  return std::max<uint64_t>(lanes > group_size ? teams * 7 / 8 : teams, 1);
+}
+
+std::optional<Tiling> tiling_to_hold(const RowShape& shape,
+                                     const Tuning& tuning, const Room& room) {
+  const Tiling packed = with_pack(shape, tuning);
+  const uint64_t simd_packs = std::min<uint64_t>(simd_lanes, tuning.max_lanes) *
+                              most_packs(shape, packed, tuning);
+  // Rows that are only read are better streamed by a SIMD group each, which
+  // needs no barrier, if there are enough of them.
+  const bool wants_groups =
+      shape.writes_elements || shape.rows * simd_lanes < room.cores * 1024;
+  std::optional<Tiling> tiling;
+  if (shape.columns / packed.pack <= simd_packs) {
+    tiling = in_simd_group(packed, shape, tuning);
+  } else if (wants_groups && tuning.max_lanes > simd_lanes) {
+    tiling = in_groups(packed, shape, tuning, room);
+  }
+  if (!tiling) {
+    return std::nullopt;
+  }
+  tiling->prefetch_distance = prefetch_distance(*tiling, shape, room);
+  return descending(completed(*tiling, shape, tuning), shape, tuning, room);
+}
+
+Tiling tiling_to_stream(const RowShape& shape, const Tuning& tuning) {
+  Tiling tiling = with_pack(shape, tuning);
+  tiling.packs = most_packs(shape, tiling, tuning);
+  tiling.lanes = tuning.max_lanes;
   return completed(tiling, shape, tuning);
 }
 
-Tiling tiling_to_measure(const RowShape& shape, const Tuning& tuning) {
+Tiling tiling_to_measure(RowShape shape, const Tuning& tuning) {
+  shape.sums_columns = false;
   Tiling tiling = with_pack(shape, tuning);
   tiling.packs = most_packs(shape, tiling, tuning);
   tiling.lanes = std::min<uint64_t>(simd_lanes, tuning.max_lanes);
-  tiling = completed(tiling, shape, tuning);
-  tiling.rows = tiling.band = 1;
-  return tiling;
+  return completed(tiling, shape, tuning);
 }
 
 Tiling tiling_to_merge(const Tuning& tuning) {
@@ -96,17 +224,19 @@ Tiling tiling_to_merge(const Tuning& tuning) {
           .group_size = std::max<uint64_t>(lanes, tuning.group_size)};
 }
 
-Tiling tiling_to_apply(const RowShape& shape, const Tuning& tuning) {
+Tiling tiling_to_apply(const RowShape& shape, const Tuning& tuning,
+                       const Room& room) {
   Tiling tiling = with_pack(shape, tuning);
   tiling.packs = most_packs(shape, tiling, tuning);
   tiling.lanes = std::min<uint64_t>(
       std::max<uint64_t>(tuning.group_size, simd_lanes), tuning.max_lanes);
-  return completed(tiling, shape, tuning);
+  return descending(completed(tiling, shape, tuning), shape, tuning, room);
 }
 
 Tiling tiling_to_walk(const RowShape& shape) {
   constexpr uint64_t cached_elements = 2048;
   return {.pack = cached_elements,
+          .thread_room = 1,
           .is_walked = true,
           .tiles = divide_rounding_up(shape.columns, cached_elements)};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "metalloid/ops.h"
 
@@ -16,17 +17,40 @@ struct RowShape {
   bool writes_elements = true;
   bool has_gradient = false;
   bool sums_columns = false;
+
+  /// The bytes of one column's weight and bias together.
+  uint64_t weight_bytes = 0;
+  uint64_t rows = 1;
+};
+
+/// What the device has, besides the tuning that is fitted to it.
+struct Room {
+  uint64_t cores = 1;
+  uint64_t cluster_size = 1;
+  uint64_t threadgroup_bytes = 0;
 };
 
 /// How the threads of one kernel cover rows; kernels/README.md has the terms.
 struct Tiling {
   uint64_t pack = 1;
   uint64_t packs = 1;
+  uint64_t whole_packs = 0;
+
+  /// More than `group_size` are a cluster.
   uint64_t lanes = 1;
   uint64_t rows = 1;
   uint64_t band = 1;
   uint64_t group_size = 1;
+  uint64_t thread_room = 1024;
   bool is_peeled = false;
+  bool descends = false;
+  bool keeps_words = false;
+
+  /// The threadgroup memory that holds a group's weights, if any does.
+  uint64_t staged_bytes = 0;
+
+  /// How many rows ahead a team has the cache filled, if it does.
+  uint64_t prefetch_distance = 0;
 
   /// One thread loops over the tiles, which have `pack` elements and any
   /// alignment.
@@ -35,15 +59,23 @@ struct Tiling {
   /// Tiles in a row, and whether they cover it exactly.
   uint64_t tiles = 1;
   bool is_full = false;
+
+  uint64_t groups_for(uint64_t teams) const;
+
+  /// How many teams so many cores run at once.
+  uint64_t resident_teams(uint64_t cores) const;
 };
 
-/// One team holds the whole row, if the result has one tile.
-Tiling tiling_to_hold(const RowShape& shape, const Tuning& tuning);
+/// One team holds the whole row. Nothing if it is too long for that.
+std::optional<Tiling> tiling_to_hold(const RowShape& shape,
+                                     const Tuning& tuning, const Room& room);
 
 /// For the passes over a row that is too long to hold.
-Tiling tiling_to_measure(const RowShape& shape, const Tuning& tuning);
+Tiling tiling_to_stream(const RowShape& shape, const Tuning& tuning);
+Tiling tiling_to_measure(RowShape shape, const Tuning& tuning);
 Tiling tiling_to_merge(const Tuning& tuning);
-Tiling tiling_to_apply(const RowShape& shape, const Tuning& tuning);
+Tiling tiling_to_apply(const RowShape& shape, const Tuning& tuning,
+                       const Room& room);
 
 /// For a team of one, in every pass but the merge.
 Tiling tiling_to_walk(const RowShape& shape);
