@@ -8,7 +8,7 @@
 #include <array>
 #include <map>
 
-#include "array_formats.h"
+#include "arrays/array_formats.h"
 #include "recording.h"
 
 namespace metalloid::python {
