@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include <cstring>
 
 #include "bindings.h"
@@ -5,6 +7,9 @@
 
 namespace metalloid::python {
 namespace {
+
+// The one that runs Python's handlers of signals.
+unsigned long main_thread = 0;
 
 nb::object error_class(const char* name) {
   return nb::module_::import_("metalloid.errors").attr(name);
@@ -42,6 +47,10 @@ void raise(const Error& error) {
 }  // namespace
 
 void bind_errors(nb::module_& /*module*/) {
+  main_thread = nb::cast<unsigned long>(
+      nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  pthread_atfork(nullptr, nullptr,
+                 [] { main_thread = PyThread_get_thread_ident(); });
   nb::register_exception_translator(
       [](const std::exception_ptr& thrown, void* /*payload*/) {
         try {
@@ -53,6 +62,10 @@ void bind_errors(nb::module_& /*module*/) {
 }
 
 void check_signals() {
+  // Another that asked for the GIL while Python exits would abort the process.
+  if (PyThread_get_thread_ident() != main_thread) {
+    return;
+  }
   const nb::gil_scoped_acquire acquire;
   if (PyErr_CheckSignals() != 0) {
     throw nb::python_error();

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -121,6 +122,25 @@ def test_a_kernel_goes_on_after_a_handler_that_launches_another(ml):
         with handling(signal.SIGUSR1, handler, 0.02):
             kernel(outer, turns, groups=1, group_size=64)
         assert outer[:64].tolist() == list(range(64))[::-1]
+
+
+def test_python_exits_while_a_daemon_thread_runs_an_endless_kernel(ml):
+    program = f"""if True:
+        import threading, time, numpy, metalloid
+        kernel = metalloid.load({str(SOURCE)!r}, "cpu")["empty"]
+        def launch():
+            kernel(numpy.zeros(1, "f"), 1, threads=1)
+        threading.Thread(target=launch, daemon=True).start()
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        time.slow_exit = SlowExit()
+        time.sleep(0.1)"""
+    root = str(Path(ml.__file__).parents[1])
+    environment = {**os.environ, "PYTHONPATH": root}
+    subprocess.run(
+        [sys.executable, "-c", program], env=environment, check=True, timeout=60
+    )
 
 
 @pytest.mark.parametrize("name", ["sum", "barriers"])
