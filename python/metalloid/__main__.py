@@ -15,9 +15,9 @@ Usage: python -m metalloid SCRIPT.py [ARGUMENTS]
        python -m metalloid -c CODE [ARGUMENTS]
        python -m metalloid COMMAND ...
 
-The first three run Python code whose MLX, PyTorch and tinygrad Metal kernels
-then run here. The last is the `metalloid` program; its --help lists the
-commands.
+The first three run Python code whose MLX, PyTorch, tinygrad and
+py-metal-compute kernels then run here. The last is the `metalloid` program;
+its --help lists the commands.
 """
 
 

@@ -41,6 +41,7 @@ def install_on_import(names: Iterable[str] = (*_PATCHED, *REPLACED)) -> None:
 def install_inherited() -> None:
     known = {*_PATCHED, *REPLACED} - _watched
     install_on_import(name for name in _children.inherited() if name in known)
+    importlib.import_module("metalloid._child_launches").report_at_exit()
 
 
 def stop_watching(names: Iterable[str]) -> None:

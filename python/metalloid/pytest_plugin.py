@@ -5,6 +5,7 @@ from typing import Any
 
 import pytest
 
+from ._child_launches import ChildLaunches
 from ._core import checks_every_launch, launch_counts, set_check_every_launch
 from ._import_hook import install_on_import
 
@@ -50,9 +51,14 @@ class _LaunchReport:
     def __init__(self) -> None:
         self._at_start = Counter(launch_counts())
         self._in_workers: Counter[str] = Counter()
+        self._in_children = ChildLaunches()
 
     def _counts(self) -> Counter[str]:
-        return Counter(launch_counts()) - self._at_start + self._in_workers
+        elsewhere = self._in_workers + self._in_children.counts()
+        return Counter(launch_counts()) - self._at_start + elsewhere
+
+    def pytest_unconfigure(self) -> None:
+        self._in_children.close()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:

@@ -1,6 +1,6 @@
 """mps-spectro's ten kernels against `torch.stft` and `torch.istft`.
 
-Its public functions test `.device.type`, so these drive the layer below them.
+Most drive the layer below its public functions, to reach each kernel alone.
 """
 
 import pytest
@@ -109,3 +109,16 @@ def test_gradient_of_overlap_add(spectro):
             *on_device(padded, window(), window() ** 2), FRAMES, HOP
         )
     assert_close(gradient, *torch.autograd.grad(overlap_add(frames), frames, cotangent))
+
+
+def test_its_public_functions_take_their_kernels(spectro):
+    package = client("mps_spectro")
+    signal = torch.randn(2, LENGTH, dtype=torch.float64)
+    on_mps, hamming = on_device(signal, window())
+    options = {"n_fft": FFT, "hop_length": HOP, "window": hamming}
+    with launching(2):
+        spectrum = package.stft(on_mps, **options)
+        back = package.istft(spectrum, **options, length=LENGTH)
+    expected = torch.stft(signal, FFT, HOP, window=window(), return_complex=True)
+    assert_close(spectrum, expected)
+    assert_close(back, signal)

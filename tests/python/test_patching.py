@@ -28,6 +28,19 @@ def test_children_and_their_children_are_patched(python, mx, tmp_path):
     assert output.split() == ["metalloid.metalcompute", "True"]
 
 
+def test_the_plugin_counts_the_launches_of_children(python, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import metalcompute as mc\n"
+        "mc.Device().kernel('kernel void f(device int* y) {}').function('f')(1, b'1234')"
+    )
+    (tmp_path / "test_script.py").write_text(
+        "import subprocess, sys\n"
+        "def test_it(): subprocess.check_call([sys.executable, 'script.py'])"
+    )
+    output = python("-m", "pytest", "-p", "no:hypothesispytest", "--metalloid")
+    assert "1 launch of 1 kernel" in output
+
+
 def test_install_reaches_children_until_it_is_undone(ml, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(ml.__path__[0]))
     before = dict(os.environ)

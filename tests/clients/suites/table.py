@@ -24,7 +24,7 @@ SUITES = [
         "mps-pointops",
         "1.0.0",
         whole=["tests"],
-        sample=["tests/test_fps.py", "tests/test_ball_query_mps.py"],
+        sample=["tests/test_pointnet2.py", "tests/test_ball_query_mps.py"],
         sample_launches=1,
         ask_for_a_mac=["mps_pointops._ball_query_mps"],
         # Without these, it skips the tests of its trees.
@@ -46,7 +46,11 @@ SUITES = [
             "tests/test_varlen_na1d.py::TestVarlenMPS",
             "tests/test_varlen_na1d.py::TestVarlenBackward::test_backward_mps",
         ],
-        sample=["tests/test_metal_backend.py"],
+        sample=[
+            "tests/test_metal_backend.py::TestMetal1D",
+            "tests/test_extras_backward.py::test_1d_av_metal_vs_pure_grad",
+            "tests/test_varlen_na1d.py::TestVarlenBackward::test_backward_mps",
+        ],
         sample_launches=1,
     ),
 ]
