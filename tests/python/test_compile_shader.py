@@ -168,3 +168,29 @@ def test_inductors_metal_kernels_run(ml, torch, mps, tmp_path, monkeypatch):
     with pytest.raises(RuntimeError, match="out of range"):
         compiled(table, rows + 1).cpu()
     torch.compiler.reset()
+
+
+def test_autograd_sees_writes_on_mps_and_as_on_a_mac_no_reads(ml, torch, mps):
+    scale = torch.mps.compile_shader(SOURCE).scale
+    w = torch.ones(4, device="mps", requires_grad=True)
+    saved, y = torch.ones_like(w), torch.empty_like(w)
+    loss, overwritten = (w * saved).sum(), w + 1
+    scale(saved, w, 0, 2)
+    assert not saved.requires_grad and saved.tolist() == [2] * 4
+    scale(overwritten, saved, 0, 2)
+    ml.compile_shader(SOURCE).scale(y, w, 0, 2)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        loss.backward()
+    for each in (overwritten, y):
+        with pytest.raises(RuntimeError, match="no gradient of its own"):
+            each.sum().backward()
+
+
+def test_a_view_on_mps_is_bounded_by_its_storage(ml, torch, mps):
+    scale = torch.mps.compile_shader(SOURCE).scale
+    x, y = torch.ones(9, device="mps"), torch.zeros(8, device="mps")
+    scale(y[4:6], x, 0, 2, threads=4)
+    assert y.tolist() == [0] * 4 + [2] * 4
+    with pytest.raises(ml.LaunchError, match="'y'"):
+        scale(y[4:6], x, 0, 2, threads=5)
+        y.cpu()

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import multiprocessing
 import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -156,6 +157,22 @@ def test_it_holds_in_backward_custom_operators_and_threads():
     assert seen == ["mps"] * 4
     with pytest.raises(NotImplementedError):
         plus_one(torch.ones(2))
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+@pytest.mark.parametrize("mps", ["cpu"], indirect=True)
+def test_a_forked_child_can_train(mps):
+    if torch.cuda.is_available():
+        pytest.skip("With CUDA, PyTorch's autograd never survives a fork.")
+
+    def train():
+        torch.ones(2, device="mps", requires_grad=True).sum().backward()
+
+    train()
+    child = multiprocessing.get_context("fork").Process(target=train)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_autograd_still_works_on_the_real_device(mps):

@@ -101,6 +101,7 @@ def test_a_wheel(run, install_and_use, tmp_path, pytestconfig):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     assert {"metalloid/py.typed", "metalloid/_core.pyi"} <= set(names)
+    assert {"metalloid.pth", "metalloid/torch/backend/backing.h"} <= set(names)
     assert all(name.startswith("metalloid") for name in names)
     assert wheel.stat().st_size < 60_000_000
     install_and_use(wheel)

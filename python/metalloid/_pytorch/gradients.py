@@ -71,6 +71,6 @@ def _reduction_gradient(
 
 def _products_before(x: torch.Tensor, axis: int) -> torch.Tensor:
     """Dividing the whole product by each element would fail at a zero."""
-    shifted = x.roll(1, axis).double()
+    shifted = x.roll(1, axis).to(torch.float32 if x.is_mps else torch.float64)
     shifted.narrow(axis, 0, 1).fill_(1)
     return shifted.cumprod(axis)

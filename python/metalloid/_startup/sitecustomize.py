@@ -10,7 +10,7 @@ class _WarnOnImport:
 
     def find_spec(self, name: str, *_: object) -> None:
         if name in os.environ.get("METALLOID_PATCH", "").split(os.pathsep):
-            sys.meta_path.remove(self)  # type: ignore[arg-type]
+            sys.meta_path.remove(self)
             print(
                 f"metalloid: {sys.executable} cannot import metalloid, so its {name} "
                 "is not patched. Install Metalloid there.",
@@ -35,5 +35,5 @@ def _run_hidden_sitecustomize() -> None:
 try:
     importlib.import_module("metalloid._import_hook").install_inherited()
 except ImportError:
-    sys.meta_path.insert(0, _WarnOnImport())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WarnOnImport())
 _run_hidden_sitecustomize()

@@ -158,7 +158,7 @@ class ShaderKernel:
             arguments = self._with_error_buffer(arguments, error_buf_idx)
         values = [self._value(each, arguments, casts) for each in self._parameters]
         self.kernel._launch_leniently(*values, threads=grid, group_size=group_size)
-        if self._has_had_tensor_lists:
+        if self._has_had_tensor_lists and not self._is_for_mps:
             self._record_lists(arguments, values)
         self._reports.after_launch(has_buffer=error_buf_idx is not None)
 
@@ -221,8 +221,10 @@ class ShaderKernel:
         value = arguments[parameter.index]
         is_list = isinstance(value, list | tuple)
         if not is_list and not isinstance(value, int | float):
-            if not (self._is_for_mps and getattr(value, "is_cpu", False)):
+            if not self._is_for_mps:
                 return value
+            if not getattr(value, "is_cpu", False):
+                return self._outside_autograd(parameter, value)
             if value.dim() != 0 or parameter.is_writable:
                 raise self._refuse(
                     parameter.name,
@@ -240,6 +242,13 @@ class ShaderKernel:
             return self._fitted(parameter, value)
         kept = value[: parameter.components] if parameter.is_reference else value
         return [self._fitted(parameter, number) for number in kept]
+
+    def _outside_autograd(self, parameter: Parameter, value: Any) -> Any:
+        """On a Mac no result depends on what a shader reads, and packages count
+        on that for functions that have no gradient."""
+        is_source = getattr(value, "requires_grad", False)
+        is_read = is_source and parameter.name not in self.kernel._written
+        return value.detach() if is_read else value
 
     def _fitted(self, parameter: Parameter, number: Any) -> Any:
         """PyTorch passes an int64, of which a narrower type sees the low bits."""

@@ -29,6 +29,9 @@ def stand_in(hardware: Device, patches: Patches) -> None:
             f"{failure.decode()}. Use a build of PyTorch from PyPI."
         )
     patches.on_undo(backend.metalloid_mps_uninstall)
+    if has_cuda:
+        # Inside PyTorch, CUDA has to stay the accelerator.
+        patches.set(torch._C, _accelerator_getAccelerator=lambda: torch.device("mps"))
     _core.set_mps_gpu(gpu)
     patches.on_undo(lambda: _core.set_mps_gpu(None))
     patches.set(_frameworks, metal_device=hardware.name)
@@ -43,7 +46,7 @@ def stand_in(hardware: Device, patches: Patches) -> None:
 def _start_autograd() -> None:
     """Its first run starts a thread for each device, after which no forked child
     can use it. `_Engine` needs no such thread, so that run comes before ours."""
-    with torch.inference_mode(False), torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.inference_mode(False), torch.enable_grad():
         torch.zeros((), device="cpu", requires_grad=True).backward()  # type: ignore[no-untyped-call]
 
 

@@ -89,7 +89,7 @@ class Stream(torch.Stream):
         if torch.device(device or "mps") not in map(torch.device, ("mps", "mps:0")):
             raise ValueError(f"Expected the mps device, but got: {device}")
         new = torch.Stream("mps")
-        return super().__new__(  # type: ignore[call-arg]
+        return super().__new__(
             cls,
             stream_id=new.stream_id if stream_id is None else stream_id,
             device_index=0,
@@ -100,7 +100,7 @@ class Stream(torch.Stream):
 _selected = threading.local()
 
 
-def _current_stream() -> Stream:
+def _current_stream() -> Any:
     return Stream(stream_id=getattr(_selected, "stream_id", 0))
 
 

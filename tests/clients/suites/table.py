@@ -25,7 +25,7 @@ SUITES = [
         "1.0.0",
         whole=["tests"],
         sample=["tests/test_pointnet2.py", "tests/test_ball_query_mps.py"],
-        sample_launches=1,
+        sample_launches=69,
         ask_for_a_mac=["mps_pointops._ball_query_mps"],
         # Without these, it skips the tests of its trees.
         environment={"PYTORCH_ENABLE_MPS_FALLBACK": "0", "PYTORCH_MPS_FAST_MATH": "0"},
@@ -51,6 +51,6 @@ SUITES = [
             "tests/test_extras_backward.py::test_1d_av_metal_vs_pure_grad",
             "tests/test_varlen_na1d.py::TestVarlenBackward::test_backward_mps",
         ],
-        sample_launches=1,
+        sample_launches=85,
     ),
 ]

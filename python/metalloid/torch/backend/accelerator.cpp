@@ -17,12 +17,12 @@ bool is_cuda(c10::DeviceType type) { return type == c10::kCUDA; }
 }  // namespace
 
 void become_accelerator(bool has_cuda) {
-  redirect(python_library, get_accelerator,
-           reinterpret_cast<void*>(choose_mps));
   if (has_cuda) {
     // Autograd goes on ordering CUDA's streams, and sees none on MPS.
     redirect(core_library, is_accelerator, reinterpret_cast<void*>(is_cuda));
   } else {
+    redirect(python_library, get_accelerator,
+             reinterpret_cast<void*>(choose_mps));
     redirect(core_library, get_accelerator,
              reinterpret_cast<void*>(choose_mps));
   }
