@@ -7,29 +7,15 @@ import importlib
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
-from . import _core, _mlx_writes
-from ._core import Kernel
-from ._mlx_writes import Target, other_references
-from ._strided import array_in
-from .errors import ArgumentError, Error
+from . import _core, _mlx_recording
+from .errors import ArgumentError
 
 HOST = -1
 METAL = 1 << 20
 Shape = tuple[int, ...]
 Allocator = Callable[[Any], Any]
-
-
-class GradientError(Error, ValueError, NotImplementedError):
-    """A gradient was asked of a kernel, which has none of its own."""
-
-
-def refuse_gradient(subject: str, remedy: str) -> NoReturn:
-    raise GradientError(
-        f"{subject} has no gradient of its own. Give it one with {remedy}, or stop "
-        "the gradient at its inputs."
-    )
 
 
 #: The device of arrays at METAL. metalloid.torch.install() names another.
@@ -238,97 +224,11 @@ class Mlx(Framework):
         if not self.has_cuda():
             self.mx.disable_compile()
 
-    def launch(
-        self,
-        kernel: Kernel,
-        positional: tuple[Any, ...],
-        keywords: dict[str, Any],
-        is_lenient: bool,
-    ) -> None:
-        targets, read = [], []
-        for place in (*range(len(positional)), *keywords):
-            holder: Any = positional if isinstance(place, int) else keywords
-            # Python holds each argument once more while it makes the call.
-            is_temporary = other_references(holder, place) <= 1
-            array = array_in(holder[place])
-            if place in kernel._written and isinstance(array, self.mx.array):
-                name = (
-                    kernel.parameters[place].name if isinstance(place, int) else place
-                )
-                subject = f"[launch] Argument '{name}' of '{kernel.name}'"
-                if is_strided := array is not holder[place]:
-                    is_temporary = other_references(vars(holder[place]), "array") <= 1
-                targets.append(Target(array, subject, is_temporary, is_strided))
-            else:
-                read.append(array)
+    def launch(self, *call: Any) -> None:
+        _mlx_recording.launch(self.mx, *call)
 
-        def run() -> list[Any]:
-            kernel._run(positional, keywords, is_lenient)
-            return []
-
-        self.without_gradient(f"[launch] '{kernel.name}'", run, read, targets)
-
-    def run_operation(
-        self,
-        name: str,
-        inputs: dict[str, Any],
-        outputs: dict[str, Any],
-        settings: dict[str, Any],
-    ) -> list[Any]:
-        # `out` is also among the operation's keywords.
-        held = 1 + _mlx_writes.references_of_a_call()
-        targets = [
-            Target(outputs[key], f"[{name}] Argument '{key}'", is_temporary)
-            for key in outputs
-            for is_temporary in [other_references(outputs, key) <= held]
-            if isinstance(outputs[key], self.mx.array)
-        ]
-        run = functools.partial(_core.run_operation, name, inputs, outputs, settings)
-        subject = f"[{name}] On MLX's arrays it"
-        return self.without_gradient(subject, run, list(inputs.values()), targets)
-
-    def without_gradient(
-        self,
-        subject: str,
-        run: Callable[[], list[Any]],
-        read: Sequence[Any],
-        targets: Sequence[Target] = (),
-    ) -> list[Any]:
-        """`run()`, which writes `targets` in place. A gradient through those or
-        its results raises an error about `subject`."""
-        mx = self.mx
-
-        def refuse(*_: Any) -> NoReturn:
-            refuse_gradient(subject, "mx.custom_function")
-
-        read = [x for x in read if isinstance(x, mx.array)]
-        try:
-            _mlx_writes.take_ownership(mx, targets, read)
-        except ValueError as error:
-            if isinstance(error, Error) or "transformations" not in str(error):
-                raise
-            raise ArgumentError(
-                f"{subject} has to run at once, but its inputs have no values under "
-                "mx.compile or mx.vmap. Call mx.disable_compile() first, or loop in "
-                "place of mx.vmap."
-            ) from error
-        results = run()
-        written = {id(target.array): target.array for target in targets}
-        made = {id(x): x for x in results if isinstance(x, mx.array)} | written
-        if made:
-            # Without this, MLX would take the new values for constants.
-            function = mx.custom_function(lambda *_: list(made.values()))
-            function.vjp(refuse)
-            function.jvp(refuse)
-            guarded = function(*read, *written.values())
-            if written:
-                # Until then they hold the inputs, which a later write would copy.
-                mx.eval(guarded)
-            for array, value in zip(made.values(), guarded, strict=True):
-                array[...] = value
-            # The graph holds the function, which must not hold these in turn.
-            made.clear()
-        return results
+    def run_operation(self, *call: Any) -> list[Any]:
+        return _mlx_recording.run_operation(self.mx, *call)
 
 
 class Jax(Framework):

@@ -25,6 +25,7 @@ from ._mlx_call import (
     refuse,
     unwrapped,
 )
+from ._mlx_recording import without_gradient
 from ._mlx_source import KernelText, Specialization, checked_name, include_dirs
 from ._mlx_writes import Target, other_references
 from .errors import ArgumentError, KernelWarning
@@ -243,7 +244,7 @@ class MetalKernel:
             if not targets:
                 return run()
         subject = f"[metal_kernel] '{self.name}'"
-        return framework.without_gradient(subject, run, read, targets)
+        return without_gradient(framework.mx, subject, run, read, targets)
 
     def _run(
         self,
@@ -271,11 +272,11 @@ class MetalKernel:
         kernel = self._kernel_for(inputs, call, device)
         place = next((at for at in own if inputs[at].gpu == gpu), None)
         model = None if place is None else values[place]
-        is_traced = isinstance(framework, Torch) and _core.is_traced(values)
+        is_traced = _core.is_traced(values)
         forms = zip(call.output_shapes, call.output_dtypes, strict=True)
         allocators = [
             framework.traced_allocator(values, shape, dtype, call.init_value)
-            if is_traced
+            if is_traced and isinstance(framework, Torch)
             else framework.allocator(model, shape, dtype, gpu, call.init_value)
             for shape, dtype in forms
         ]

@@ -51,6 +51,18 @@ def test_an_array_that_shares_nothing_is_not_copied(ml, mx, write):
     write(None, mx.ones(4), "mx.zeros(4)")
 
 
+@pytest.mark.parametrize("shape", [(), (1,), (2, 3), (0,)])
+def test_the_copy_keeps_every_bit_of_every_type(ml, mx, shape):
+    source = "kernel void f(device uchar* y, constant bool& on) { if (on) y[0] = 1; }"
+    k, size = ml.compile(source)["f"], int(np.prod(shape))
+    for dtype in (mx.bool_, mx.bfloat16, mx.int64, mx.float64, mx.complex64):
+        y = mx.full(shape, -0.0, dtype)
+        before = mx.array(y)
+        k(y, size != 0, threads=1)
+        changed = [a != b for a, b in zip(bytes(y), bytes(before), strict=True)]
+        assert y.dtype == dtype and changed == [at == 0 for at in range(y.nbytes)]
+
+
 def test_a_broadcast_gets_memory_of_its_own(ml, mx):
     one = mx.ones(1)
     y = mx.broadcast_to(one, (4,))

@@ -224,28 +224,28 @@ class _Transformed(_Recorded):
         return results, (0,) * len(results)
 
 
+def _adds_only_rows(call: _Call, ranks: Named, axes: Named) -> bool:
+    """Whether a batch is the same call with more rows. `ranks` are an item's."""
+    rows = ("x", "y", "dy", "logits", "targets")
+    # These gradients are also summed over the rows.
+    if call.name in (*_RESULTS, "matmul_vjp", "einsum_vjp"):
+        return False
+    if any((key in rows) == (axis is None) for key, axis in axes.items()):
+        return False
+    axis, rank = call.settings.get("axis", -1), max(ranks.values())
+    return isinstance(axis, int) and -rank <= axis < rank and ranks.get("x") != 0
+
+
 def _batched(
     call: _Call, values: Sequence[Any], axes: Sequence[int | None], size: int
 ) -> tuple[Any, ...]:
-    """Results with the batch first: from one call, where it is only more rows."""
-    rows = ("x", "y", "dy", "logits", "targets")
+    """Results with the batch first."""
     pairs = list(zip(values, axes, strict=True))
-    axis = call.settings.get("axis", -1)
-    rank = max(x.ndim - (at is not None) for x, at in pairs)
-    if (
-        call.name not in (*_RESULTS, "matmul_vjp", "einsum_vjp")
-        and all(
-            (key in rows) == (at is not None) for key, at in call.named(axes).items()
-        )
-        and all(
-            x.ndim > 1 or key not in rows[:2] for key, x in call.named(values).items()
-        )
-        and isinstance(axis, int)
-        and -rank <= axis < rank
-    ):
-        settings = (
-            {**call.settings, "axis": axis - rank} if axis >= 0 else call.settings
-        )
+    ranks = [x.ndim - (at is not None) for x, at in pairs]
+    if _adds_only_rows(call, call.named(ranks), call.named(axes)):
+        settings = dict(call.settings)
+        if settings.get("axis", -1) >= 0:
+            settings["axis"] += 1
         moved = [x if at is None else x.movedim(at, 0) for x, at in pairs]
         return _make(call._replace(settings=settings), moved)
     items = [

@@ -7,7 +7,7 @@ import torch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd.function import _SingleLevelFunction
 
-from .._frameworks import refuse_gradient
+from .._gradient_error import refuse_gradient
 from .state import define, is_transformed, needs_gradient
 
 

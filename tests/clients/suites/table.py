@@ -53,4 +53,26 @@ SUITES = [
         ],
         sample_launches=85,
     ),
+    Suite(
+        "veloxquant-mlx",
+        "0.94.15",
+        whole=[
+            "veloxquant_mlx/tests/metal",
+            *(
+                f"veloxquant_mlx/tests/cache/test_vecinfer_{name}.py"
+                for name in ("fused_sdpa", "memory_bound_masks", "metal_parity")
+            ),
+            "veloxquant_mlx/tests/cache/test_qfilters_cache.py"
+            "::test_metal_path_matches_pure_mlx_path",
+        ],
+        sample=[],
+        sample_launches=1,
+    ),
+    Suite(
+        "mlx-signal-processing",
+        "0.1.0",
+        whole=["tests"],
+        sample=[],
+        sample_launches=1,
+    ),
 ]
