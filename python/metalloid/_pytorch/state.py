@@ -8,7 +8,7 @@ from torch.autograd import forward_ad
 
 from .. import _core
 
-_library: Any = torch.library.Library("metalloid", "DEF")  # type: ignore[no-untyped-call]
+_library: Any = torch.library.Library("metalloid", "DEF")
 
 
 def define(
@@ -41,7 +41,7 @@ def below_autograd() -> Any:
 
 def is_transformed() -> bool:
     """Whether this is inside torch.func's grad, jvp, vmap or their like."""
-    return torch._C._are_functorch_transforms_active()
+    return bool(torch._C._are_functorch_transforms_active())
 
 
 def needs_gradient(value: Any) -> bool:
@@ -54,7 +54,7 @@ def needs_gradient(value: Any) -> bool:
 
 def has_tangent(values: Iterable[Any]) -> bool:
     return forward_ad._current_level >= 0 and any(
-        forward_ad.unpack_dual(value).tangent is not None  # type: ignore[no-untyped-call]
+        forward_ad.unpack_dual(value).tangent is not None
         for value in values
         if isinstance(value, torch.Tensor)
     )

@@ -47,7 +47,7 @@ def _start_autograd() -> None:
     """Its first run starts a thread for each device, after which no forked child
     can use it. `_Engine` needs no such thread, so that run comes before ours."""
     with torch.inference_mode(False), torch.enable_grad():
-        torch.zeros((), device="cpu", requires_grad=True).backward()  # type: ignore[no-untyped-call]
+        torch.zeros((), device="cpu", requires_grad=True).backward()
 
 
 class _Engine(torch._C._ImperativeEngine):
