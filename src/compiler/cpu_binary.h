@@ -31,6 +31,7 @@ enum class VectorObstacle : uint32_t {
   private_memory,
   recursion,
   jumps,
+  barriers,
   values,
 };
 

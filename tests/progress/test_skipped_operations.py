@@ -30,6 +30,13 @@ BARRIERS = {
         else { s[t] = 2; wait(); y[t] = s[t + 1]; }""",
         1 + (T % 3 != 0),
     ),
+    "others_wait_at_the_join": (
+        """threadgroup float s[96];
+        s[t] = 0; wait();
+        if (t % 2) { wait(); wait(); s[t] = 5; }
+        wait(); y[t] = s[(t + 33) % 96];""",
+        5 * (T % 2 == 0),
+    ),
     "uneven_loop": (
         "for (uint i = t; i < 4 * n; i += 96) { wait(); y[t] += 1; } y[t] *= 2;",
         2 + 2 * (T < 64),

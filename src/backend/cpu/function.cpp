@@ -53,6 +53,8 @@ std::string_view describe(msl::VectorObstacle obstacle) {
       return "it recurses";
     case jumps:
       return "it jumps into a loop";
+    case barriers:
+      return "its lanes may wait at barriers in both arms of a branch";
     case values:
       return "it passes on a vector or a struct that cannot be taken apart";
     case none:

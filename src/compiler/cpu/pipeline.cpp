@@ -7,6 +7,7 @@
 #include "compiler/cpu/lanes/pipeline.h"
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu_binary.h"
+#include "compiler/passes/analysis/skipped_barriers.h"
 #include "compiler/passes/guards/guards.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/passes/toolbox.h"
@@ -23,6 +24,11 @@ msl::CpuHeader try_vectors(Kernel& kernel, const msl::Variant& variant,
                                            : evident_obstacle(kernel.entry)};
   if (header.obstacle == msl::VectorObstacle::none && variant.uses_fibers) {
     header.obstacle = msl::VectorObstacle::variant;
+  }
+  // A vector runs one arm after the other, so those barriers would not meet.
+  if (header.obstacle == msl::VectorObstacle::none &&
+      SkippedBarriers(kernel.function()).are_in_both_arms) {
+    header.obstacle = msl::VectorObstacle::barriers;
   }
   if (header.obstacle == msl::VectorObstacle::none) {
     std::unique_ptr<llvm::Module> copy = llvm::CloneModule(*kernel.module);

@@ -8,6 +8,7 @@
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/progress/report_stalls.h"
 #include "compiler/cuda/runtime.h"
+#include "compiler/passes/analysis/skipped_barriers.h"
 #include "compiler/passes/fold_uniform_votes.h"
 #include "compiler/passes/operations.h"
 #include "compiler/passes/split_blocks.h"
@@ -20,7 +21,7 @@ bool has_divergent_barriers(llvm::Module& module) {
   const auto live = calls_of(module, operation::live_lanes);
   // Only in a kernel with SIMD operations does a barrier know its lanes.
   if (!has_simd_operations(module)) {
-    return may_skip_barrier(*module.getFunction(kernel_symbol));
+    return SkippedBarriers(*module.getFunction(kernel_symbol)).exist;
   }
   return !calls_of(module, operation::rejoin).empty() ||
          llvm::any_of(calls_of(module, operation::barrier),

@@ -10,11 +10,9 @@
 //   call @__msl_matrix_product(i32 %lanes, ...)
 #include "compiler/cuda/progress/report_stalls.h"
 
-#include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/PostDominators.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/passes/analysis/lane_uniformity.h"
 #include "compiler/passes/guards/sites.h"
 #include "compiler/passes/operations.h"
 #include "compiler/passes/toolbox.h"
@@ -73,39 +71,6 @@ void report_stalls(llvm::Module& module, bool has_tensor_cores) {
   if (has_tensor_cores) {
     require_all_lanes(*module.getFunction(kernel_symbol));
   }
-}
-
-bool may_skip_barrier(llvm::Function& kernel) {
-  llvm::SmallPtrSet<const llvm::BasicBlock*, 8> waiting;
-  for (const llvm::CallInst* barrier :
-       calls_of(*kernel.getParent(), operation::barrier)) {
-    waiting.insert(barrier->getParent());
-  }
-  if (waiting.empty()) {
-    return false;
-  }
-  const LaneUniformity uniformity(kernel);
-  const llvm::PostDominatorTree post_dominators(kernel);
-  // The blocks that a branch controls, and then those that theirs do.
-  llvm::SetVector<const llvm::BasicBlock*> forks;
-  for (const llvm::BasicBlock& block : kernel) {
-    if (uniformity.parts_lanes(block)) {
-      forks.insert(&block);
-    }
-  }
-  for (size_t next = 0; next < forks.size(); ++next) {
-    const llvm::DomTreeNode* join = post_dominators[forks[next]]->getIDom();
-    for (const llvm::BasicBlock* first : llvm::successors(forks[next])) {
-      for (const llvm::DomTreeNode* node = post_dominators[first]; node != join;
-           node = node->getIDom()) {
-        if (waiting.contains(node->getBlock())) {
-          return true;
-        }
-        forks.insert(node->getBlock());
-      }
-    }
-  }
-  return false;
 }
 
 }  // namespace metalloid::compiler::cuda

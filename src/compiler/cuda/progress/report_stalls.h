@@ -7,7 +7,4 @@ namespace metalloid::compiler::cuda {
 /// Makes a thread report a fault and end where it would otherwise hang the GPU.
 void report_stalls(llvm::Module& module, bool has_tensor_cores);
 
-/// Whether some lanes of a SIMD group may go past a barrier that others take.
-bool may_skip_barrier(llvm::Function& kernel);
-
 }  // namespace metalloid::compiler::cuda

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "compiler/passes/analysis/skipped_barriers.h"
 #include "compiler/passes/fold_uniform_votes.h"
 #include "compiler/passes/lockstep/hazards.h"
 #include "compiler/passes/lockstep/stepped_copy.h"
@@ -50,23 +51,27 @@ std::vector<Hazards::Meeting> choose_barriers(llvm::Function& kernel,
   return meetings.takeVector();
 }
 
+void add_barrier(llvm::Module& module, const Hazards::Meeting& meeting) {
+  constexpr int threadgroup_flag = 2;
+  llvm::IRBuilder<> builder(meeting.before);
+  llvm::Type* word = builder.getInt32Ty();
+  llvm::Value* lanes = meeting.lanes != nullptr
+                           ? meeting.lanes
+                           : builder.CreateCall(module.getOrInsertFunction(
+                                 operation::live_lanes, word));
+  builder.CreateCall(declare_operation(module, operation::simd_barrier,
+                                       builder.getVoidTy(), {word, word}),
+                     {lanes, builder.getInt32(threadgroup_flag)});
+}
+
 /// Takes the steps away. False if no barrier is needed in their place.
 bool replace_steps(llvm::Module& module, const msl::Entry& entry) {
-  constexpr int threadgroup_flag = 2;
   // A loop whose votes were folded has left a phi of one mask.
   run_llvm_passes(module, "function(instsimplify)");
   const auto meetings =
       choose_barriers(*module.getFunction(kernel_symbol), entry);
-  for (const auto& [before, lanes] : meetings) {
-    llvm::IRBuilder<> builder(before);
-    llvm::Type* word = builder.getInt32Ty();
-    builder.CreateCall(
-        declare_operation(module, operation::simd_barrier, builder.getVoidTy(),
-                          {word, word}),
-        {lanes != nullptr ? lanes
-                          : builder.CreateCall(module.getOrInsertFunction(
-                                operation::live_lanes, word)),
-         builder.getInt32(threadgroup_flag)});
+  for (const Hazards::Meeting& meeting : meetings) {
+    add_barrier(module, meeting);
   }
   for (const llvm::StringRef name : {operation::step, operation::after_arms}) {
     for (llvm::CallInst* call : calls_of(module, name)) {
@@ -80,14 +85,16 @@ bool replace_steps(llvm::Module& module, const msl::Entry& entry) {
   return !meetings.empty();
 }
 
-const NamedPass in_step_pass("keep-lanes-in-step",
-                             [](llvm::Module& module) { replace_steps(module, {}); });
+const NamedPass in_step_pass("keep-lanes-in-step", [](llvm::Module& module) {
+  replace_steps(module, {});
+});
 
 }  // namespace
 
 void keep_lanes_in_step(Kernel& kernel,
                         llvm::function_ref<void(Kernel&)> lower) {
-  if (!has_threadgroup_memory(kernel)) {
+  if (!has_threadgroup_memory(kernel) &&
+      kernel.module->getFunction(operation::barrier) == nullptr) {
     lower(kernel);
     return;
   }
@@ -102,10 +109,12 @@ void keep_lanes_in_step(Kernel& kernel,
   SteppedCopy copy(*kernel.module);
   Kernel stepped = {.entry = kernel.entry};
   lower(kernel);
+  const bool lacks_masks = !has_simd_operations(*kernel.module) &&
+                           SkippedBarriers(kernel.function()).precede_others;
   {
     Hazards hazards(kernel.function(), kernel.entry);
     const auto rivals = hazards.find_in_rival_arms();
-    if (!rivals.empty() ||
+    if (lacks_masks || !rivals.empty() ||
         llvm::any_of(hazards.accesses(), [&](const SharedAccess& access) {
           return hazards.find_before(access, true).has_value();
         })) {
@@ -114,8 +123,15 @@ void keep_lanes_in_step(Kernel& kernel,
   }
   copy.forget_numbers();
   if (stepped.module != nullptr) {
+    if (lacks_masks) {
+      // With any SIMD operation, each barrier is told its lanes.
+      add_barrier(
+          *stepped.module,
+          {&*stepped.function().getEntryBlock().getFirstNonPHIOrDbgOrAlloca(),
+           nullptr});
+    }
     lower(stepped);
-    if (replace_steps(*stepped.module, stepped.entry)) {
+    if (replace_steps(*stepped.module, stepped.entry) || lacks_masks) {
       kernel.module = std::move(stepped.module);
       kernel.entry = std::move(stepped.entry);
     }

@@ -17,6 +17,8 @@ namespace metalloid::compiler {
 /// shows, while conflicts show only once that is inlined. So this takes the
 /// former, and `lower`, which makes the latter of it. If the result has any
 /// hazard, a copy is lowered with a `__msl_step` before each shared access.
-void keep_lanes_in_step(Kernel& kernel, llvm::function_ref<void(Kernel&)> lower);
+/// So too if lanes that skip a threadgroup barrier could run ahead to another.
+void keep_lanes_in_step(Kernel& kernel,
+                        llvm::function_ref<void(Kernel&)> lower);
 
 }  // namespace metalloid::compiler
