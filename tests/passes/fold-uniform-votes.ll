@@ -2,6 +2,8 @@ declare i32 @__msl_live_lanes() memory(none)
 declare i64 @__msl_built_in(i32, i32) memory(none)
 declare i32 @__msl_agree(i32, i32)
 declare i32 @__msl_ballot(i32, i32)
+declare i32 @__msl_shuffle(i32, i32, i32)
+declare i32 @__msl_reduce_int(i32, i32, i32, i32)
 declare void @__msl_rejoin(i32)
 declare void @__msl_threadgroup_barrier(i32, i32)
 
@@ -48,5 +50,15 @@ after:
   %of_some = call i32 @__msl_ballot(i32 %by_state, i32 1)
   %by_some = call i32 @__msl_agree(i32 %by_all, i32 %of_some)
   call i32 @__msl_ballot(i32 %by_some, i32 1)
+
+; So is a sum over the SIMD group, and the word of one lane; not a quad's sum.
+; CHECK: %of_quad = call
+; CHECK-NEXT: %by_quad = call i32 @__msl_agree(i32 [[LIVE]], i32 %of_quad)
+  %sum = call i32 @__msl_reduce_int(i32 %live, i32 0, i32 32, i32 %lane)
+  %word = call i32 @__msl_shuffle(i32 %live, i32 %lane, i32 %sum)
+  %of_quad = call i32 @__msl_reduce_int(i32 %live, i32 0, i32 4, i32 %lane)
+  %by_word = call i32 @__msl_agree(i32 %live, i32 %word)
+  %by_quad = call i32 @__msl_agree(i32 %by_word, i32 %of_quad)
+  call i32 @__msl_ballot(i32 %by_quad, i32 1)
   ret void
 }

@@ -15,10 +15,11 @@ namespace {
 
 using msl::BuiltIn;
 
-/// Of a collective that makes one result of all its lanes' operands.
+/// The operand whose differences between lanes do not show in the result.
 std::optional<unsigned> merged_operand_of(const llvm::Value& value) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
-  if (is_call_of(&value, operation::ballot)) {
+  if (is_call_of(&value, operation::ballot) ||
+      is_call_of(&value, "__msl_shuffle")) {
     return 1;
   }
   if (call == nullptr ||
@@ -26,7 +27,8 @@ std::optional<unsigned> merged_operand_of(const llvm::Value& value) {
     return std::nullopt;
   }
   const auto* width = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(2));
-  return width != nullptr && width->equalsInt(32) ? std::optional(3U) : std::nullopt;
+  return width != nullptr && width->equalsInt(32) ? std::optional(3U)
+                                                  : std::nullopt;
 }
 
 bool differs_between_lanes(const llvm::CallInst& read) {
@@ -81,7 +83,8 @@ class LaneModel : public llvm::TargetTransformInfoImplBase {
     if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&value)) {
       return is_call_of(call, operation::built_in)
                  ? differs_between_lanes(*call)
-                 : is_call_of(call, operation::lane) || !call->doesNotAccessMemory();
+                 : is_call_of(call, operation::lane) ||
+                       !call->doesNotAccessMemory();
     }
     return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst,
                      llvm::AllocaInst>(value);
@@ -101,8 +104,8 @@ LaneUniformity::LaneUniformity(llvm::Function& kernel) : kernel_(kernel) {
           std::make_unique<const LaneModel>(function.getDataLayout()));
     });
   });
-  // Such a result is as uniform as its lanes, so the analysis must not see what
-  // is merged.
+  // Such a result is as uniform as its other operands, so the analysis must not
+  // see that one.
   llvm::SmallVector<std::pair<llvm::Use*, llvm::Value*>> hidden;
   for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
     if (const auto operand = merged_operand_of(instruction)) {
