@@ -110,7 +110,8 @@ TEST_P(Arguments, ViewsBindAtTheirFirstElement) {
   const Array out = upload(std::vector<float>(12));
   const Plan plan = kernel.plan(Threads{1});
   kernel.launch(plan, {out.view({4}, {1}, 8), in.view({2, 2}, {2, 1}, 4), 2});
-  kernel.launch(plan, {out, strided(in.view({3}, {-4}, 8).read_only()), 1});
+  kernel.launch(plan,
+                {out, strided(in.view({3, 4}, {-4, 1}, 8).read_only()), 1});
   EXPECT_TRUE(
       all_equal<float>(out, {9, 10, 11, 12, 0, 0, 0, 0, 10, 12, 14, 16}));
 }

@@ -155,10 +155,13 @@ void Instance::configure(const msl::SourceInput& input, Purpose purpose,
   clang_.getLangOpts().PreserveVec3Type = true;
 
   clang::PreprocessorOptions& preprocessing = clang_.getPreprocessorOpts();
-  preprocessing.addRemappedFile(main_path,
-                                llvm::MemoryBuffer::getMemBufferCopy(
-                                    decoded_source(input.text), main_path)
-                                    .release());
+  // On a last line with no end, Clang searches for the start of each
+  // statement's.
+  std::string text = decoded_source(input.text);
+  text += text.ends_with('\n') ? "" : "\n";
+  preprocessing.addRemappedFile(
+      main_path,
+      llvm::MemoryBuffer::getMemBufferCopy(text, main_path).release());
   clang::HeaderSearchOptions& search = clang_.getHeaderSearchOpts();
   const auto add_folder = [&](const std::string& path,
                               clang::frontend::IncludeDirGroup group) {
