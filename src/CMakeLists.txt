@@ -49,14 +49,14 @@ set_source_files_properties(compiler/installation.cpp PROPERTIES COMPILE_DEFINIT
 metalloid_layer(backend compiler plan cache)
 metalloid_build_identity(metalloid_backend backend/build_identity.h
   backend::build_identity src/backend/* src/backend/*/* src/backend/*/*/*
-  src/check/* src/check/*/*)
+  src/check/* src/check/*/* src/check/*/*/*)
 # The host shares the layout of a launch with prelude/.
 target_include_directories(metalloid_backend PRIVATE ${PROJECT_SOURCE_DIR})
-metalloid_layer(check backend)
+metalloid_layer(check backend json)
 target_include_directories(metalloid_check PUBLIC ${PROJECT_SOURCE_DIR})
 # Its hooks run at every access of a checked kernel.
 target_compile_options(metalloid_check PRIVATE -fno-semantic-interposition)
-set_source_files_properties(check/monitor/monitor.cpp check/monitor/races.cpp
+set_source_files_properties(check/monitor/monitor.cpp check/monitor/memory/races.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 metalloid_layer(runtime backend check)
 

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <iostream>
 #include <memory>
 
@@ -5,6 +6,8 @@
 #include "cli/exit_status.h"
 #include "cli/measure_arguments.h"
 #include "cli/option_values.h"
+#include "cli/staged_file.h"
+#include "metalloid/check_summary.h"
 
 namespace metalloid::cli {
 namespace {
@@ -14,6 +17,7 @@ struct CheckArguments {
   Option::Repeated waivers;
   Option::Single timeout;
   Option::Single max_threads;
+  Option::Single sarif;
 };
 
 /// Null for the values that stand for "none".
@@ -56,11 +60,23 @@ CheckReport run_check(const CheckArguments& arguments) {
         OptionValue("--max-threads", *arguments.max_threads).count();
   }
   const Launch launch = arguments.launch.prepare();
+  std::optional<StagedFile> sarif;
+  if (arguments.sarif) {
+    check_is_no_input(*arguments.sarif, launch);
+    sarif.emplace(*arguments.sarif);
+  }
   options.outputs = declared_outputs(launch);
   const Buffers buffers = load_buffers_to_check(launch.kernel, launch.bindings);
   CheckReport report =
       launch.kernel.check(launch.plan, buffers.arguments, options);
   detail::report_misfits(buffers.misfits, options, report);
+  if (sarif) {
+    CheckSummary summary;
+    summary.add(report);
+    const std::string text = to_sarif(summary, std::filesystem::current_path());
+    sarif->write({std::as_bytes(std::span(text))});
+    sarif->commit();
+  }
   return report;
 }
 
@@ -94,6 +110,9 @@ Command check_command() {
   options.push_back({"--max-threads", "N",
                      "Sample a larger launch (default: 2^24)",
                      &arguments->max_threads});
+  options.push_back({"--sarif", "FILE",
+                     "Also write the findings there, as SARIF",
+                     &arguments->sarif});
   return {"check", "Find races, overruns and unwritten outputs; saves no array",
           "metalloid check sum.metal --groups 4 --group-size 256 --in x=x.npy "
           "--out y=y.npy:4",

@@ -5,93 +5,156 @@
 using namespace __rt;
 
 #define HOOK extern "C" __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect((condition) != 0, 0)
 
 extern "C" {
 Hooks __check_hooks;
+extern Variable __check_rows[];
 }
 
 HOOK void __check_report(u32 holds, Event event, u64 a, u64 b, u32 sign,
                          Site site) {
-  if (__builtin_expect(holds, 0)) {
+  if (RARELY(holds)) {
     __check_hooks.event(event, a, b, sign, site);
   }
 }
 
-#define ACCESS(name)                                                     \
-  HOOK void __check_##name(const void* address, u64 size, u32 alignment, \
-                           Site site) {                                  \
-    if (size != 0) {                                                     \
-      __check_hooks.name(address, size, alignment, site);                \
-    }                                                                    \
-  }
-ACCESS(read)
-ACCESS(copy)
-ACCESS(write)
-ACCESS(atomic_load)
-ACCESS(atomic_store)
-ACCESS(atomic_update)
+HOOK void* __check_start(Row row) { return __check_rows[row].address; }
+HOOK u64 __check_size(Row row) { return __check_rows[row].size; }
 
-HOOK void* __check_within(void* address, u64 size, void* variable, u64 limit,
-                          Site site) {
-  if (__builtin_expect(
-          size > limit || u64(address) - u64(variable) > limit - size, 0)) {
-    return __check_hooks.stray(size, site);
+HOOK Tag __check_read(const void* address, u64 size, u32 alignment, Row row,
+                      Site site) {
+  return __check_hooks.read(address, size, alignment, row, site);
+}
+
+// No buffer is large enough for the sum to wrap.
+HOOK void __check_read_const(const void* address, u64 size, u32 alignment,
+                             Row row, Site site) {
+  const Variable& buffer = __check_rows[row];
+  const u64 offset = u64(address) - u64(buffer.address);
+  ++__check_hooks.accesses;
+  if (RARELY((offset & (alignment - 1 | u64{1} << 63)) != 0 ||
+             offset + size > buffer.quiet_size)) {
+    __check_hooks.read(address, size, alignment, row, site);
+  }
+}
+
+HOOK void __check_write(void* address, u64 size, u32 alignment, Row row,
+                        Site site, Tag tag) {
+  __check_hooks.write(address, size, alignment, row, site, tag);
+}
+
+HOOK void __check_fill(void* address, u64 size, u32 alignment, Row row,
+                       Site site, Tag tag) {
+  __check_hooks.fill(address, size, alignment, row, site, tag);
+}
+
+HOOK Tag __check_atomic(void* address, u64 size, u32 flags, Row row, Site site,
+                        u64 operand) {
+  return __check_hooks.atomic(address, size, flags, row, site, operand);
+}
+
+HOOK void __check_hold(const void* address, u64 size, u32 alignment, Row row,
+                       Site site) {
+  __check_hooks.hold(address, size, alignment, row, site);
+}
+
+HOOK void __check_copy(void* address, u64 size, u32 alignment, Row row,
+                       Site site) {
+  __check_hooks.copy(address, size, alignment, row, site);
+}
+
+HOOK void* __check_within(void* address, u64 size, u32 is_write,
+                          const void* start, u64 limit, Row row, Site site) {
+  if (RARELY(size > limit || u64(address) - u64(start) > limit - size)) {
+    return __check_hooks.stray(address, size, is_write, start, row, site);
   }
   return address;
 }
 
-HOOK void* __check_variable(const Variable& variable) {
-  return variable.address;
+HOOK void __check_remember(const void* slot, const void* pointer,
+                           const void* start, u64 size, Row row) {
+  __check_hooks.remember(slot, pointer, start, size, row);
+}
+HOOK Row __check_recall(const void* slot, const void* pointer) {
+  return __check_hooks.recall(slot, pointer);
+}
+HOOK const void* __check_recalled_start() {
+  return __check_hooks.recalled.start;
+}
+HOOK u64 __check_recalled_size() { return __check_hooks.recalled.size; }
+
+HOOK void __check_declare(void* address, Row row) {
+  __check_hooks.declare(address, row);
 }
 
-HOOK void __check_declare(void* address, const Variable* variable) {
-  __check_hooks.declare(address, variable);
+HOOK Tag __check_find_tag(u32 is_undefined, const void* address, u64 size,
+                          Site site) {
+  return RARELY(is_undefined) ? __check_hooks.find_tag(address, size, site) : 0;
 }
 
-HOOK void __check_read_local(const void* address, u64 size, u32 is_use,
-                             Site site) {
-  if (__check_hooks.has_unwritten) {
-    __check_hooks.read_local(address, size, is_use, site);
+HOOK void __check_set_tag(const void* address, u64 size, Tag tag) {
+  if (RARELY(tag)) {
+    __check_hooks.set_tag(address, size, tag);
   }
 }
 
-HOOK void __check_write_local(const void* address, u64 size) {
-  if (__check_hooks.has_unwritten) {
-    __check_hooks.write_local(address, size);
+HOOK Tag __check_first_use(Tag tag, Site site) {
+  return tag - 1 < (1U << tag_row_bits) - 1
+             ? tag | used_tag | (site << tag_row_bits) % used_tag
+             : tag;
+}
+
+HOOK void* __check_read_mask() { return __check_hooks.read_mask; }
+HOOK void* __check_write_mask() { return __check_hooks.write_mask; }
+
+HOOK Tag __check_missing_lane(u32 lane, u32 width, Site site) {
+  return RARELY(lane >= width) ? __check_hooks.missing_lane(lane, width, site)
+                               : 0;
+}
+
+HOOK void __check_send(u64 a, u64 b, u64 c, Tag tag) {
+  __check_hooks.lane->sent = {{a, b, c}, tag};
+}
+HOOK Tag __check_received_tag() { return __check_hooks.lane->received.tag; }
+HOOK u64 __check_received_mask() {
+  return __check_hooks.lane->received.masks[0];
+}
+
+__attribute__((always_inline)) static bool wraps(Step step, u64 a, u64 b) {
+  const u32 bits = step.result_bits;
+  if (step.sign == 't') {
+    const u64 all = ~u64{0} >> (64 - step.operand_bits);
+    return ((a + (u64{1} << (bits - 1))) & all) >= u64{3} << (bits - 1);
+  }
+  const u64 whole = step.sign == '+'   ? a + b
+                    : step.sign == '*' ? a * b
+                                       : a << b;
+  return whole >> bits != 0;
+}
+
+HOOK u32 __check_derive(u32 bits, u64 a, u32 a_handle, u64 b, u32 b_handle,
+                        Site site) {
+  const auto step = __builtin_bit_cast(Step, bits);
+  // A sum with a negative number carries all the time.
+  const bool is_new =
+      step.may_wrap && wraps(step, a, b) &&
+      (step.sign != '+' || !seems_negative(a > b ? a : b, step.operand_bits));
+  return RARELY(a_handle | b_handle | is_new)
+             ? __check_hooks.derive(bits, a, a_handle, b, b_handle, site)
+             : 0;
+}
+
+HOOK void __check_keep_wrap(const void* slot, u64 value, u64 handle) {
+  if (RARELY(handle | __check_hooks.has_kept_wraps)) {
+    __check_hooks.keep_wrap(slot, value, handle);
   }
 }
 
-// From here up an operand is taken for a negative number, such as `i - 1`.
-// Arithmetic modulo 2^32 is right for those.
-constexpr u32 least_negative = 0xc0000000;
-
-static void check_wrap(bool wraps, u32 a, u32 b, u32 sign, Site site) {
-  __check_report(wraps & (a < least_negative) & (b < least_negative),
-                 Event::wrap, a, b, sign, site);
-}
-
-HOOK void __check_sum(u32 a, u32 b, Site site) {
-  check_wrap(a + b < a, a, b, '+', site);
-}
-
-HOOK void __check_product(u32 a, u32 b, Site site) {
-  check_wrap(u64(a) * b >> 32, a, b, '*', site);
-}
-
-// Shifting bits out is how fields are unpacked, and often leaves 0.
-HOOK void __check_shift(u32 a, u32 count, Site site) {
-  const u64 whole = u64(a) << count % 32;
-  check_wrap((whole >> 32 != 0) & (u32(whole) != 0), a, count % 32, '<', site);
-}
-
-HOOK void __check_derive(u64 a, u64 b, u64 result) {
-  if (__builtin_expect(__check_hooks.has_wrapped, 0)) {
-    __check_hooks.derive(a, b, result);
-  }
-}
-
-HOOK void __check_offset(u64 value, Site site) {
-  __check_report(__check_hooks.has_wrapped, Event::offset, value, 0, 0, site);
+HOOK u64 __check_find_wrap(const void* slot, u64 value) {
+  return RARELY(__check_hooks.has_kept_wraps)
+             ? __check_hooks.find_wrap(slot, value)
+             : 0;
 }
 
 HOOK void __check_return() {
@@ -107,7 +170,14 @@ HOOK void __check_note(Site site) {
   *(volatile Site*)&__check_hooks.latest = site;
 }
 
-HOOK void __check_begin(u32 thread) { __check_hooks.begin(thread); }
+HOOK void* __check_enter(u64 size, Site site) {
+  return __check_hooks.enter(size, site);
+}
+HOOK void __check_leave(void* frame) { __check_hooks.leave(frame); }
+
+HOOK void* __check_begin(u32 thread, u64 frame_bytes) {
+  return __check_hooks.begin(thread, frame_bytes);
+}
 HOOK void __check_wait(int flags, Site site) {
   __check_hooks.wait(flags, site);
 }

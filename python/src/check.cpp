@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -5,6 +6,7 @@
 
 #include "launch_request.h"
 
+#include "metalloid/check_summary.h"
 #include "metalloid/detail/check_scope.h"
 
 namespace metalloid::python {
@@ -110,9 +112,33 @@ void bind_finding(nb::module_& module) {
       .def("__repr__", [](const Finding& self) { return self.message; });
 }
 
+void bind_summary(nb::module_& module) {
+  nb::class_<CheckSummary>(module, "CheckSummary",
+                           "The checks of many launches.")
+      .def("__init__",
+           [](CheckSummary* self, const std::vector<std::string>& texts) {
+             CheckSummary all;
+             for (const std::string& text : texts) {
+               all.merge(check_summary_from_json(text));
+             }
+             new (self) CheckSummary(std::move(all));
+           })
+      .def_prop_ro("ok", &CheckSummary::ok)
+      .def_ro("launches", &CheckSummary::launches)
+      .def_ro("partial_launches", &CheckSummary::partial_launches)
+      .def("sarif", to_sarif)
+      .def("__str__", [](const CheckSummary& self) { return to_string(self); });
+  module.def("take_check_summary",
+             [] { return to_json(take_check_summary()); });
+  module.def("set_check_goes_on", set_check_goes_on);
+  module.def("check_goes_on", check_goes_on);
+  module.def("shortened", shortened_name);
+}
+
 }  // namespace
 
 void bind_check(nb::module_& module) {
+  bind_summary(module);
   bind_finding(module);
   nb::class_<CheckReport>(module, "CheckReport", "What Kernel.check found.")
       .def_prop_ro("ok", &CheckReport::ok, "False only if there is an error.")

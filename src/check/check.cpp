@@ -2,59 +2,21 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/numerals.h"
+#include "base/text_encoding.h"
 #include "check/process/child.h"
 #include "check/report/findings.h"
 
 namespace metalloid::check {
 namespace {
 
-// Past this many, the sites are not told apart.
-constexpr size_t most_sites_tried = 16;
-
-/// Whether the kernel writes anything else when inactive lanes give a large
-/// number, or a large negative one, in place of 0.
-bool depends_on_lanes(const Program& program, const Launch& launch,
-                      const Log& first, const std::set<Site>& sites) {
-  return std::ranges::any_of(
-      std::array<uint8_t, 2>{0x7b, 0xfb}, [&](uint8_t byte) {
-        const ChildRun run(program, launch, {byte, sites});
-        return run.log().ending != first.ending ||
-               run.log().digest != first.digest;
-      });
-}
-
-/// The sites where an inactive lane's value goes unused.
-std::set<Site> idle_sites_of(const Program& program, const Launch& launch,
-                             const Log& log, std::span<const Fault> faults) {
-  std::set<Site> sites;
-  for (const Fault& fault : faults) {
-    if (fault.cause == Cause::inactive_lane) {
-      sites.insert(fault.site);
-    }
-  }
-  if (sites.empty() || log.ending != Log::Ending::finished ||
-      !depends_on_lanes(program, launch, log, sites)) {
-    return sites;
-  }
-  std::set<Site> idle;
-  if (sites.size() > 1 && sites.size() <= most_sites_tried) {
-    for (const Site site : sites) {
-      if (!depends_on_lanes(program, launch, log, {site})) {
-        idle.insert(site);
-      }
-    }
-  }
-  return idle == sites ? std::set<Site>() : idle;
-}
-
 std::vector<std::string> notes_of(const Launch& launch, const Log& log) {
   std::vector<std::string> notes;
   const bool has_outputs = !launch.options.outputs.empty();
   if (log.is_sampled) {
     notes.emplace_back(
-        "the launch is too large to check whole, so it was sampled at its "
-        "first, last and boundary groups; raise max_threads to check more");
+        "the launch is too large to check whole, so it was sampled; raise "
+        "max_threads to check more");
   }
   if (log.ending == Log::Ending::stopped) {
     notes.emplace_back("the check could not go on past the last fault");
@@ -65,6 +27,17 @@ std::vector<std::string> notes_of(const Launch& launch, const Log& log) {
   return notes;
 }
 
+/// That of its first parameter.
+void find_place(const msl::Entry& entry, CheckReport& report) {
+  if (!entry.parameters.empty()) {
+    const std::string& place = entry.parameters.front().place;
+    const size_t colon = place.rfind(':');
+    report.file = as_utf8(place.substr(0, colon));
+    report.line = static_cast<uint32_t>(
+        parse_unsigned(place.substr(colon + 1)).value_or(0));
+  }
+}
+
 }  // namespace
 
 CheckReport check_launch(const Program& program,
@@ -73,11 +46,15 @@ CheckReport check_launch(const Program& program,
   const Size3& groups = launch.plan.groups;
   CheckReport report = {.kernel = launch.kernel,
                         .total_groups = groups.x * groups.y * groups.z};
+  find_place(source.entry, report);
   const ChildRun run(program, launch);
   const Log& log = run.log();
   report.groups_checked = log.groups_done;
   report.is_sampled = log.is_sampled;
   report.notes = notes_of(launch, log);
+  for (Finding& warning : overlap_warnings(launch)) {
+    findings.push_back(std::move(warning));
+  }
   if (log.fault_count == 0 && findings.empty() &&
       source.entry.unportable.empty()) {
     return report;
@@ -88,16 +65,11 @@ CheckReport check_launch(const Program& program,
   for (const msl::Unportable& code : source.entry.unportable) {
     findings.push_back(limit_warning(launch.kernel, code, lines));
   }
-  for (const LocatedFault& fault : locate_faults(
-           faults, program, idle_sites_of(program, launch, log, faults))) {
+  for (const LocatedFault& fault : locate_faults(faults, program)) {
     findings.push_back(finding_of(fault, launch, lines));
   }
   std::ranges::stable_sort(findings, {}, &Finding::severity);
-  for (Finding& finding : findings) {
-    (is_waived(finding, launch.options.waive, lines) ? report.waived
-                                                     : report.findings)
-        .push_back(std::move(finding));
-  }
+  report.findings = std::move(findings);
   return report;
 }
 

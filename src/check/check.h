@@ -11,7 +11,7 @@
 /// see.
 namespace metalloid::check {
 
-/// `findings` are any that are known without a run.
+/// `findings` are any that are known without a run. None is waived yet.
 CheckReport check_launch(const Program& program,
                          const backend::KernelSource& source,
                          const Launch& launch, std::vector<Finding> findings);

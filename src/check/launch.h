@@ -24,9 +24,6 @@ struct Buffer {
   uint64_t pointer_offset_bytes = 0;
 
   uint64_t element_size_bytes = 1;
-
-  /// Its elements are structs or 3-vectors, so some bytes may go unwritten.
-  bool may_have_padding = false;
   bool is_threadgroup = false;
   bool is_writable = false;
   bool is_output = false;
@@ -37,6 +34,8 @@ struct Launch {
   std::string kernel;
   Plan plan;
   size_t parameter_count = 0;
+
+  /// One for each parameter that is no built-in, in order.
   std::vector<Buffer> buffers;
   CheckOptions options;
 };

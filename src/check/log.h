@@ -10,14 +10,21 @@ namespace metalloid::check {
 
 enum class Access : uint8_t { read, write, atomic_read, atomic_write };
 
+inline bool is_write(Access access) {
+  return access == Access::write || access == Access::atomic_write;
+}
+
 enum class Cause : uint8_t {
   race,
   race_past_barrier,
   same_value,
-  unordered_atomics,
+  split_update,
+  racing_reset,
+  early_load,
   outside_buffer,
   outside_everything,
-  outside_private,
+  outside_part,
+  next_member,
   bad_index,
   misaligned,
   write_to_const,
@@ -29,11 +36,16 @@ enum class Cause : uint8_t {
   skipped_barrier,
   returned_before_barrier,
   inactive_lane,
+  idle_lane,
   signed_overflow,
   zero_divisor,
   bad_conversion,
+  infinite_half,
   wrap,
+  doubtful_cut,
+  false_assertion,
   timeout,
+  endless_wait,
 };
 
 struct ThreadId {
@@ -80,9 +92,6 @@ struct Log {
   std::atomic<uint64_t> groups_done = 0;
   std::atomic<uint64_t> groups_planned = 0;
   bool is_sampled = false;
-
-  /// A hash of all that the kernel wrote, if it read from an inactive lane.
-  uint64_t digest = 0;
 
   /// Why the checker itself could not go on.
   std::array<char, 256> failure{};

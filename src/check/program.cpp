@@ -11,19 +11,18 @@
 namespace metalloid::check {
 
 Program::Program(const backend::Binary& binary) {
-  msl::CpuHeader header;
-  if (binary.size() > sizeof(header)) {
-    std::memcpy(&header, binary.data(), sizeof(header));
+  if (binary.size() > sizeof(header_)) {
+    std::memcpy(&header_, binary.data(), sizeof(header_));
     library_ = backend::cpu::open_library(
-        std::string_view(binary).substr(sizeof(header)));
+        std::string_view(binary).substr(sizeof(header_)));
   }
   hooks_ = library_.find<__rt::Hooks>(__rt::hooks_symbol);
-  thread_ = library_.find<Thread>(msl::cpu_entry_symbol);
+  entry_point_ = library_.find<void>(msl::cpu_entry_symbol);
   const auto* frames =
       library_.find<__rt::Table<const __rt::Frame>>(__rt::frames_symbol);
   const auto* variables =
       library_.find<__rt::Table<__rt::Variable>>(__rt::variables_symbol);
-  if (hooks_ == nullptr || thread_ == nullptr || frames == nullptr ||
+  if (hooks_ == nullptr || entry_point_ == nullptr || frames == nullptr ||
       variables == nullptr) {
     throw DeviceError(formatted(
         "[check] Cannot load the instrumented kernel: {}. Check that TMPDIR "
@@ -31,7 +30,6 @@ Program::Program(const backend::Binary& binary) {
         library_.failure().empty() ? "it has no entry point"
                                    : library_.failure()));
   }
-  stack_bytes_ = header.stack_bytes;
   frames_ = {frames->rows, frames->count};
   variables_ = {variables->rows, variables->count};
 }

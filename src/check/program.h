@@ -7,10 +7,12 @@
 
 #include "backend/backend.h"
 #include "base/shared_library.h"
+#include "compiler/checked_binary.h"
 #include "prelude/check/interface.h"
 
 namespace __rt {
 struct Lane;
+struct Work;
 }  // namespace __rt
 
 namespace metalloid::check {
@@ -32,13 +34,19 @@ using CallChain = std::vector<SourceLine>;
 class Program {
  public:
   using Thread = void(__rt::Lane* lane);
+  using Loop = void(const __rt::Work& work);
 
   explicit Program(const backend::Binary& binary);
 
   __rt::Hooks& hooks() const { return *hooks_; }
-  Thread* thread() const { return thread_; }
-  uint64_t stack_bytes() const { return stack_bytes_; }
-  std::span<__rt::Variable> threadgroup_variables() const { return variables_; }
+  const msl::EntryTraits& traits() const { return header_.traits; }
+
+  /// Then thread() runs one thread as a fiber. Otherwise loop() runs groups.
+  bool has_fibers() const { return msl::needs_fibers(header_.traits); }
+  Thread* thread() const { return reinterpret_cast<Thread*>(entry_point_); }
+  Loop* loop() const { return reinterpret_cast<Loop*>(entry_point_); }
+  uint64_t stack_bytes() const { return header_.stack_bytes; }
+  std::span<__rt::Variable> variables() const { return variables_; }
 
   /// Every site is lower.
   uint64_t site_count() const { return frames_.size(); }
@@ -47,8 +55,8 @@ class Program {
  private:
   SharedLibrary library_;
   __rt::Hooks* hooks_ = nullptr;
-  Thread* thread_ = nullptr;
-  uint64_t stack_bytes_ = 0;
+  void* entry_point_ = nullptr;
+  msl::CheckedHeader header_;
   std::span<__rt::Variable> variables_;
   std::span<const __rt::Frame> frames_;
 };

@@ -11,6 +11,7 @@
 #include "compiler/installation.h"
 #include "compiler/lookups.h"
 #include "compiler/suggestions.h"
+#include "compiler/switches.h"
 #include "compiler/workers.h"
 #include "metalloid/error.h"
 
@@ -80,8 +81,9 @@ std::string kernel_key(std::string_view name, const Constants& constants) {
 }
 
 Module::Module(std::string_view text, const CompileOptions& options)
-    : input_{std::string(text), options.file_name, options.include_dirs,
-             options.defines, options.math},
+    : input_(
+          with_switches({std::string(text), options.file_name,
+                         options.include_dirs, options.defines, options.math})),
       outline_(outline_of(input_)) {
   input_.lookups = std::move(outline_.lookups);
   fingerprint_ = key_of(Task::outline, wire::encode(input_));

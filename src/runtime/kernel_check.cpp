@@ -8,9 +8,13 @@
 #include "check/check.h"
 #include "check/process/mapping.h"
 #include "check/report/findings.h"
+#include "check/report/names.h"
+#include "check/waivers/waivers.h"
+#include "metalloid/check_summary.h"
 #include "metalloid/detail/check_scope.h"
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
+#include "runtime/check/check_journal.h"
 #include "runtime/rules/misfits.h"
 
 namespace metalloid {
@@ -55,10 +59,6 @@ check::Buffer buffer_at(const KernelState& kernel, size_t position,
           .start = static_cast<std::byte*>(binding.address),
           .size_bytes = binding.size_bytes,
           .element_size_bytes = std::max<uint64_t>(type.size_bytes, 1),
-          .may_have_padding =
-              type.dtype
-                  ? type.components * size_bytes(*type.dtype) != type.size_bytes
-                  : type.size_bytes > 1,
           .is_threadgroup = is_host_sized_memory(declared),
           .is_writable = !type.is_const && !binding.is_host_value};
 }
@@ -171,6 +171,10 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
       mac_warnings(kernel, bound.launch().host_sized_memory_bytes));
   report_misfits(detail::find_misfits(kernel, plan, arguments), options,
                  report);
+  if (!report.findings.empty()) {
+    check::SourceLines lines(kernel.source);
+    check::apply_waivers(options.waive, lines, report);
+  }
   return report;
 }
 
@@ -194,16 +198,25 @@ void detail::check_before_launch(KernelState& kernel, const Plan& plan,
                                  backend::Queue& queue) {
   const CheckReport report =
       check_on(kernel, plan, arguments, CheckScope::current(), queue);
-  if (!report.ok()) {
+  const bool is_told_later = note_check(report) && check_goes_on();
+  const bool may_not_end =
+      std::ranges::count(report.findings, FindingKind::timeout,
+                         &Finding::kind) != 0;
+  if (!report.ok() && (!check_goes_on() || may_not_end)) {
     throw CheckError(formatted("[check] '{}' is faulty, and was not run.\n{}",
-                               report.kernel, to_string(report)));
+                               check::shortened(report.kernel),
+                               to_string(report)));
+  }
+  if (is_told_later) {
+    return;
   }
   std::vector<std::pair<std::string, std::string>> remarks;
   for (const Finding& finding : report.findings) {
-    remarks.emplace_back(finding.id(), finding.message);
+    remarks.emplace_back(finding.id() + finding.buffer, finding.message);
   }
   for (const std::string& note : report.notes) {
-    remarks.emplace_back(note, formatted("{}: note: {}", report.kernel, note));
+    remarks.emplace_back(
+        note, formatted("{}: note: {}", check::shortened(report.kernel), note));
   }
   for (const auto& remark : remarks) {
     kernel.check_remarks.get(remark.first, [&] {

@@ -1,5 +1,7 @@
 """Kernels whose faulty lines are marked, and what the checker says of them."""
 
+import os
+import subprocess
 from pathlib import Path
 
 import metalloid as ml
@@ -28,6 +30,21 @@ def only(report):
 
 def assert_clean(report):
     assert report.ok and not report.findings and not report.notes, report
+
+
+def run(*command, status, folder, **variables):
+    """Runs a program that can import the same metalloid."""
+    paths = [str(Path(ml.__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(paths), **variables},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 class Kernels:

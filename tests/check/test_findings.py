@@ -47,9 +47,10 @@ def test_races(mode, severity, marks):
 def test_race_through_aliased_buffers():
     x = floats(129)
     assert_clean(kernels["orders"].check(x, fresh(128), 14, **TWO_GROUPS))
-    assert only(kernels["orders"].check(x, x, 14, **TWO_GROUPS)).line == line(
-        "in-place"
-    )
+    assert summary(kernels["orders"].check(x, x, 14, **TWO_GROUPS)) == {
+        ("race", "error", line("in-place"), "y"),
+        ("limit", "warning", None, "y"),
+    }
 
 
 def test_vectors_are_followed_to_the_byte():
@@ -181,10 +182,11 @@ def test_what_has_no_value_yet_may_be_copied():
     assert_clean(kernels["parts"].check(floats(8), fresh(8), 1, 13, **grid))
 
 
-@pytest.mark.xfail(reason="Both members are in one variable.", strict=True)
 def test_an_overrun_from_one_member_into_the_next():
     grid = {"threads": 1, "group_size": 1}
-    assert not kernels["parts"].check(floats(8), fresh(8), 2, 14, **grid).ok
+    assert_clean(kernels["parts"].check(floats(8), fresh(8), 1, 14, **grid))
+    finding = only(kernels["parts"].check(floats(8), fresh(8), 2, 14, **grid))
+    assert (finding.line, finding.buffer) == (line("in-struct"), "low")
 
 
 def test_end_pointers_and_packed_copies_are_correct():
@@ -329,9 +331,11 @@ def test_a_large_launch_is_sampled_at_its_ends_and_boundaries():
     kernel = ml.compile(source, device="cpu")["k"]
     size = 10**12
     for bad in (0, 65535, 2**31, 2**32 - 1, 2**32, size - 1, size):
-        report = kernel.check(fresh(1, np.uint8), bad, threads=size, group_size=100)
+        report = kernel.check(
+            fresh(1, np.uint8), bad, threads=size, group_size=100, max_threads=10**5
+        )
         assert report.ok == (bad == size)
-        assert report.sampled and report.groups_checked < 1000
+        assert report.sampled and report.groups_checked == 1000
         assert "sampled" in str(report)
     report = kernel.check(fresh(1, np.uint8), 777_777, threads=10**6)
     assert not report.sampled and only(report).threads == [(777_777, 0, 0)]

@@ -2,9 +2,7 @@
 
 import json
 import mmap
-import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +10,7 @@ import metalloid as ml
 import numpy as np
 import pytest
 
-from .harness import Kernels, assert_clean, floats, fresh, only
+from .harness import Kernels, assert_clean, floats, fresh, only, run
 
 kernels = Kernels("faults.metal")
 ONE_GROUP = {"groups": 1, "group_size": 64}
@@ -36,21 +34,6 @@ def reverse_call(size=64):
         "grid": (64, 1, 1),
         "threadgroup": (64, 1, 1),
     }
-
-
-def run(*command, status, folder, **variables):
-    """Runs a program that can import the same metalloid."""
-    paths = [str(Path(ml.__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
-    done = subprocess.run(
-        list(map(str, command)),
-        cwd=folder,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(paths), **variables},
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout + done.stderr
 
 
 def test_arrays_are_left_unchanged(tmp_path):
@@ -225,6 +208,6 @@ def test_arrays_on_a_gpu():
     x, y = torch.ones(129, device="cuda"), torch.zeros(128, device="cuda")
     grid = {"groups": 2, "group_size": 64}
     assert_clean(kernels["orders"].check(x, y, 14, **grid, outputs=["y"]))
-    assert only(kernels["orders"].check(x, x, 14, **grid)).kind == "race"
+    assert kernels["orders"].check(x, x, 14, **grid).findings[0].kind == "race"
     assert only(kernels["orders"].check(x[:128], y, 14, **grid)).element == 128
     assert not y.any()

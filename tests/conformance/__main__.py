@@ -7,6 +7,8 @@ import os
 import sys
 from pathlib import Path
 
+import metalloid as ml
+
 from .backend import CUBIN, default_backends
 from .instance import Unavailable
 from .jobs import Job, instances_of, library_named, library_names
@@ -28,6 +30,7 @@ def parse(words):
     add("--family", action="append", default=[], metavar="PATTERN")
     add("--kernel", action="append", default=[], metavar="PATTERN")
     add("--sample", action="store_true", help="a fixed, quick part")
+    add("--check", action="store_true", help="put every launch through the checker")
     add("--json", type=Path, metavar="FILE", help="also write every result there")
     add("--verbose", action="store_true", help="name each job as it passes")
     options = parser.parse_args(words)
@@ -80,7 +83,7 @@ def kernel_jobs(row, options):
     ]
 
 
-def fill(rows, options):
+def fill(rows, options, checks):
     """Runs the jobs, and gives how many there were and how many failed."""
     row_of = {(row.library, row.backend): row for row in rows}
     total = failures = 0
@@ -90,6 +93,7 @@ def fill(rows, options):
         total += len(jobs)
         for job, outcome in outcomes_of(jobs, options.jobs, options.timeout):
             row = row_of[job.library, job.backend]
+            checks += filter(None, [outcome.checks])
             if job.index is None:
                 row.add_family(job.name, outcome)
             else:
@@ -116,7 +120,14 @@ def main(words=None):
             faults += census_faults(library)
     backends = options.device or default_backends()
     rows = [Row(library, backend) for library in libraries for backend in backends]
-    total, failures = fill(rows, options)
+    if options.check:
+        os.environ["METALLOID_CHECK"] = "report"
+    checks = []
+    total, failures = fill(rows, options, checks)
+    if options.check:
+        summary = ml._core.CheckSummary(checks)
+        print(f"{summary}\n")
+        faults += [] if summary.ok else ["the checker has found errors"]
     if total == 0:
         faults.append("no kernel or family was chosen")
     else:

@@ -1,12 +1,12 @@
 """One piece of work: to compile a kernel, or to run a family."""
 
+import dataclasses
 import functools
 import importlib
 import pkgutil
 import re
 import time
 import traceback
-from dataclasses import dataclass
 from pathlib import Path
 
 import metalloid as ml
@@ -22,7 +22,7 @@ REFUSAL = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Job:
     library: str
     backend: str
@@ -31,7 +31,7 @@ class Job:
     index: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Outcome:
     error: str = ""
     refused_feature: str = ""
@@ -42,6 +42,8 @@ class Outcome:
     # Those of the verified kernels that run on fibers, each with the reason.
     on_fibers: tuple[tuple[str, str], ...] = ()
     compile_seconds: tuple[tuple[str, float], ...] = ()
+    # The checks of its launches, as JSON.
+    checks: str = ""
 
 
 def library_names():
@@ -87,6 +89,10 @@ def run_family(job):
 
 
 def perform(job):
+    return dataclasses.replace(outcome_of(job), checks=ml._core.take_check_summary())
+
+
+def outcome_of(job):
     try:
         return run_family(job) if job.index is None else compile_kernel(job)
     except (ml.Error, AssertionError) as error:

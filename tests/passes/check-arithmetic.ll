@@ -42,3 +42,11 @@ define i8 @conversion(float %f) {
   %byte = fptoui float %f to i8
   ret i8 %byte
 }
+
+; CHECK-LABEL: @narrowing(
+; CHECK: fcmp oge float %{{.*}}, 6.552000e+04
+; CHECK: call void @__check_report(i32 %{{.*}}, i32 3,
+define half @narrowing(float %f) {
+  %small = fptrunc float %f to half
+  ret half %small
+}

@@ -19,7 +19,7 @@ define ptr @arrays(ptr %a, i64 %i) {
 
 ; CHECK-LABEL: @vector(
 ; CHECK: icmp uge i64 %i, 3
-; CHECK: call void @__check_report(i32 %{{.*}}, i32 3, i64 %i, i64 3, i32 118,
+; CHECK: call void @__check_report(i32 %{{.*}}, i32 4, i64 %i, i64 3, i32 118,
 define float @vector(<3 x float> %v, i64 %i) {
   %value = extractelement <3 x float> %v, i64 %i
   ret float %value

@@ -1,30 +1,21 @@
-; CHECK-LABEL: @users(
-; CHECK: %start = mul i32 %row, %stride
-; CHECK: call void @__check_derive(
-; CHECK: call void @__check_product(i32 %row, i32 %stride,
-; CHECK: %next = add nsw i32 %start, 1
-; CHECK: call void @__check_derive(
-; CHECK-NOT: @__check_sum
-; CHECK: call void @__check_shift(i32 %next, i32 2,
-; CHECK: call void @__check_offset(i64 %offset,
-; CHECK-NEXT: %p = getelementptr
+; CHECK: %start = mul i32
+; CHECK: [[START:%.*]] = call i32 @__check_derive(
+; CHECK: %half = udiv i32
+; CHECK: call i32 @__check_derive(i32 {{[0-9]+}}, i64 %{{.*}}, i32 [[START]], i64 2, i32 0,
+; CHECK: call void @__check_report(
+; CHECK-NEXT: %a = load float
 ; CHECK-NOT: @__check_
-; CHECK: ret ptr
-define ptr @users(ptr %x, i32 %row, i32 %stride, i16 %small) {
-  %start = mul i32 %row, %stride
-  %next = add nsw i32 %start, 1
-  %scaled = shl i32 %next, 2
-  %offset = zext i32 %scaled to i64
-  %p = getelementptr float, ptr %x, i64 %offset
-  %narrow = zext i16 %small to i64
-  %q = getelementptr float, ptr %p, i64 %narrow
-  ret ptr %q
+; CHECK: ret float
+define float @users(ptr readonly %x, i32 %row, i32 %stride) {
+  %start = mul i32 %row, %stride, !check.wraps !0
+  %half = udiv i32 %start, 2
+  %p = getelementptr float, ptr %x, i32 %half
+  %a = load float, ptr %p
+  %hash = mul i32 %row, 1664525, !check.wraps !0
+  %slot = urem i32 %hash, 100
+  %q = getelementptr float, ptr %x, i32 %slot
+  %b = load float, ptr %q
+  ret float %b
 }
 
-; CHECK-LABEL: @librarys(
-; CHECK-NEXT: mul i32
-; CHECK-NEXT: ret i32
-define i32 @librarys(i32 %a) "msl-library" {
-  %hash = mul i32 %a, %a
-  ret i32 %hash
-}
+!0 = !{i32 0}

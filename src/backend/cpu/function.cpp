@@ -1,5 +1,7 @@
 #include "backend/cpu/function.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cstring>
 #include <vector>
@@ -13,6 +15,7 @@
 #include "backend/cpu/vector_team.h"
 #include "backend/geometry.h"
 #include "base/checked.h"
+#include "base/debugging.h"
 #include "base/files.h"
 #include "base/format.h"
 #include "base/shared_library.h"
@@ -213,8 +216,12 @@ class CpuFunction final : public Function {
 SharedLibrary open_library(std::string_view bytes) {
   // The loader takes a path that it has seen before for the same library.
   static std::atomic<uint64_t> counter = 0;
+  const std::string name = formatted("kernel{}.{}.so", getpid(), counter++);
+  if (debug_setting() != "0") {
+    return SharedLibrary(keep_for_debugging(name, bytes));
+  }
   const TemporaryDirectory folder;
-  const std::string path = folder.file(formatted("kernel{}.so", counter++));
+  const std::string path = folder.file(name);
   write_file_atomically(path, bytes);
   return SharedLibrary(path);
 }

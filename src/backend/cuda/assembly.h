@@ -14,4 +14,9 @@ struct Assembly {
   std::string log;
 };
 
+/// Whether it names the lines of its source, for a profiler.
+inline bool has_lines(const std::string& ptx) {
+  return ptx.find("\t.file\t") != std::string::npos;
+}
+
 }  // namespace metalloid::backend::cuda

@@ -47,9 +47,11 @@ Assembly assemble_with_driver(const Context& context, const std::string& ptx) {
   const Context::SetupScope scope(context);
   std::array<char, max_log_bytes + 1> log = {};
   const std::array options = {LinkOption::error_log,
-                              LinkOption::error_log_bytes};
-  std::array<void*, 2> values = {log.data(),
-                                 std::bit_cast<void*>(max_log_bytes)};
+                              LinkOption::error_log_bytes,
+                              LinkOption::keeps_lines};
+  std::array<void*, 3> values = {
+      log.data(), std::bit_cast<void*>(max_log_bytes),
+      std::bit_cast<void*>(uintptr_t{has_lines(ptx) ? 1U : 0U})};
   Handle handle = nullptr;
   driver.check(driver.create_link(options.size(), options.data(), values.data(),
                                   &handle),

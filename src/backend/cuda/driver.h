@@ -47,6 +47,7 @@ enum class FunctionAttribute : int {  // NOLINT(performance-enum-size)
 enum class LinkOption : int {  // NOLINT(performance-enum-size)
   error_log = 5,
   error_log_bytes = 6,
+  keeps_lines = 13,
 };
 
 inline constexpr int ptx_input = 1;

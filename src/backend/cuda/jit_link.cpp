@@ -86,10 +86,11 @@ std::string JitLink::fetch(void* link, const char* size_name,
 Assembly JitLink::assemble(const std::string& ptx, int architecture) const {
   const std::string target = formatted("-arch=sm_{}", architecture);
   // Its own cache is not validated as ours is.
-  std::array<const char*, 2> options = {target.c_str(), "-no-cache"};
+  std::array<const char*, 3> options = {target.c_str(), "-no-cache",
+                                        "-lineinfo"};
   void* handle = nullptr;
-  const int status = call(
-      "Create", &handle, static_cast<uint32_t>(options.size()), options.data());
+  const int status =
+      call("Create", &handle, has_lines(ptx) ? 3U : 2U, options.data());
   const auto destroy = [this](void* link) { call("Destroy", &link); };
   const std::unique_ptr<void, decltype(destroy)> link(handle, destroy);
   if (status != 0) {

@@ -2,36 +2,39 @@
 
 #include <unistd.h>
 
+#include <bit>
+#include <csignal>
 #include <cstring>
 
 #include "backend/cpu/machine.h"
 #include "backend/geometry.h"
-#include "base/checked.h"
-#include "check/monitor/results.h"
+#include "check/monitor/memory/results.h"
 #include "check/monitor/sample.h"
-#include "check/monitor/waits.h"
-#include "check/monitor/wraps.h"
+#include "check/monitor/threads/waits.h"
+#include "check/monitor/values/wraps.h"
 #include "check/process/watchdog.h"
 
 namespace metalloid::check {
 namespace {
 
 using __rt::Event;
+using __rt::Row;
+using __rt::u32;
+using __rt::u64;
 
-constexpr uint64_t accesses_per_thread = 128;
+// Whether a turn is idle is told by a hash, so one alone proves nothing.
+constexpr uint32_t most_idle_rounds = 1000;
 
-/// Runs each group's threads as fibers, and hears all that they do.
+/// Runs each group's threads, and hears all that they do.
 class Monitor {
  public:
-  Monitor(const Program& program, const Launch& launch,
-          const LaneFiller& filler, Log& log)
+  Monitor(const Program& program, const Launch& launch, Log& log)
       : program_(program),
         hooks_(program.hooks()),
         launch_(launch),
         log_(log),
-        regions_(launch, program.threadgroup_variables()),
-        recorder_(program, log),
-        waits_(filler, order_, accesses_, recorder_) {
+        regions_(launch, program.variables()),
+        recorder_(program, log) {
     Plan unpacked = launch.plan;
     unpacked.block_size = unpacked.group_size;
     work_ = {.geometry = backend::geometry_of(unpacked, {}),
@@ -40,160 +43,209 @@ class Monitor {
   }
 
   void run() {
-    instance = this;
-    install_hooks();
+    self = this;
+    install_access_hooks();
+    install_value_hooks();
+    install_thread_hooks();
     start_watchdog(raise_alarm, log_.groups_done,
                    launch_.options.timeout_seconds);
-    run_groups();
+    Sample sample(launch_, !program_.traits().spins);
+    while (const std::optional<uint64_t> group = sample.next(hooks_.accesses)) {
+      log_.groups_planned.store(sample.planned(), std::memory_order_relaxed);
+      log_.is_sampled |= *group != log_.groups_done;
+      run_group(*group);
+    }
     stop_timeout();
-    wraps_.report(recorder_);
+    const Size3& groups = launch_.plan.groups;
+    log_.is_sampled = log_.groups_done < groups.x * groups.y * groups.z;
     if (!log_.is_sampled) {
       log_unwritten(regions_, log_);
     }
-    log_.digest = waits_.has_read_inactive_lane() ? digest_of(regions_) : 0;
   }
 
  private:
   // The hooks are plain functions, and a process makes only one check.
-  static inline Monitor* instance = nullptr;
+  static inline Monitor* self = nullptr;
 
-  template <Access access, bool is_use = true>
-  static void touch(const void* address, __rt::u64 size, uint32_t alignment,
-                    Site site) {
-    instance->accesses_.touch<access, is_use>(address, size, alignment, site);
+  void install_access_hooks() {
+    hooks_.read = [](const void* address, u64 size, u32 alignment, Row row,
+                     Site site) {
+      return self->accesses_.read({address, size, alignment, row, site});
+    };
+    hooks_.write = [](void* address, u64 size, u32 alignment, Row row,
+                      Site site, Tag tag) {
+      self->accesses_.write({address, size, alignment, row, site}, tag);
+    };
+    hooks_.fill = [](void* address, u64 size, u32 alignment, Row row, Site site,
+                     Tag tag) {
+      self->accesses_.fill({address, size, alignment, row, site}, tag);
+    };
+    hooks_.atomic = [](void* address, u64 size, u32 flags, Row row, Site site,
+                       u64 operand) {
+      return self->accesses_.atomic(
+          {address, size, static_cast<u32>(size), row, site}, flags, operand);
+    };
+    hooks_.hold = [](const void* address, u64 size, u32 alignment, Row row,
+                     Site site) {
+      self->accesses_.hold({address, size, alignment, row, site});
+    };
+    hooks_.copy = [](void* address, u64 size, u32 alignment, Row row,
+                     Site site) {
+      self->accesses_.copy({address, size, alignment, row, site});
+    };
+    hooks_.stray = [](void* address, u64 size, u32 is_write, const void* start,
+                      Row row, Site site) {
+      return self->accesses_.stray({address, size, 1, row, site},
+                                   is_write != 0 ? Access::write : Access::read,
+                                   start);
+    };
+    hooks_.remember = [](const void* slot, const void* pointer,
+                         const void* start, u64 size, Row row) {
+      self->accesses_.pointers().remember(slot, {pointer, {start, size}, row});
+    };
+    hooks_.recall = [](const void* slot, const void* pointer) {
+      const auto kept = self->accesses_.pointers().recall(slot, pointer);
+      self->hooks_.recalled = kept.bounds;
+      return kept.row;
+    };
   }
 
-  void install_hooks() {
-    hooks_.read = touch<Access::read>;
-    hooks_.write = touch<Access::write>;
-    hooks_.atomic_load = touch<Access::atomic_read>;
-    hooks_.atomic_store = touch<Access::atomic_write, false>;
-    hooks_.atomic_update = touch<Access::atomic_write>;
-    hooks_.copy = touch<Access::read, false>;
-    hooks_.declare = [](void* address, const __rt::Variable* variable) {
-      instance->accesses_.own().declare(address, *variable);
-      instance->hooks_.has_unwritten = 1;
+  void install_value_hooks() {
+    hooks_.declare = [](void* address, Row row) {
+      Privates::declare(address, self->program_.variables()[row], row);
     };
-    hooks_.read_local = [](const void* address, __rt::u64 size, uint32_t is_use,
-                           Site site) {
-      instance->accesses_.read_local(address, size, is_use != 0, site);
+    hooks_.find_tag = [](const void* address, u64 size, Site site) {
+      return self->origins_.read(Privates::find_tag(address, size), site,
+                                 self->order_.running());
     };
-    hooks_.write_local = [](const void* address, __rt::u64 size) {
-      Privates& own = instance->accesses_.own();
-      own.write(address, size);
-      instance->hooks_.has_unwritten = own.has_unwritten() ? 1 : 0;
+    hooks_.set_tag = [](const void* address, u64 size, Tag tag) {
+      Privates::set_tag(address, size, tag);
     };
-    hooks_.stray = [](__rt::u64 size, Site site) {
-      return instance->accesses_.stray_private(size, site);
+    hooks_.missing_lane = [](u32 lane, u32 width, Site site) {
+      return self->waits_.read_absent_lane(self->order_.running().index, site,
+                                           lane, width);
     };
-    hooks_.event = [](Event event, __rt::u64 a, __rt::u64 b, uint32_t sign,
-                      Site site) {
-      instance->hear(event, a, b, static_cast<char>(sign), site);
+    hooks_.event = [](Event event, u64 a, u64 b, u32 sign, Site site) {
+      self->hear(event, a, b, static_cast<char>(sign), site);
     };
-    hooks_.derive = [](__rt::u64 a, __rt::u64 b, __rt::u64 result) {
-      instance->wraps_.derive(instance->order_.running().index, a, b, result);
+    hooks_.derive = [](u32 step, u64 a, u32 a_handle, u64 b, u32 b_handle,
+                       Site site) {
+      return self->wraps_.derive(std::bit_cast<__rt::Step>(step), {a, a_handle},
+                                 {b, b_handle}, site);
     };
-    hooks_.begin = [](uint32_t thread) {
-      instance->wraps_.begin_thread(thread);
-      instance->resume(thread);
-      instance->accesses_.own().clear();
+    hooks_.keep_wrap = [](const void* slot, u64 value, u64 handle) {
+      self->wraps_.keep(slot, value, handle);
+      self->hooks_.has_kept_wraps = 1;
+    };
+    hooks_.find_wrap = [](const void* slot, u64 value) -> u64 {
+      return self->wraps_.find(slot, value);
+    };
+  }
+
+  void install_thread_hooks() {
+    hooks_.enter = [](u64 size, Site site) {
+      void* frame = self->accesses_.privates().enter(size);
+      if (frame == nullptr) {
+        self->hooks_.latest = site != 0 ? site : self->hooks_.latest;
+        raise_alarm(SIGSEGV);
+      }
+      return frame;
+    };
+    hooks_.leave = [](void* frame) { self->accesses_.privates().leave(frame); };
+    hooks_.begin = [](u32 thread, u64 frame_bytes) {
+      self->resume(thread);
+      return self->accesses_.privates().frame_of(
+          self->program_.has_fibers() ? thread : 0, frame_bytes);
     };
     hooks_.wait = [](int flags, Site site) {
-      instance->accesses_.settle();
-      instance->waits_.wait(flags, site);
+      self->accesses_.settle();
+      self->waits_.wait(flags, site);
     };
-    hooks_.resume = [](uint32_t thread) { instance->resume(thread); };
+    hooks_.resume = [](u32 thread) { self->resume(thread); };
     hooks_.end = [] {
-      instance->accesses_.settle();
-      instance->waits_.end();
-    };
-  }
-
-  /// Goes over to the sample as soon as the whole looks too large.
-  void run_groups() {
-    const Plan& plan = launch_.plan;
-    const uint64_t total = plan.groups.x * plan.groups.y * plan.groups.z;
-    const uint64_t most_threads = launch_.options.max_threads;
-    const uint64_t most_accesses =
-        saturating_multiply(most_threads, accesses_per_thread);
-    log_.groups_planned = total;
-    uint64_t next = 0;
-    while (next < total && plan.total_threads <= most_threads &&
-           (accesses_.count() <= most_accesses / accesses_per_thread ||
-            accesses_.count() / next <= most_accesses / total)) {
-      run_group(next++);
-    }
-    if (next < total) {
-      std::vector<uint64_t> sample = sample_of(plan);
-      std::erase_if(sample, [&](uint64_t group) { return group < next; });
-      log_.groups_planned = next + sample.size();
-      log_.is_sampled = log_.groups_planned < total;
-      for (const uint64_t group : sample) {
-        run_group(group);
+      self->accesses_.settle();
+      if (self->program_.has_fibers()) {
+        self->waits_.end();
       }
-    }
+    };
   }
 
   void run_group(uint64_t group) {
     const __rt::SmallTriple size =
         __rt::group_at(work_.geometry, __rt::unit_at(work_, group)).size;
     order_.begin_group(group, size.x * size.y * size.z);
+    regions_.begin_group();
     work_.begin = group;
     work_.end = group + 1;
-    backend::cpu::FiberTeam::of_this_thread().run(
-        work_, program_.thread(), program_.stack_bytes(), &waits_);
+    if (program_.has_fibers()) {
+      backend::cpu::FiberTeam::of_this_thread().run(
+          work_, program_.thread(), program_.stack_bytes(), &waits_, spin);
+    } else {
+      program_.loop()(work_);
+    }
     log_.groups_done.store(log_.groups_done + 1, std::memory_order_relaxed);
   }
 
   void resume(uint32_t thread) {
-    accesses_.run_thread(thread);
-    hooks_.has_wrapped = wraps_.has_any(thread) ? 1 : 0;
-    hooks_.has_unwritten = accesses_.own().has_unwritten() ? 1 : 0;
+    order_.run_thread(thread);
+    hooks_.lane = &waits_.shadows_of(thread);
   }
 
   void hear(Event event, uint64_t a, uint64_t b, char sign, Site site) {
     const ThreadId thread = order_.running();
-    const auto fault = [&](Cause cause) {
-      return Fault{.cause = cause,
-                   .site = site,
-                   .thread = thread,
-                   .a = a,
-                   .b = b,
-                   .sign = sign};
+    const auto add = [&](Cause cause) {
+      recorder_.add({.cause = cause,
+                     .site = site,
+                     .thread = thread,
+                     .a = a,
+                     .b = b,
+                     .sign = sign});
     };
     switch (event) {
       case Event::signed_overflow:
-        return recorder_.add(fault(Cause::signed_overflow));
+        return add(Cause::signed_overflow);
       case Event::zero_divisor:
-        return recorder_.add(fault(Cause::zero_divisor));
+        return add(Cause::zero_divisor);
       case Event::bad_conversion:
-        return recorder_.add(fault(Cause::bad_conversion));
+        return add(Cause::bad_conversion);
+      case Event::infinite_half:
+        return add(Cause::infinite_half);
       case Event::bad_index:
-        return recorder_.add(fault(Cause::bad_index));
-      case Event::wrap:
-        wraps_.wrapped(fault(Cause::wrap));
-        hooks_.has_wrapped = wraps_.has_any(thread.index) ? 1 : 0;
-        return;
-      case Event::offset:
-        return wraps_.use_as_offset(thread.index, a, site);
+        return add(Cause::bad_index);
+      case Event::overrun:
+        return add(Cause::outside_part);
+      case Event::false_assertion:
+        return add(Cause::false_assertion);
+      case Event::undefined_use:
+        return origins_.use(static_cast<Tag>(a), static_cast<__rt::Use>(sign),
+                            site, thread);
+      case Event::wrapped_address:
+        return wraps_.access(a, b, thread);
       case Event::early_return:
         return waits_.return_early();
       case Event::signed_scan:
         return waits_.scan_signed();
       case Event::fence:
-        return order_.fence(a != 0);
-      case Event::expose:
-        return accesses_.own().expose(a, b);
+        return order_.fence(static_cast<int>(a), static_cast<int>(b));
+    }
+  }
+
+  static void spin(bool is_idle) {
+    self->idle_rounds_ = is_idle ? self->idle_rounds_ + 1 : 0;
+    if (self->idle_rounds_ == most_idle_rounds) {
+      self->stop(Cause::endless_wait, 0);
     }
   }
 
   static void raise_alarm(int signal) {
-    Monitor& self = *instance;
-    const Site latest = self.hooks_.latest;
-    self.recorder_.stop_at(
-        {.cause = signal == 0 ? Cause::timeout : Cause::crash,
-         .site = latest != 0 ? latest : self.accesses_.last_site(),
-         .thread = self.order_.running(),
+    self->stop(signal == 0 ? Cause::timeout : Cause::crash, signal);
+  }
+
+  [[noreturn]] void stop(Cause cause, int signal) {
+    recorder_.stop_at(
+        {.cause = cause,
+         .site = hooks_.latest != 0 ? hooks_.latest : accesses_.last_site(),
+         .thread = order_.running(),
          .a = static_cast<uint64_t>(signal)});
   }
 
@@ -204,19 +256,20 @@ class Monitor {
   Regions regions_;
   Recorder recorder_;
   Order order_;
-  Accesses accesses_{regions_, order_, recorder_};
-  Waits waits_;
-  Wraps wraps_;
+  Origins origins_{program_.variables(), recorder_};
+  Accesses accesses_{program_, regions_, order_, origins_, recorder_};
+  Waits waits_{hooks_, order_, accesses_, origins_, recorder_};
+  Wraps wraps_{regions_, recorder_};
   __rt::Work work_ = {};
+  uint32_t idle_rounds_ = 0;
 };
 
 }  // namespace
 
-void monitor_launch(const Program& program, const Launch& launch,
-                    const LaneFiller& filler, Log& log) {
+void monitor_launch(const Program& program, const Launch& launch, Log& log) {
   try {
     const backend::cpu::StandardArithmetic arithmetic;
-    Monitor monitor(program, launch, filler, log);
+    Monitor monitor(program, launch, log);
     monitor.run();
     log.ending = Log::Ending::finished;
     _exit(0);

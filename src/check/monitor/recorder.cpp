@@ -5,7 +5,6 @@
 #include <algorithm>
 
 namespace metalloid::check {
-namespace {
 
 uint64_t key_of(const Fault& fault) {
   uint64_t key = 0;
@@ -18,8 +17,6 @@ uint64_t key_of(const Fault& fault) {
   }
   return key;
 }
-
-}  // namespace
 
 Recorder::Recorder(const Program& program, Log& log)
     : log_(log), numbers_(program.site_count()) {}

@@ -5,9 +5,12 @@
 #include <vector>
 
 #include "check/log.h"
-#include "check/monitor/shadow.h"
+#include "check/monitor/memory/shadow.h"
 
 namespace metalloid::check {
+
+/// Equal for the repeats of a fault.
+uint64_t key_of(const Fault& fault);
 
 /// Writes a child's faults to the log, and folds repeats.
 class Recorder {

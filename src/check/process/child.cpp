@@ -55,8 +55,7 @@ class Child {
 
 }  // namespace
 
-ChildRun::ChildRun(const Program& program, const Launch& launch,
-                   const LaneFiller& filler)
+ChildRun::ChildRun(const Program& program, const Launch& launch)
     : memory_(sizeof(Log), Mapping::Sharing::with_children) {
   // Zeros are an empty log.
   Log& log = *memory_.get<Log>();
@@ -76,7 +75,7 @@ ChildRun::ChildRun(const Program& program, const Launch& launch,
     fail_to_start();
   }
   if (id == 0) {
-    monitor_launch(program, launch, filler, log);
+    monitor_launch(program, launch, log);
   }
   Child child(id);
   writer.close();

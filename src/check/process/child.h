@@ -11,8 +11,7 @@ class ChildRun {
  public:
   /// Returns when the child has ended. A failure of the checker itself, not of
   /// the kernel, is a DeviceError.
-  ChildRun(const Program& program, const Launch& launch,
-           const LaneFiller& filler = {});
+  ChildRun(const Program& program, const Launch& launch);
 
   const Log& log() const { return *memory_.get<Log>(); }
 

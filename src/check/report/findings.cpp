@@ -5,13 +5,14 @@
 #include "base/format.h"
 #include "base/numerals.h"
 #include "base/text_encoding.h"
+#include "check/report/names.h"
 #include "check/report/wording.h"
-#include "metalloid/error.h"
 
 namespace metalloid::check {
 namespace {
 
 constexpr size_t most_callers_shown = 4;
+constexpr size_t max_line_size = 240;
 
 std::string place_of(const SourceLine& line) {
   return formatted("{}:{}", line.file, line.line);
@@ -24,7 +25,8 @@ std::string excerpt(const CallChain& chain, const std::string& note,
   if (!chain.empty()) {
     std::string_view code = lines.text_of(chain[0]);
     code.remove_prefix(std::min(code.find_first_not_of(" \t"), code.size()));
-    text = formatted("\n{:>6} | {}", chain[0].line, code);
+    text = formatted("\n{:>6} | {}", chain[0].line,
+                     shortened(code, max_line_size));
   }
   if (!note.empty()) {
     text += formatted("\n       | {}{}", chain.empty() ? "" : "^ ", note);
@@ -74,7 +76,9 @@ Finding finding_of(const LocatedFault& located, const Launch& launch,
       .severity = wording.severity,
       .file = line.file,
       .line = line.line,
-      .other_line = has_other_side ? located.other_line().line : 0};
+      .other_line = has_other_side ? located.other_line().line : 0,
+      .other_file = has_other_side ? located.other_line().file : "",
+      .code = lines.text_of(line)};
   if (fault.buffer != nullptr) {
     add_elements(located, finding);
   }
@@ -82,7 +86,7 @@ Finding finding_of(const LocatedFault& located, const Launch& launch,
     finding.count = fault.count;
     finding.threads = {position_in_grid(fault.thread, launch.plan)};
   }
-  if ((has_other_side && fault.cause != Cause::wrap) ||
+  if (wording.kind == FindingKind::race ||
       wording.kind == FindingKind::divergent_barrier) {
     finding.threads.push_back(
         position_in_grid(fault.other_thread, launch.plan));
@@ -90,7 +94,7 @@ Finding finding_of(const LocatedFault& located, const Launch& launch,
 
   std::string& text = finding.message;
   text = formatted("{}: {}: {} [{}]",
-                   line.line != 0 ? place_of(line) : launch.kernel,
+                   line.line != 0 ? place_of(line) : shortened(launch.kernel),
                    name_of(finding.severity), wording.headline, finding.id());
   text += excerpt(located.here, wording.note, lines);
   if (has_other_side) {
@@ -109,7 +113,7 @@ Finding limit_warning(const std::string& kernel, const std::string& cause,
           .severity = Severity::warning,
           .message = formatted("{}: warning: a Mac would reject it: {} "
                                "[limit]\n  fix: {}",
-                               kernel, cause, remedy)};
+                               shortened(kernel), cause, remedy)};
 }
 
 Finding limit_warning(const std::string& kernel, const msl::Unportable& code,
@@ -118,46 +122,38 @@ Finding limit_warning(const std::string& kernel, const msl::Unportable& code,
   Finding finding = {.kind = FindingKind::limit,
                      .severity = Severity::warning,
                      .file = line.file,
-                     .line = code.line};
-  finding.message = formatted(
-      "{}: warning: a Mac may reject it: {} [{}]{}\n  fix: {}",
-      code.line != 0 ? place_of(line) : kernel, code.cause, finding.id(),
-      code.line != 0 ? excerpt({line}, "", lines) : "", code.remedy);
+                     .line = code.line,
+                     .code = lines.text_of(line)};
+  finding.message =
+      formatted("{}: warning: a Mac may reject it: {} [{}]{}\n  fix: {}",
+                code.line != 0 ? place_of(line) : shortened(kernel), code.cause,
+                finding.id(), code.line != 0 ? excerpt({line}, "", lines) : "",
+                code.remedy);
   return finding;
 }
 
-bool is_waived(const Finding& finding, const std::vector<std::string>& waivers,
-               SourceLines& lines) {
-  const std::string kind(name_of(finding.kind));
-  const auto is_listed = [&](const std::string& waiver) {
-    return std::ranges::find(waivers, waiver) != waivers.end();
-  };
-  const auto covers = [&](uint32_t line) {
-    return line != 0 &&
-           (is_listed(formatted("{}:{}", kind, line)) ||
-            lines.text_of({finding.file, line})
-                    .find("metalloid: waive " + kind) != std::string::npos);
-  };
-  return is_listed(kind) || is_listed(kind + ":" + finding.buffer) ||
-         covers(finding.line) || covers(finding.other_line);
-}
-
-void check_waivers(const std::vector<std::string>& waivers) {
-  for (const std::string& waiver : waivers) {
-    std::string kinds;
-    bool is_known = false;
-    for (int kind = 0; kind <= static_cast<int>(FindingKind::timeout); ++kind) {
-      const std::string_view name = name_of(static_cast<FindingKind>(kind));
-      is_known = is_known || name == waiver.substr(0, waiver.find(':'));
-      kinds += formatted("{}{}", kinds.empty() ? "" : ", ", name);
-    }
-    if (!is_known || waiver.ends_with(':')) {
-      throw ArgumentError(
-          formatted("[check] Cannot waive '{}'. Give KIND, KIND:LINE or "
-                    "KIND:BUFFER, where KIND is one of {}.",
-                    waiver, kinds));
+std::vector<Finding> overlap_warnings(const Launch& launch) {
+  std::vector<Finding> warnings;
+  for (const Buffer& a : launch.buffers) {
+    for (const Buffer& b : launch.buffers) {
+      if (!a.is_writable || &a == &b || (b.is_writable && &b < &a) ||
+          a.is_threadgroup || b.is_threadgroup ||
+          std::max(a.start, b.start) >=
+              std::min(a.start + a.size_bytes, b.start + b.size_bytes)) {
+        continue;
+      }
+      Finding finding = {.kind = FindingKind::limit,
+                         .severity = Severity::warning,
+                         .buffer = a.name};
+      finding.message = formatted(
+          "{}: warning: the buffers '{}' and '{}' overlap, which Metal forbids "
+          "[{}]\n  fix: give each its own array, or the kernel one parameter "
+          "for both",
+          shortened(launch.kernel), a.name, b.name, finding.id());
+      warnings.push_back(std::move(finding));
     }
   }
+  return warnings;
 }
 
 }  // namespace metalloid::check

@@ -17,11 +17,7 @@ Finding limit_warning(const std::string& kernel, const std::string& cause,
 Finding limit_warning(const std::string& kernel, const msl::Unportable& code,
                       SourceLines& lines);
 
-/// Whether a waiver among these, or a comment on one of its lines, covers it.
-bool is_waived(const Finding& finding, const std::vector<std::string>& waivers,
-               SourceLines& lines);
-
-/// Throws ArgumentError if one of them names no kind of finding.
-void check_waivers(const std::vector<std::string>& waivers);
+/// For each pair of buffers that overlap, of which one may be written.
+std::vector<Finding> overlap_warnings(const Launch& launch);
 
 }  // namespace metalloid::check

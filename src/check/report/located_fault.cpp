@@ -1,6 +1,7 @@
 #include "check/report/located_fault.h"
 
 #include <algorithm>
+#include <set>
 
 namespace metalloid::check {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 bool is_race(const Fault& fault) {
   return fault.cause == Cause::race || fault.cause == Cause::same_value ||
          fault.cause == Cause::race_past_barrier ||
-         fault.cause == Cause::unordered_atomics;
+         fault.cause == Cause::racing_reset || fault.cause == Cause::early_load;
 }
 
 /// Which side ran first is an accident of the checker's order. The source's own
@@ -23,9 +24,14 @@ void put_in_source_order(LocatedFault& race) {
   }
 }
 
+/// Each pointer into a local has a row of its own.
+bool is_same_buffer(const Fault& a, const Fault& b) {
+  return a.buffer == b.buffer || (a.buffer != nullptr && b.buffer != nullptr &&
+                                  std::string_view(a.buffer) == b.buffer);
+}
+
 bool is_repeat(const LocatedFault& a, const LocatedFault& b) {
-  if (a.fault.cause != b.fault.cause || a.fault.buffer != b.fault.buffer ||
-      a.matters != b.matters) {
+  if (a.fault.cause != b.fault.cause || !is_same_buffer(a.fault, b.fault)) {
     return false;
   }
   if (is_race(a.fault)) {
@@ -39,27 +45,29 @@ bool is_repeat(const LocatedFault& a, const LocatedFault& b) {
 bool explains(const LocatedFault& cause, const LocatedFault& effect) {
   const Cause kind = cause.fault.cause;
   const bool is_same_line = cause.line() == effect.line();
-  const bool is_same_buffer = cause.fault.buffer == effect.fault.buffer;
+  const bool is_same_memory = is_same_buffer(cause.fault, effect.fault);
   switch (effect.fault.cause) {
     case Cause::bad_index:
       return kind == Cause::outside_buffer && cause.fault.is_threadgroup &&
              is_same_line;
-    case Cause::outside_private:
+    case Cause::outside_part:
       return kind == Cause::bad_index && is_same_line;
     case Cause::outside_everything:
     case Cause::crash:
-      return kind == Cause::bad_index || kind == Cause::outside_private;
+      return kind == Cause::bad_index || kind == Cause::outside_part;
     case Cause::uninitialized:
       // The write was meant to come first, but nothing made it.
-      return kind == Cause::race && is_same_buffer &&
+      return (kind == Cause::race || kind == Cause::racing_reset) &&
+             is_same_memory &&
              (is_same_line || cause.other_line() == effect.line());
     case Cause::same_value:
     case Cause::race_past_barrier:
-      return kind == Cause::race && is_same_buffer && is_same_line &&
+      return kind == Cause::race && is_same_memory && is_same_line &&
              cause.other_line() == effect.other_line();
-    case Cause::inactive_lane:
-      return kind == Cause::inactive_lane && is_same_line && cause.matters &&
-             !effect.matters;
+    case Cause::idle_lane:
+      return kind == Cause::inactive_lane && is_same_line;
+    case Cause::early_load:
+      return kind == Cause::split_update && is_same_memory;
     default:
       return false;
   }
@@ -75,15 +83,13 @@ void merge(LocatedFault& into, const Fault& fault) {
 }  // namespace
 
 std::vector<LocatedFault> locate_faults(std::span<const Fault> faults,
-                                        const Program& program,
-                                        const std::set<Site>& idle_sites) {
+                                        const Program& program) {
   std::vector<LocatedFault> folded;
   for (const Fault& fault : faults) {
     LocatedFault located = {fault,
                             program.chain_at(fault.site),
                             program.chain_at(fault.other_site),
-                            {fault},
-                            !idle_sites.contains(fault.site)};
+                            {fault}};
     if (is_race(fault)) {
       put_in_source_order(located);
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <span>
 #include <vector>
 
@@ -19,9 +18,6 @@ struct LocatedFault {
   /// For unwritten elements, each run of them.
   std::vector<Fault> runs;
 
-  /// Whether an inactive lane's value changes the results.
-  bool matters = true;
-
   SourceLine line() const { return here.empty() ? SourceLine() : here[0]; }
   SourceLine other_line() const {
     return there.empty() ? SourceLine() : there[0];
@@ -29,9 +25,8 @@ struct LocatedFault {
 };
 
 /// Folds a log's faults by source line. Those that follow from another one are
-/// left out. Values read from inactive lanes at `idle_sites` do not matter.
+/// left out.
 std::vector<LocatedFault> locate_faults(std::span<const Fault> faults,
-                                        const Program& program,
-                                        const std::set<Site>& idle_sites);
+                                        const Program& program);
 
 }  // namespace metalloid::check

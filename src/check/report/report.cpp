@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "base/numerals.h"
+#include "check/report/names.h"
 #include "metalloid/check.h"
 
 namespace metalloid {
@@ -49,9 +50,11 @@ std::string to_string(const CheckReport& report) {
     text += formatted("note: {}\n", note);
   }
   const uint64_t errors = count_errors(report);
-  return text + formatted("Checked {} of {} of '{}': {}, {}{}.",
+  return text + formatted("Checked {}{} of {} of '{}': {}, {}{}.",
+                          report.is_sampled ? "only a sample, " : "",
                           with_commas(report.groups_checked),
-                          count_of(report.total_groups, "group"), report.kernel,
+                          count_of(report.total_groups, "group"),
+                          check::shortened(report.kernel),
                           count_of(errors, "error"),
                           count_of(report.findings.size() - errors, "warning"),
                           report.waived.empty()

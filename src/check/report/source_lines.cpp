@@ -1,5 +1,6 @@
 #include "check/report/source_lines.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/files.h"
@@ -39,6 +40,7 @@ void SourceLines::add(SourceLine line, std::string_view text) {
     part = part.substr(0, part.find_last_not_of(" \t") + 1);
     files_.insert(line.file);
     lines_[line] = part;
+    order_.push_back(line);
     step_past(part, line);
     text.remove_prefix(end);
     text.remove_prefix(text.starts_with("\r\n") ? 2 : text.substr(0, 1).size());
@@ -52,6 +54,30 @@ const std::string& SourceLines::text_of(const SourceLine& line) {
     add({line.file, 1}, as_utf8(read_file(line.file).value_or("")));
   }
   return lines_[line];
+}
+
+std::vector<std::string> SourceLines::declaration_at(const SourceLine& line) {
+  text_of(line);
+  const auto code_at = [&](auto place) {
+    const std::string& text = lines_[*place];
+    return text.substr(0, text.find("//"));
+  };
+  auto place = std::ranges::find(order_, line);
+  while (place != order_.end() && place != order_.begin() &&
+         code_at(place - 1).find_first_of(";}") == std::string::npos) {
+    --place;
+  }
+  std::vector<std::string> texts;
+  for (ptrdiff_t depth = 0; place != order_.end(); ++place) {
+    texts.push_back(lines_[*place]);
+    const std::string code = code_at(place);
+    const ptrdiff_t ends = std::ranges::count(code, '}');
+    depth += std::ranges::count(code, '{') - ends;
+    if (ends != 0 && depth <= 0) {
+      break;
+    }
+  }
+  return texts;
 }
 
 }  // namespace metalloid::check

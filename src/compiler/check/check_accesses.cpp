@@ -1,285 +1,213 @@
-// Checks every access. One that can only be to a certain private or constant
-// variable is compared with its size on the spot, and so most such variables
-// can still go into registers. The host hears of every other access, and of the
-// variables that those may reach.
+// Checks every access against the bounds that its pointer was made with. For a
+// whole buffer or threadgroup variable the host does that, as it looks for
+// races. Any other is compared on the spot, and led elsewhere if it is outside.
+// The host does not hear of one that can only be to a thread's own memory.
 //
-//   load float, ptr %x.element
+//   load float, ptr %y.element
 //   load float, ptr %own.element
 //   =>
-//   call void @__check_read(ptr %x.element, i64 4, i32 4, i32 %site)
-//   load float, ptr %x.element
-//   %safe = call ptr @__check_within(ptr %own.element, i64 4, ptr %own, i64 16,
-//                                    i32 %site)
-//   load float, ptr %safe
+//   call i32 @__check_read(ptr %y.element, i64 4, i32 4, i32 %row, i32 %site)
+//   load float, ptr %y.element
+//   %safe = call ptr @__check_within(ptr %own.element, i64 4, i32 0, ptr %own,
+//                                    i64 16, i32 0, i32 %site)
+//   load float, ptr %safe, !check.own
 
-#include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <bit>
+
+#include "compiler/check/bounds.h"
 #include "compiler/check/hooks.h"
 #include "compiler/check/passes.h"
-#include "compiler/passes/kernel.h"
+#include "compiler/check/source/mark_source.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::check {
 namespace {
 
-// Follows an exposed local, so that a small overrun is in no other variable.
-constexpr uint64_t gap_bytes = 256;
-
-enum class Kind : uint8_t {
-  read,
-  copy,
-  write,
-  atomic_load,
-  atomic_store,
-  atomic_update,
-};
-
-constexpr std::array<llvm::StringLiteral, 6> hook_names = {
-    "read", "copy", "write", "atomic_load", "atomic_store", "atomic_update"};
-
-struct Access {
-  llvm::Use* pointer;
-  Kind kind;
-  llvm::Value* size;
-  llvm::Align alignment;
-
-  /// The private or constant variable that it must be to, if any.
-  llvm::Value* variable = nullptr;
-};
-
-/// See mark_copies().
-bool is_users_own(const llvm::LoadInst& load) {
-  return load.getDebugLoc() && !load.getDebugLoc().isImplicitCode();
-}
-
-/// None unless it is a private or constant variable.
-std::optional<uint64_t> size_of(const llvm::Value& object,
-                                const llvm::DataLayout& layout) {
-  if (const auto* local = llvm::dyn_cast<llvm::AllocaInst>(&object)) {
-    return local->getAllocationSize(layout);
-  }
-  if (const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(&object)) {
-    return layout.getTypeAllocSize(global->getValueType());
-  }
-  const auto* parameter = llvm::dyn_cast<llvm::Argument>(&object);
-  if (parameter != nullptr && parameter->hasByValAttr()) {
-    return layout.getTypeAllocSize(parameter->getParamByValType());
-  }
-  return std::nullopt;
-}
-
-/// Whether a pointer to it goes where its origin cannot be followed.
-bool escapes(llvm::Value& variable) {
-  llvm::SmallSetVector<llvm::Value*, 16> pointers;
-  pointers.insert(&variable);
-  for (size_t index = 0; index < pointers.size(); ++index) {
-    for (const llvm::Use& use : pointers[index]->uses()) {
-      llvm::User* user = use.getUser();
-      const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-      const llvm::Function* callee =
-          call != nullptr ? call->getCalledFunction() : nullptr;
-      if (llvm::isa<llvm::GEPOperator, llvm::AddrSpaceCastOperator,
-                    llvm::PHINode, llvm::SelectInst>(user)) {
-        pointers.insert(user);
-      } else if (!llvm::isa<llvm::LoadInst, llvm::ICmpInst>(user) &&
-                 !(llvm::isa<llvm::StoreInst>(user) &&
-                   use.getOperandNo() == 1) &&
-                 !(callee != nullptr && callee->isDeclaration())) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
-class Checker {
+class AccessChecker {
  public:
-  explicit Checker(llvm::Module& module)
-      : module_(module), layout_(module.getDataLayout()) {}
+  explicit AccessChecker(llvm::Module& module)
+      : module_(module), layout_(module.getDataLayout()), finder_(module) {}
 
   void run() {
-    for (llvm::CallInst* call : calls_of(module_, "__check_keep")) {
-      call->eraseFromParent();
+    const std::vector<llvm::Instruction*> all = instructions_of(module_);
+    loads_pointers_ = llvm::any_of(all, [](const llvm::Instruction* each) {
+      return llvm::isa<llvm::LoadInst>(each) && each->getType()->isPointerTy();
+    });
+    for (llvm::Instruction* instruction : all) {
+      check(*instruction);
     }
-    for (llvm::CallInst* call : calls_of(module_, "__check_declare")) {
-      unwritten_.insert(llvm::getUnderlyingObject(call->getArgOperand(0), 0));
-    }
-    for (llvm::Instruction* instruction : instructions_of(module_)) {
-      gather(*instruction);
-    }
-    for (llvm::Function& function : module_) {
-      for (llvm::Argument& parameter : function.args()) {
-        note_if_exposed(parameter);
-      }
-    }
-    for (llvm::GlobalVariable& global : module_.globals()) {
-      if (!global.getName().starts_with(hook_prefix)) {
-        note_if_exposed(global);
-      }
-    }
-    for (const Access& access : accesses_) {
-      check(access);
-    }
-    for (llvm::Value* variable : exposed_) {
-      expose(*variable);
-    }
+    remove_marks(module_, part_mark);
   }
 
  private:
-  void note_if_exposed(llvm::Value& object) {
-    if (size_of(object, layout_) && escapes(object)) {
-      exposed_.insert(&object);
-    }
-  }
+  /// An access that is within its bounds, unless `row` is the host's to check.
+  struct Target {
+    llvm::Value* address;
+    llvm::Value* size;
+    llvm::Value* row;
+    Origins origins;
+  };
 
-  void gather(llvm::Instruction& instruction) {
-    const auto add_value = [&](unsigned operand, Kind kind, llvm::Type* type,
-                               llvm::Align alignment) {
-      add({&instruction.getOperandUse(operand), kind,
-           llvm::ConstantInt::get(layout_.getIntPtrType(type->getContext()),
-                                  layout_.getTypeStoreSize(type)),
-           alignment});
-    };
-    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-      add_value(0,
-                load->isAtomic()      ? Kind::atomic_load
-                : is_users_own(*load) ? Kind::read
-                                      : Kind::copy,
-                load->getType(), load->getAlign());
-    } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-      add_value(1, store->isAtomic() ? Kind::atomic_store : Kind::write,
-                store->getValueOperand()->getType(), store->getAlign());
-    } else if (auto* update =
-                   llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction)) {
-      add_value(0,
-                update->getOperation() == llvm::AtomicRMWInst::Xchg &&
-                        update->use_empty()
-                    ? Kind::atomic_store
-                    : Kind::atomic_update,
-                update->getType(), update->getAlign());
-    } else if (auto* swap =
-                   llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
-      add_value(0, Kind::atomic_update, swap->getNewValOperand()->getType(),
-                swap->getAlign());
-    } else if (auto* fill = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
-      gather_block(*fill);
-    } else if (instruction.isLifetimeStartOrEnd()) {
-      // With these, two variables could have one address.
-      instruction.eraseFromParent();
-    } else if (llvm::isa<llvm::AllocaInst>(instruction)) {
-      note_if_exposed(instruction);
+  bool is_surely_within(llvm::Value* address, llvm::Value* size,
+                        const PointerBounds& bounds) const {
+    const auto* bytes = llvm::dyn_cast<llvm::ConstantInt>(size);
+    const auto* limit = llvm::dyn_cast<llvm::ConstantInt>(bounds.size);
+    if (bytes == nullptr || limit == nullptr || limit->isMinusOne()) {
+      return limit != nullptr && limit->isMinusOne();
     }
-  }
-
-  void gather_block(llvm::MemIntrinsic& fill) {
-    if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&fill)) {
-      const bool stays_private = llvm::isa<llvm::AllocaInst>(
-          llvm::getUnderlyingObject(copy->getRawDest(), 0));
-      add({&copy->getRawSourceUse(), stays_private ? Kind::copy : Kind::read,
-           copy->getLength(), copy->getSourceAlign().valueOrOne()});
-    }
-    add({&fill.getRawDestUse(), Kind::write, fill.getLength(),
-         fill.getDestAlign().valueOrOne()});
-  }
-
-  void add(Access access) {
-    llvm::SmallVector<const llvm::Value*> objects;
-    llvm::getUnderlyingObjects(access.pointer->get(), objects, nullptr, 0);
-    for (const llvm::Value* object : objects) {
-      auto* variable = const_cast<llvm::Value*>(object);
-      if (!size_of(*variable, layout_)) {
-        continue;
-      }
-      if (objects.size() == 1) {
-        access.variable = variable;
-      } else {
-        exposed_.insert(variable);
-      }
-    }
-    accesses_.push_back(access);
-  }
-
-  bool is_surely_within(const Access& access, uint64_t limit) const {
     llvm::APInt offset(64, 0);
-    const auto* size = llvm::dyn_cast<llvm::ConstantInt>(access.size);
-    return access.pointer->get()->stripAndAccumulateConstantOffsets(
-               layout_, offset, true) == access.variable &&
-           size != nullptr && offset.ule(limit) &&
-           size->getZExtValue() <= limit - offset.getZExtValue();
+    while (address != bounds.start) {
+      auto* step = llvm::dyn_cast<llvm::GEPOperator>(address);
+      if (step != nullptr ? !step->accumulateConstantOffset(layout_, offset)
+                          : !is_call_of(*address, part_mark)) {
+        return false;
+      }
+      address = llvm::cast<llvm::User>(address)->getOperand(0);
+    }
+    return offset.ule(limit->getValue()) &&
+           bytes->getZExtValue() <= (limit->getValue() - offset).getZExtValue();
   }
 
-  void check(const Access& access) {
-    HookBuilder builder(
-        llvm::cast<llvm::Instruction>(access.pointer->getUser()));
-    llvm::Value* pointer =
-        builder.CreateAddrSpaceCast(access.pointer->get(), builder.getPtrTy());
-    llvm::Value* size = builder.wide(access.size);
-    if (access.variable == nullptr) {
-      // A member has the alignment of its struct, but needs only its own.
-      const auto* bytes = llvm::dyn_cast<llvm::ConstantInt>(size);
-      const uint64_t alignment = std::min<uint64_t>(
-          {access.alignment.value(), 16,
-           bytes != nullptr ? llvm::PowerOf2Ceil(bytes->getZExtValue()) : 1});
-      builder.hook(
-          hook_names.at(static_cast<size_t>(access.kind)),
-          {pointer, size, builder.getInt32(static_cast<uint32_t>(alignment)),
-           builder.site()});
-      return;
+  Target confine(HookBuilder& builder, llvm::Use& pointer, llvm::Value* size,
+                 bool is_write) {
+    const Origins origins = finder_.origins_of(pointer);
+    const PointerBounds bounds = finder_.bounds_of(pointer);
+    llvm::Value* address =
+        builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
+    size = builder.wide(size);
+    if (origins.is_whole_row()) {
+      return {address, size, bounds.row, origins};
     }
-    const uint64_t limit = size_of(*access.variable, layout_).value_or(0);
-    if (!is_surely_within(access, limit)) {
-      pointer = builder.hook("within",
-                             {pointer, size, access.variable,
-                              builder.getInt64(limit), builder.site()},
-                             builder.getPtrTy());
-      access.pointer->set(pointer);
+    if (!is_surely_within(address, size, bounds)) {
+      address =
+          builder.hook("within",
+                       {address, size, builder.getInt32(is_write ? 1 : 0),
+                        bounds.start, bounds.size, bounds.row, builder.site()},
+                       builder.getPtrTy());
+      pointer.set(address);
     }
-    if (!unwritten_.contains(access.variable)) {
-      return;
-    }
-    if (access.kind == Kind::write || access.kind == Kind::atomic_store) {
-      builder.hook("write_local", {pointer, size});
-    } else {
-      builder.hook(
-          "read_local",
-          {pointer, size, builder.getInt32(access.kind == Kind::copy ? 0 : 1),
-           builder.site()});
+    return {address, size, builder.getInt32(0), origins};
+  }
+
+  Target confine(HookBuilder& builder, llvm::Use& pointer, llvm::Type* type,
+                 bool is_write) {
+    return confine(builder, pointer,
+                   builder.getInt64(layout_.getTypeStoreSize(type)), is_write);
+  }
+
+  /// A member has the alignment of its struct, but needs only its own.
+  static llvm::SmallVector<llvm::Value*, 6> operands_for(
+      HookBuilder& builder, const Target& target, llvm::MaybeAlign promised) {
+    const auto* bytes = llvm::dyn_cast<llvm::ConstantInt>(target.size);
+    const uint64_t alignment = std::min<uint64_t>(
+        {promised.valueOrOne().value(), 16,
+         bytes != nullptr ? std::bit_ceil(bytes->getZExtValue()) : 1});
+    return {target.address, target.size,
+            builder.getInt32(static_cast<uint32_t>(alignment)), target.row,
+            builder.site()};
+  }
+
+  void check_load(llvm::LoadInst& load) {
+    HookBuilder builder(&load);
+    const Target target =
+        confine(builder, load.getOperandUse(0), load.getType(), false);
+    const Origins& origins = target.origins;
+    if (origins.is_own()) {
+      set_number(load, own_metadata, 1);
+    } else if (origins.is_whole_row() && !origins.has_shared) {
+      builder.hook("read_const",
+                   operands_for(builder, target, load.getAlign()));
+    } else if (!origins.is_table()) {
+      builder.hook("read", operands_for(builder, target, load.getAlign()),
+                   builder.getInt32Ty());
     }
   }
 
-  void expose(llvm::Value& variable) {
-    const uint64_t size = size_of(variable, layout_).value_or(0);
-    auto* local = llvm::dyn_cast<llvm::AllocaInst>(&variable);
-    auto* parameter = llvm::dyn_cast<llvm::Argument>(&variable);
-    llvm::Function* function = local != nullptr ? local->getFunction()
-                               : parameter != nullptr
-                                   ? parameter->getParent()
-                                   : module_.getFunction(kernel_symbol);
-    llvm::BasicBlock& start = function->getEntryBlock();
-    if (local != nullptr) {
-      local->moveBefore(start, start.begin());
-      local->setAllocatedType(llvm::ArrayType::get(
-          llvm::Type::getInt8Ty(module_.getContext()), size + gap_bytes));
+  void check_store(llvm::StoreInst& store) {
+    HookBuilder builder(&store);
+    llvm::Value* value = store.getValueOperand();
+    const Target target =
+        confine(builder, store.getOperandUse(1), value->getType(), true);
+    if (loads_pointers_ && value->getType() == builder.getPtrTy()) {
+      const PointerBounds bounds = finder_.bounds_of(value);
+      builder.hook("remember", {target.address, value, bounds.start,
+                                bounds.size, bounds.row});
     }
-    HookBuilder builder(&*start.getFirstNonPHIOrDbgOrAlloca());
-    builder.report(builder.getTrue(), __rt::Event::expose,
-                   builder.CreatePtrToInt(&variable, builder.getInt64Ty()),
-                   builder.getInt64(size));
+    if (target.origins.is_own()) {
+      set_number(store, own_metadata, 1);
+      return;
+    }
+    auto operands = operands_for(builder, target, store.getAlign());
+    operands.push_back(builder.getInt32(0));
+    builder.hook("write", operands);
+  }
+
+  void check_atomic(llvm::Instruction& operation, uint32_t flags) {
+    HookBuilder builder(&operation);
+    const bool is_store = llvm::isa<llvm::StoreInst>(operation);
+    auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&operation);
+    llvm::Value* value = swap != nullptr ? swap->getCompareOperand()
+                         : is_store      ? operation.getOperand(0)
+                                         : &operation;
+    const Target target =
+        confine(builder, operation.getOperandUse(is_store ? 1 : 0),
+                value->getType(), (flags & __rt::atomic_writes) != 0);
+    builder.hook("atomic",
+                 {target.address, target.size, builder.getInt32(flags),
+                  target.row, builder.site(),
+                  swap != nullptr ? builder.wide(value) : builder.getInt64(0)},
+                 builder.getInt32Ty());
+  }
+
+  void check_block(llvm::MemIntrinsic& block) {
+    HookBuilder builder(&block);
+    auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&block);
+    if (copy != nullptr) {
+      const Target source =
+          confine(builder, copy->getRawSourceUse(), copy->getLength(), false);
+      builder.hook("hold",
+                   operands_for(builder, source, copy->getSourceAlign()));
+    }
+    auto operands = operands_for(
+        builder,
+        confine(builder, block.getRawDestUse(), block.getLength(), true),
+        block.getDestAlign());
+    if (copy == nullptr) {
+      operands.push_back(builder.getInt32(0));
+    }
+    builder.hook(copy != nullptr ? "copy" : "fill", operands);
+  }
+
+  void check(llvm::Instruction& instruction) {
+    if (const auto flags = number_of(instruction, atomic_metadata)) {
+      check_atomic(instruction, *flags);
+    } else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+      check_load(*load);
+    } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
+      check_store(*store);
+    } else if (auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
+      check_block(*block);
+    } else if (is_call_of(instruction, "__msl_fault")) {
+      HookBuilder builder(&instruction);
+      builder.report(builder.getTrue(), __rt::Event::overrun);
+      instruction.eraseFromParent();
+    } else if (instruction.isLifetimeStartOrEnd()) {
+      instruction.eraseFromParent();
+    }
   }
 
   llvm::Module& module_;
   const llvm::DataLayout& layout_;
-  std::vector<Access> accesses_;
-  llvm::SmallPtrSet<const llvm::Value*, 16> unwritten_;
-  llvm::SetVector<llvm::Value*> exposed_;
+  BoundsFinder finder_;
+  bool loads_pointers_ = false;
 };
 
 const NamedPass check_accesses_pass("check-accesses", check_accesses);
 
 }  // namespace
 
-void check_accesses(llvm::Module& module) { Checker(module).run(); }
+void check_accesses(llvm::Module& module) { AccessChecker(module).run(); }
 
 }  // namespace metalloid::compiler::check

@@ -1,6 +1,6 @@
-// Reports signed overflow, division by zero, and floats outside the range of
-// the integer that they are converted to. The library may overflow on purpose,
-// so there only the vector operators that mark_source() has marked count.
+// Reports signed overflow, division by zero, numbers outside the range of the
+// integer or half that they are converted to, and false assertions. The library
+// may overflow on purpose, so there only the marked vector operators count.
 //
 //   %sum = add nsw i32 %a, %b
 //   =>
@@ -13,8 +13,8 @@
 #include <cmath>
 
 #include "compiler/check/hooks.h"
-#include "compiler/check/mark_source.h"
 #include "compiler/check/passes.h"
+#include "compiler/check/source/mark_source.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::check {
@@ -90,6 +90,38 @@ void check_conversion(Instruction& conversion, bool has_sign) {
   }
 }
 
+/// The library computes a function of halves in float. That its result is too
+/// large is no fault of a conversion.
+void check_half(Instruction& conversion) {
+  const llvm::Function& function = *conversion.getFunction();
+  const auto is_half = [](const llvm::Value& value) {
+    return value.getType()->getScalarType()->isHalfTy();
+  };
+  if (!is_half(conversion) ||
+      (is_library(function) && llvm::any_of(function.args(), is_half))) {
+    return;
+  }
+  HookBuilder builder(&conversion);
+  llvm::Type* type = conversion.getType()->getWithNewType(builder.getFloatTy());
+  llvm::Value* value = conversion.getOperand(0);
+  value = conversion.getOpcode() == Instruction::FPTrunc
+              ? builder.CreateFPCast(value, type)
+              : builder.CreateCast(
+                    llvm::cast<llvm::CastInst>(conversion).getOpcode(), value,
+                    type);
+  llvm::Value* size =
+      builder.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, value);
+  // From halfway between the largest half and 2^16, it rounds up.
+  llvm::Value* overflows = builder.CreateAnd(
+      builder.CreateFCmpOGE(size, llvm::ConstantFP::get(type, 65520)),
+      builder.CreateFCmpOLT(size, llvm::ConstantFP::getInfinity(type)));
+  for (unsigned index = 0; index < components_in(conversion); ++index) {
+    builder.report(builder.component(overflows, index), Event::infinite_half,
+                   builder.CreateBitCast(builder.component(value, index),
+                                         builder.getInt32Ty()));
+  }
+}
+
 void check(Instruction& instruction) {
   switch (const unsigned opcode = instruction.getOpcode()) {
     case Instruction::Add:
@@ -110,6 +142,10 @@ void check(Instruction& instruction) {
     case Instruction::FPToSI:
     case Instruction::FPToUI:
       return check_conversion(instruction, opcode == Instruction::FPToSI);
+    case Instruction::FPTrunc:
+    case Instruction::SIToFP:
+    case Instruction::UIToFP:
+      return check_half(instruction);
     default:
       return;
   }
@@ -135,15 +171,15 @@ void check_arithmetic(llvm::Module& module) {
   for (llvm::CallInst* mark : calls_of(module, step_mark)) {
     mark_step(*mark);
   }
-  const std::vector<Instruction*> all = instructions_of(module);
-  for (Instruction* instruction : all) {
+  for (Instruction* instruction : instructions_of(module)) {
     check(*instruction);
   }
-  for (Instruction* instruction : all) {
-    if (is_signed_mark(*instruction)) {
-      instruction->replaceAllUsesWith(instruction->getOperand(0));
-      instruction->eraseFromParent();
-    }
+  remove_marks(module, signed_mark);
+  for (llvm::CallInst* call : calls_of(module, "__check_assert")) {
+    HookBuilder builder(call);
+    builder.report(builder.CreateIsNull(call->getArgOperand(0)),
+                   Event::false_assertion);
+    call->eraseFromParent();
   }
 }
 

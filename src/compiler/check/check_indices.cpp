@@ -12,6 +12,7 @@
 
 #include "compiler/check/hooks.h"
 #include "compiler/check/passes.h"
+#include "compiler/check/source/mark_source.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::check {
@@ -61,8 +62,16 @@ void check_indices(llvm::Module& module) {
       check_index(*instruction,
                   instruction->getOperand(instruction->getNumOperands() - 1),
                   components_in(*instruction->getOperand(0)), false, 'v');
+    } else if (is_call_of(*instruction, index_mark)) {
+      const auto number = [&](unsigned index) {
+        return llvm::cast<llvm::ConstantInt>(instruction->getOperand(index))
+            ->getZExtValue();
+      };
+      check_index(*instruction, instruction->getOperand(0), number(1), false,
+                  static_cast<char>(number(2)));
     }
   }
+  remove_marks(module, index_mark);
 }
 
 }  // namespace metalloid::compiler::check

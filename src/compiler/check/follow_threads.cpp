@@ -4,7 +4,7 @@
 //   call void @__msl_threadgroup_barrier(i32 %lanes, i32 2)
 //   ret void
 //   =>
-//   call void @__check_begin(i32 %thread)
+//   %frame = call ptr @__check_begin(i32 %thread, i64 0)
 //   call void @__check_wait(i32 2, i32 %site)
 //   call void @__msl_threadgroup_barrier(i32 %lanes, i32 2)
 //   call void @__check_resume(i32 %thread)
@@ -19,16 +19,12 @@
 namespace metalloid::compiler::check {
 namespace {
 
-// In MSL's thread_scope.
-constexpr uint32_t device_scope = 2;
-
 void follow(llvm::CallInst& call, llvm::StringRef operation,
             llvm::Value* thread) {
   HookBuilder builder(&call);
   if (operation == "fence") {
-    builder.report(builder.getTrue(), __rt::Event::fence,
-                   builder.CreateICmpEQ(call.getArgOperand(1),
-                                        builder.getInt32(device_scope)));
+    builder.report(builder.getTrue(), __rt::Event::fence, call.getArgOperand(0),
+                   call.getArgOperand(1));
   } else if (!llvm::is_contained<llvm::StringRef>(
                  {"built_in", "lane", "live_lanes", "rejoin"}, operation)) {
     builder.hook("wait",
@@ -55,7 +51,7 @@ void follow_threads(llvm::Module& module) {
                msl::BuiltIn::thread_index_in_threadgroup)),
            builder.getInt32(0)}),
       builder.getInt32Ty(), "thread");
-  builder.hook("begin", {thread});
+  builder.hook("begin", {thread, builder.getInt64(0)}, builder.getPtrTy());
   for (const llvm::Function& function : module) {
     llvm::StringRef operation = function.getName();
     if (function.isDeclaration() && operation.consume_front("__msl_")) {

@@ -2,8 +2,10 @@
 
 #include <llvm/IR/InstIterator.h>
 
-#include "compiler/check/mark_source.h"
+#include "compiler/check/source/mark_source.h"
 #include "compiler/passes/kernel.h"
+#include "compiler/passes/operations.h"
+#include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::check {
 
@@ -56,24 +58,86 @@ llvm::Value* HookBuilder::component(llvm::Value* value, unsigned index) {
                                         : value;
 }
 
+llvm::Value* HookBuilder::shuffle_like(const llvm::ShuffleVectorInst& shuffle,
+                                       llvm::Value* a, llvm::Value* b) {
+  llvm::SmallVector<int> picks;
+  llvm::SmallVector<llvm::Constant*> is_given;
+  for (const int pick : shuffle.getShuffleMask()) {
+    picks.push_back(std::max(pick, 0));
+    is_given.push_back(getInt1(pick >= 0));
+  }
+  llvm::Value* result = CreateShuffleVector(a, b, picks);
+  return llvm::is_contained(is_given, getFalse())
+             ? CreateSelect(llvm::ConstantVector::get(is_given), result,
+                            llvm::Constant::getNullValue(result->getType()))
+             : result;
+}
+
 unsigned components_in(const llvm::Value& value) {
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value.getType());
   return vector != nullptr ? vector->getNumElements() : 1;
+}
+
+uint64_t size_of_local(const llvm::AllocaInst& local) {
+  return local.getAllocationSize(local.getDataLayout())
+      .value_or(llvm::TypeSize::getZero());
 }
 
 bool is_library(const llvm::Function& function) {
   return function.hasFnAttribute(library_attribute);
 }
 
-bool is_signed_mark(const llvm::Value& value) {
+bool is_call_of(const llvm::Value& value, llvm::StringRef prefix) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
   return call != nullptr &&
-         call->getCalledOperand()->getName().starts_with(signed_mark);
+         call->getCalledOperand()->getName().starts_with(prefix);
+}
+
+void remove_marks(llvm::Module& module, llvm::StringRef prefix) {
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    if (!function.getName().starts_with(prefix)) {
+      continue;
+    }
+    for (llvm::CallInst* call : calls_of(module, function.getName())) {
+      call->replaceAllUsesWith(call->getArgOperand(0));
+      call->eraseFromParent();
+    }
+    function.eraseFromParent();
+  }
+}
+
+bool has_effect(const llvm::Instruction& instruction) {
+  if (llvm::isa<llvm::LoadInst>(instruction) ||
+      is_call_of(instruction, hook_prefix) ||
+      is_call_of(instruction, operation::agree) ||
+      is_call_of(instruction, operation::rejoin)) {
+    return false;
+  }
+  return instruction.mayWriteToMemory();
+}
+
+void set_number(llvm::Instruction& instruction, llvm::StringRef kind,
+                uint32_t number) {
+  llvm::LLVMContext& context = instruction.getContext();
+  instruction.setMetadata(
+      kind, llvm::MDNode::get(
+                context, llvm::ConstantAsMetadata::get(
+                             llvm::IRBuilder<>(context).getInt32(number))));
+}
+
+std::optional<uint32_t> number_of(const llvm::Instruction& instruction,
+                                  llvm::StringRef kind) {
+  const llvm::MDNode* node = instruction.getMetadata(kind);
+  if (node == nullptr) {
+    return std::nullopt;
+  }
+  return llvm::mdconst::extract<llvm::ConstantInt>(node->getOperand(0))
+      ->getZExtValue();
 }
 
 bool is_signed(const llvm::Instruction& operation) {
   return operation.hasNoSignedWrap() ||
-         is_signed_mark(*operation.getOperand(1));
+         is_call_of(*operation.getOperand(1), signed_mark);
 }
 
 std::vector<llvm::Instruction*> instructions_of(llvm::Module& module) {
@@ -86,20 +150,19 @@ std::vector<llvm::Instruction*> instructions_of(llvm::Module& module) {
   return all;
 }
 
+std::vector<llvm::Function*> definitions_of(llvm::Module& module) {
+  std::vector<llvm::Function*> all;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) {
+      all.push_back(&function);
+    }
+  }
+  return all;
+}
+
 llvm::Constant* string_constant(llvm::Module& module, llvm::StringRef text) {
   return llvm::IRBuilder<>(module.getContext())
       .CreateGlobalString(text, hook_prefix + "text", 0, &module);
-}
-
-llvm::Constant* variable_row(llvm::Module& module, llvm::StringRef name,
-                             uint64_t size, uint64_t element_size,
-                             __rt::Form form) {
-  llvm::IRBuilder<> builder(module.getContext());
-  return llvm::ConstantStruct::getAnon(
-      {string_constant(module, name), builder.getInt64(size),
-       builder.getInt64(element_size),
-       builder.getInt32(static_cast<uint32_t>(form)),
-       llvm::ConstantPointerNull::get(builder.getPtrTy())});
 }
 
 llvm::GlobalVariable* define_table(llvm::Module& module, llvm::StringRef name,

@@ -4,32 +4,41 @@
 //   @tile = addrspace(3) global [8 x float], !msl.variable !{"tile", 4, false}
 //   store float 0.0, ptr addrspacecast (ptr addrspace(3) @tile to ptr)
 //   =>
-//   @__check_variables = {rows: [{"tile", 32, 4, plain, null}], count: 1}
-//   %tile = call ptr @__check_variable(ptr @__check_variables.rows)
+//   %tile = call ptr @__check_start(i32 1)
 //   store float 0.0, ptr %tile
 
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "compiler/check/hooks.h"
 #include "compiler/check/passes.h"
+#include "compiler/check/variables.h"
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::check {
 namespace {
 
-llvm::Constant* row_of(llvm::GlobalVariable& variable) {
+/// Two instances of a template may have variables that are much alike, so each
+/// gets a row of its own.
+__rt::Row add_row(llvm::GlobalVariable& variable,
+                  const std::vector<VariableFacts>& declared) {
   llvm::Module& module = *variable.getParent();
-  const llvm::MDNode& facts = *variable.getMetadata(variable_metadata);
-  const auto number = [&](unsigned index) {
-    return llvm::mdconst::extract<llvm::ConstantInt>(facts.getOperand(index))
-        ->getZExtValue();
-  };
-  return variable_row(
-      module, llvm::cast<llvm::MDString>(facts.getOperand(0))->getString(),
-      module.getDataLayout().getTypeAllocSize(variable.getValueType()),
-      std::max<uint64_t>(number(1), 1),
-      number(2) != 0 ? __rt::Form::users_struct : __rt::Form::plain);
+  const llvm::MDNode& node = *variable.getMetadata(variable_metadata);
+  VariableFacts facts = {
+      .name = llvm::cast<llvm::MDString>(node.getOperand(0))->getString().str(),
+      .role = __rt::Role::threadgroup,
+      .size = module.getDataLayout().getTypeAllocSize(variable.getValueType()),
+      .element_size = std::max<uint64_t>(
+          llvm::mdconst::extract<llvm::ConstantInt>(node.getOperand(1))
+              ->getZExtValue(),
+          1)};
+  for (const VariableFacts& each : declared) {
+    if (each.role == facts.role && each.name == facts.name &&
+        each.element_size == facts.element_size) {
+      facts.value_bits = each.value_bits;
+    }
+  }
+  return add_variable(module, facts);
 }
 
 const NamedPass move_variables_pass("move-variables", move_variables);
@@ -43,19 +52,14 @@ void move_variables(llvm::Module& module) {
       variables.push_back(&variable);
     }
   }
-  llvm::GlobalVariable* rows = define_table(
-      module, __rt::variables_symbol,
-      llvm::to_vector(llvm::map_range(
-          variables,
-          [](llvm::GlobalVariable* each) { return row_of(*each); })));
+  const std::vector<VariableFacts> declared = all_variables(module);
   llvm::BasicBlock& start = module.getFunction(kernel_symbol)->getEntryBlock();
-  for (const auto [index, variable] : llvm::enumerate(variables)) {
+  for (llvm::GlobalVariable* variable : variables) {
     llvm::convertUsersOfConstantsToInstructions({variable});
     HookBuilder builder(&*start.getFirstNonPHIOrDbgOrAlloca());
-    llvm::Value* address = builder.hook(
-        "variable",
-        {builder.CreateConstGEP2_64(rows->getValueType(), rows, 0, index)},
-        builder.getPtrTy());
+    llvm::Value* address =
+        builder.hook("start", {builder.getInt32(add_row(*variable, declared))},
+                     builder.getPtrTy());
     variable->replaceAllUsesWith(
         builder.CreateAddrSpaceCast(address, variable->getType()));
     variable->eraseFromParent();

@@ -38,6 +38,12 @@ class Frames {
                    : add(place->getFilename(), place->getLine(), caller);
   }
 
+  /// Another number for the same place.
+  __rt::Site twin_of(__rt::Site site) {
+    rows_.push_back(rows_[site]);
+    return static_cast<__rt::Site>(rows_.size() - 1);
+  }
+
   llvm::ArrayRef<llvm::Constant*> rows() const { return rows_; }
 
  private:
@@ -66,8 +72,13 @@ void number_sites(llvm::Module& module) {
   for (llvm::Instruction* instruction : instructions_of(module)) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(instruction);
     if (call != nullptr && call->getCalledOperand() == placeholder) {
-      call->replaceAllUsesWith(llvm::ConstantInt::get(
-          call->getType(), frames.site_of(call->getDebugLoc())));
+      __rt::Site site = frames.site_of(call->getDebugLoc());
+      // The host knows an atomic by its site, and a macro may hold several.
+      if (call->hasOneUse() &&
+          is_call_of(*call->user_back(), "__check_atomic")) {
+        site = frames.twin_of(site);
+      }
+      call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), site));
       call->eraseFromParent();
     }
   }

@@ -7,8 +7,8 @@
 
 namespace metalloid::compiler::check {
 
-/// A kernel as a binary for the CPU (compiler/cpu_binary.h) that runs on fibers
-/// and calls the hooks of prelude/check/interface.h.
+/// A kernel as a binary for the CPU (compiler/checked_binary.h) that calls the
+/// hooks of prelude/check/interface.h.
 std::string generate(const msl::SourceInput& input, const std::string& name,
                      const Constants& constants, const msl::Job& job);
 

@@ -1,6 +1,5 @@
 #include "compiler/cpu/pipeline.h"
 
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cpu/emit.h"
@@ -8,6 +7,7 @@
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu_binary.h"
 #include "compiler/passes/analysis/skipped_barriers.h"
+#include "compiler/passes/debug/debug.h"
 #include "compiler/passes/guards/guards.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/passes/toolbox.h"
@@ -22,7 +22,9 @@ msl::CpuHeader try_vectors(Kernel& kernel, const msl::Variant& variant,
   msl::CpuHeader header = {.obstacle = recurses
                                            ? msl::VectorObstacle::recursion
                                            : evident_obstacle(kernel.entry)};
-  if (header.obstacle == msl::VectorObstacle::none && variant.uses_fibers) {
+  if (header.obstacle == msl::VectorObstacle::none &&
+      (variant.uses_fibers ||
+       debug::debugging_of(*kernel.module) == msl::Debugging::full)) {
     header.obstacle = msl::VectorObstacle::variant;
   }
   // A vector runs one arm after the other, so those barriers would not meet.
@@ -45,6 +47,9 @@ msl::CpuHeader try_vectors(Kernel& kernel, const msl::Variant& variant,
 
 std::string generate(Kernel& kernel, const msl::Job& job) {
   const auto machine = machine_for(job.triple, job.processor);
+  const bool is_for_debugger =
+      debug::debugging_of(*kernel.module) == msl::Debugging::full;
+  debug::print_with_dprintf(*kernel.module);
 
   // A fiber's stack grows by this. Any other thread has one of 8 MiB.
   const uint64_t recursion_bytes =
@@ -58,7 +63,11 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   if (!is_vector) {
     guard_accesses(kernel.function(), kernel.entry, job.variant);
     lower_guards(module);
-    llvm::StripDebugInfo(module);
+    debug::drop_unwanted_lines(module);
+    if (is_for_debugger) {
+      debug::free_variables(module);
+      debug::show_variables(kernel);
+    }
 
     // Before the run-time bitcode joins, whose accesses are aligned.
     forget_alignment(module);
@@ -77,8 +86,10 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   } else {
     // LLVM's vectoriser takes the integer operations that this leaves.
     expand_bfloat(module);
-    optimize(module, *machine);
+    is_for_debugger ? machine->setOptLevel(llvm::CodeGenOptLevel::None)
+                    : optimize(module, *machine);
   }
+  debug::adopt_lines(module);
 
   // Until here a switch is an unknown call, which may touch all shared memory.
   define_switch(module);

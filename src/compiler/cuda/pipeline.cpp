@@ -9,6 +9,7 @@
 #include "compiler/cuda/progress/report_stalls.h"
 #include "compiler/cuda/runtime.h"
 #include "compiler/passes/analysis/skipped_barriers.h"
+#include "compiler/passes/debug/debug.h"
 #include "compiler/passes/fold_uniform_votes.h"
 #include "compiler/passes/operations.h"
 #include "compiler/passes/split_blocks.h"
@@ -57,6 +58,12 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   const bool has_tensor_cores = has_matrices &&
                                 job.variant.has_whole_simdgroups &&
                                 job.architecture >= 80;
+
+  debug::print_with_vprintf(module);
+  if (debug::debugging_of(module) == msl::Debugging::full) {
+    debug::free_variables(module);
+    llvm::stripNonLineTableDebugInfo(module);
+  }
 
   // First, while addresses still name their structs.
   align_member_casts(module);
@@ -121,10 +128,11 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   widen_accesses(module);
   // Guards would hide from the passes above which array a store is to.
   guard_stores(module, kernel.entry, job.variant, facts);
-  llvm::StripDebugInfo(module);
+  debug::drop_unwanted_lines(module);
   // Only now is it known which stores LLVM will cut up.
   isolate_stored_values(module);
   split_blocks(module, 2000);
+  debug::keep_line_directives(module);
   return emit_ptx(module, *machine);
 }
 

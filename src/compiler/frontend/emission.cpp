@@ -103,6 +103,11 @@ void add_entry(llvm::Function& body, const msl::Entry& entry) {
   // Lines survive inlining only at a call that has one.
   if (const llvm::DISubprogram* scope = body.getSubprogram()) {
     llvm::DISubprogram* own = llvm::MDNode::replaceWithDistinct(scope->clone());
+    // A debugger would stop twice at a function of the same name.
+    own->replaceOperandWith(
+        2, llvm::MDString::get(body.getContext(), "run_thread"));
+    own->replaceLinkageName(nullptr);
+    own->replaceRetainedNodes({});
     function->setSubprogram(own);
     call->setDebugLoc(llvm::DILocation::get(body.getContext(), 0, 0, own));
   }

@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "compiler/frontend/emission.h"
 #include "compiler/frontend/reflection.h"
+#include "compiler/passes/debug/debug.h"
 
 namespace metalloid::compiler {
 namespace {
@@ -100,7 +101,18 @@ Kernel emit_kernel(const msl::SourceInput& input, const std::string& name,
       options.prepare(parsed.unit->sema(), *function);
     }
   }
-  return emit(parsed, reach, std::move(entry));
+  Kernel kernel = emit(parsed, reach, std::move(entry));
+  llvm::Module& module = *kernel.module;
+  if (options.is_for_checker) {
+    debug::drop_messages(module, msl::LogLevel::none, /*drops_printf=*/true);
+    return kernel;
+  }
+  debug::drop_messages(module, input.log_level, /*drops_printf=*/false);
+  debug::set_debugging(module, input.debugging);
+  if (input.debugging == msl::Debugging::full) {
+    debug::keep_variables(module);
+  }
+  return kernel;
 }
 
 void precompile_library(Math math) {

@@ -34,19 +34,28 @@ std::vector<const char*> flags_for(Purpose purpose) {
       "-fno-threadsafe-statics", "-fc++-static-destructors=none",
       // A fault names its line.
       "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=.",
-      "-gno-column-info", "-Wno-everything", "-W#warnings", "-Werror=vla",
+      "-Wno-everything", "-W#warnings", "-Werror=vla",
       "-Werror=c++11-narrowing", "-Werror=return-mismatch",
       "-Werror=address-of-temporary", "-ferror-limit", "0",
       "-fno-spell-checking", "-fno-show-column", "-fshow-overloads=best",
       "-fmacro-backtrace-limit=2", "-fcaret-diagnostics-max-lines=3"};
   if (purpose != Purpose::check) {
-    flags.push_back("-fwrapv");
+    // The checker tells two barriers on one line apart.
+    flags.insert(flags.end(), {"-fwrapv", "-gno-column-info"});
   }
   if (purpose == Purpose::precompile) {
     flags.push_back("-fpch-instantiate-templates");
   }
   return flags;
 }
+
+// The condition is evaluated unless NDEBUG is a macro where it is asserted.
+constexpr llvm::StringLiteral checked_assertions = R"(
+#undef assert
+#define __MSL_TEXT(...) #__VA_ARGS__
+#define __MSL_IS_MACRO(name) (sizeof(__MSL_TEXT(name)) != sizeof(#name))
+#define assert(...) __msl_assert(__MSL_IS_MACRO(NDEBUG) || bool(__VA_ARGS__))
+)";
 
 /// Address spaces exist in types, and every pointer in IR is flat.
 struct FlatTarget : clang::TargetInfo {
@@ -116,6 +125,7 @@ Instance::Instance(const msl::SourceInput& input, Purpose purpose,
     macros.insert(0,
                   input.math == Math::fast ? "#define __FAST_MATH__ 1\n" : "");
   }
+  macros += purpose == Purpose::check ? checked_assertions.str() : "";
   macros += more_macros.str() + "\n#line 1 \"<defines>\"\n";
   for (const auto& [name, value] : input.defines) {
     macros += directive_for(name, value, clang_.getLangOpts());
@@ -153,6 +163,14 @@ void Instance::configure(const msl::SourceInput& input, Purpose purpose,
   messages_.throw_errors();
   // Clang would move a fourth component too, and does that wrongly for bools.
   clang_.getLangOpts().PreserveVec3Type = true;
+  if (input.debugging != msl::Debugging::none && purpose == Purpose::compile) {
+    clang::CodeGenOptions& code = clang_.getCodeGenOpts();
+    code.DebugCompilationDir = input.debug_folder;
+    code.DwarfVersion = 4;
+    if (input.debugging == msl::Debugging::full) {
+      code.setDebugInfo(llvm::codegenoptions::FullDebugInfo);
+    }
+  }
 
   clang::PreprocessorOptions& preprocessing = clang_.getPreprocessorOpts();
   // On a last line with no end, Clang searches for the start of each

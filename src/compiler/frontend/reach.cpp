@@ -278,6 +278,10 @@ class Walk {
         !is_in_library(sema_, callee->getLocation())) {
       return;
     }
+    if (callee->getName() == "printf") {
+      doubt(call->getExprLoc(), "Metal has no printf",
+            "use os_log_default.log");
+    }
     const clang::QualType object = call->getArg(0)->getType()->getPointeeType();
     if (as_library_class(object, "atomic") != nullptr &&
         sema_.Context.getTypeSize(object) == 64 &&

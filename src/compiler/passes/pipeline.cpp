@@ -3,6 +3,7 @@
 #include <llvm/IR/Verifier.h>
 
 #include "compiler/passes/compute_active_lanes.h"
+#include "compiler/passes/debug/debug.h"
 #include "compiler/passes/define_arithmetic.h"
 #include "compiler/passes/drop_assumptions.h"
 #include "compiler/passes/drop_unread_locals.h"
@@ -37,6 +38,7 @@ void lower(Kernel& kernel, bool keeps_accesses) {
   if (!keeps_accesses) {
     drop_unread_locals(module);
   }
+  debug::format_messages(module);
   infer_parameter_uses(kernel);
   fold_uniform_votes(module);
   if (!keeps_accesses) {

@@ -12,6 +12,7 @@
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu/vector/serial.h"
 #include "compiler/cpu/vector/vectorise.h"
+#include "compiler/passes/debug/debug.h"
 #include "compiler/passes/guards/guards.h"
 #include "compiler/passes/toolbox.h"
 
@@ -142,7 +143,7 @@ void add_guards(llvm::Module& module, const msl::Entry& entry,
     }
     return shapes->of(bound).is_uniform();
   });
-  llvm::StripDebugInfo(module);
+  debug::drop_unwanted_lines(module);
 }
 
 /// What only informs LLVM goes, and a call's results are taken apart at once.
