@@ -77,8 +77,8 @@ def read_back(array):
 # of the MTLBuffer and the offset where the MTLBuffer belongs.
 TORCH_SCRIPT = """
 import ctypes as c
-import sys
-import types
+
+import torch
 
 
 def field(kind, tensor, offset):
@@ -93,7 +93,7 @@ def tensor_in(capsule):
 def to_dlpack(tail):
     capsule = tail.whole.__dlpack__()
     field(c.c_uint64, tensor_in(capsule), 40).value = 4
-    field(c.c_void_p, tensor_in(capsule), 24).value = c.addressof(tail.shape)
+    field(c.c_void_p, tensor_in(capsule), 24).value = c.addressof(tail.length)
     return capsule
 
 
@@ -110,24 +110,18 @@ exchange = (c.c_uint64 * 7)(1, 0, 0, 0, 0, c.cast(view, c.c_void_p).value, 0)
 NAME = b"dlpack_exchange_api"
 
 
-class Tail:
+class Tail(torch.Tensor):
     __dlpack_c_exchange_api__ = c.PYFUNCTYPE(
         c.py_object, c.c_void_p, c.c_char_p, c.c_void_p
     )(("PyCapsule_New", c.pythonapi))(c.addressof(exchange), NAME, None)
-    shape = c.c_int64(14)
-    requires_grad = False
-
-    def is_neg(self):
-        return False
+    length = c.c_int64(14)
 
 
 def main():
-    sys.modules["torch"] = types.SimpleNamespace(
-        Tensor=Tail, to_dlpack=to_dlpack,
-        mps=types.SimpleNamespace(synchronize=lambda: None))
-    tail, x = Tail(), _core.new_on_gpu((15,), "float32", _frameworks.METAL, b"")
+    tail, x = Tail(14), _core.new_on_gpu((15,), "float32", _frameworks.METAL, b"")
     tail.whole = _core.new_on_gpu((15,), "float32", _frameworks.METAL, b"")
     copy["wave"](tail.whole, threads=15)
+    torch.to_dlpack, torch.mps.synchronize = to_dlpack, lambda: None
     copy["copy"](x, tail, threads=14)
     assert read_back(x).ravel()[:14].tolist() == [i * i % 7 for i in range(1, 15)]
 """
@@ -155,5 +149,7 @@ def test_kernels_and_operations_run_where_metal_arrays_live(ml, build_dir):
     assert "is on metal, but 'to' is on the host" in printed
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("torch")
 def test_a_slice_of_an_mps_tensor_is_found_in_its_buffer(ml, build_dir):
     run_on_the_double(ml, build_dir, SCRIPT + TORCH_SCRIPT)
