@@ -17,7 +17,7 @@ struct RunningSums {
   }
 
   void set(ulong index, float4 value) thread {
-    for (int which = 0; which < Op::sum_count; ++which) {
+    UNROLLED for (int which = 0; which < Op::sum_count; ++which) {
       sums[which][index] = value[which];
     }
   }

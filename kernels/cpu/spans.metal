@@ -5,8 +5,9 @@
 #include "cpu/running_sums.h"
 #include "row_kernel.h"
 
-// Enough independent sums to hide the latency of an addition.
-constant uint width = 32;
+// Enough independent sums to hide the latency of an addition, and few
+// enough to stay in registers.
+constant constexpr uint width = Op::sum_count == 1 ? 32 : 16;
 
 struct Span {
   ulong column;
@@ -27,8 +28,20 @@ inline void in_lanes(uint count, Work work) {
       work(first + lane, lane);
     }
   }
-  for (ulong lane = 0; lane < count - first; ++lane) {
+  for (ulong lane = 0; lane < count % width; ++lane) {
     work(first + lane, lane);
+  }
+}
+
+// Calls merge(lane, other) until lane 0 has had all the others. Loops of fixed
+// lengths need no guards.
+template <uint step = width / 2, typename Merge>
+inline void in_pairs(Merge merge) {
+  if constexpr (step > 0) {
+    UNROLLED for (uint lane = 0; lane < step; ++lane) {
+      merge(lane, lane + step);
+    }
+    in_pairs<step / 2>(merge);
   }
 }
 
@@ -50,11 +63,9 @@ inline float peak_of(device const ELEMENT* x, uint count) {
     peaks[lane] = -FLT_MAX;
   }
   in_lanes(count, FindPeaks{x, peaks});
-  for (uint step = width / 2; step > 0; step /= 2) {
-    for (uint lane = 0; lane < step; ++lane) {
-      peaks[lane] = greater(peaks[lane + step], peaks[lane]);
-    }
-  }
+  in_pairs([&](uint lane, uint other) {
+    peaks[lane] = greater(peaks[other], peaks[lane]);
+  });
   return peaks[0];
 }
 
@@ -82,12 +93,12 @@ inline float4 sums_of(Buffers buffers, ulong row_start, Span tile,
   sums.fill(width, Op::start(Op::needs_peak ? peak_of(x, tile.count) : 0.0f));
   in_lanes(tile.count, AddElements{x, buffers.gradient + start,
                                    buffers.weight + tile.column, frame, &sums});
-  for (uint step = width / 2; step > 0; step /= 2) {
-    for (uint lane = 0; lane < step; ++lane) {
-      sums.set(lane, Op::merge_siblings(sums.get(lane), sums.get(lane + step)));
-    }
-  }
-  return sums.get(0);
+  // A copy with only fixed indices stays in registers.
+  RunningSums<Op, width> all = sums;
+  in_pairs([&](uint lane, uint other) {
+    all.set(lane, Op::merge_siblings(all.get(lane), all.get(other)));
+  });
+  return all.get(0);
 }
 
 inline Statistic measure_span(Buffers buffers, ulong row, Span span,

@@ -16,15 +16,22 @@ inline float4 sums_in(float2 x) { return float4(x, 0.0f, 0.0f); }
 
 using Sums = RunningSums<Op, PACK>;
 
+// Recursion leaves the loop over columns with none inside it.
+template <int steps>
+inline float4 sums_down(device const Input* from, long stride) {
+  if constexpr (steps == 1) {
+    return sums_in(*from);
+  } else {
+    return Op::merge(sums_down<steps - 1>(from, stride),
+                     sums_in(from[(steps - 1) * stride]));
+  }
+}
+
 template <int steps>
 inline void add_steps(thread Sums& sums, device const Input* from, long stride,
                       long count) {
   for (long i = 0; i < count; ++i) {
-    float4 few = sums_in(from[i]);
-    for (int step = 1; step < steps; ++step) {
-      few = Op::merge(few, sums_in(from[step * stride + i]));
-    }
-    sums.set(i, Op::merge(sums.get(i), few));
+    sums.set(i, Op::merge(sums.get(i), sums_down<steps>(from + i, stride)));
   }
 }
 

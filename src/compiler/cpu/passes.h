@@ -15,6 +15,7 @@ class TargetMachine;
 /// Each has a file of its own, and pipeline.cpp gives their order.
 namespace metalloid::compiler::cpu {
 
+void hoist_guards(llvm::Function& kernel);
 void forget_alignment(llvm::Module& module);
 void expand_bfloat(llvm::Module& module);
 

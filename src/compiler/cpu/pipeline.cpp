@@ -62,6 +62,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   llvm::Module& module = *kernel.module;
   if (!is_vector) {
     guard_accesses(kernel.function(), kernel.entry, job.variant);
+    if (!msl::needs_fibers(kernel.entry.traits)) {
+      hoist_guards(kernel.function());
+    }
     lower_guards(module);
     debug::drop_unwanted_lines(module);
     if (is_for_debugger) {

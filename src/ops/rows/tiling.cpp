@@ -60,7 +60,7 @@ Tiling completed(Tiling tiling, const RowShape& shape, const Tuning& tuning) {
             ? tiling.lanes
             : std::max<uint64_t>(tiling.lanes, tuning.group_size);
   }
-  if (tuning.max_lanes > 1 && (tiling.rows > 1 || shape.sums_columns)) {
+  if (tiling.rows > 1 || shape.sums_columns) {
     // Rows that are a multiple of the pack apart have the same edges.
     tiling.band =
         std::max(teams_per_group(tiling), tiling.is_peeled ? tiling.pack : 1);
