@@ -5,8 +5,10 @@ import pytest
 
 SOURCE = """
 [[max_total_threads_per_threadgroup(1)]]
-kernel void f(device int* y, device const int* x, constant long& first,
-              constant uint& count) {
+kernel void f(device int* y, device const int* x, device const int* given) {
+  // From memory, so that the host cannot refuse the launch beforehand.
+  const long first = given[0];
+  const uint count = given[1];
   LOOP
 }
 """
@@ -32,7 +34,7 @@ def test_only_the_elements_outside_are_dropped(ml, loop):
         places = np.arange(first, first + length)
         is_inside = (places >= 0) & (places < 64)
         expected[16 + places[is_inside]] = x[:length][is_inside] + 1
-        arguments = whole[16:80], x, first, length // run
+        arguments = whole[16:80], x, np.array([first, length // run], np.int32)
         if is_inside.all():
             kernel(*arguments, threads=1)
         else:
