@@ -1,8 +1,9 @@
 """Times the checker beside `oclgrind --data-races --uninitialized`.
 
-Needs Debian's oclgrind package. Both tools check the same launch. Times are
-processor time, less that of a launch of one group, so neither tool's compiler
-or start-up counts. Exits with status 1 if a target is missed.
+Needs Debian's oclgrind package. Both tools check the same launch, in turns, and
+each keeps its best round. Times are processor time, less that of a launch of one
+group, so neither tool's compiler or start-up counts. Exits with status 1 if a
+target is missed.
 """
 
 import math
@@ -20,7 +21,8 @@ import metalloid as ml
 import numpy as np
 
 KERNELS = Path(__file__).with_name("check")
-LEAST_SPEEDUP = 100
+LEAST_SPEEDUP = 200
+ROUNDS = 3
 MOST_MEMORY_RATIO = 10
 
 
@@ -69,7 +71,7 @@ def our_seconds(load: Workload, threads: tuple[int, int, int]) -> float:
     kernel(x, y, **grid)
     if report.findings or report.notes or (y != load.result(threads[0])).any():
         sys.exit(f"{load.name} went wrong here:\n{report}")
-    return min(seconds_of(lambda: kernel.check(x, y, **grid)) for _ in range(5))
+    return min(seconds_of(lambda: kernel.check(x, y, **grid)) for _ in range(3))
 
 
 def oclgrind_seconds(load: Workload, threads: tuple[int, int, int]) -> float:
@@ -125,10 +127,16 @@ def main() -> int:
     print("kernel      threads  oclgrind s   ours s  speed-up  memory / buffers")
     has_missed = False
     for load in WORKLOADS:
-        ours, theirs = (
-            seconds(load, load.threads) - seconds(load, load.group_size)
-            for seconds in (our_seconds, oclgrind_seconds)
-        )
+        rounds = [
+            [
+                seconds(load, threads)
+                for seconds in (our_seconds, oclgrind_seconds)
+                for threads in (load.threads, load.group_size)
+            ]
+            for _ in range(ROUNDS)
+        ]
+        best = np.min(rounds, axis=0)
+        ours, theirs = best[0] - best[1], best[2] - best[3]
         memory = float(subprocess.check_output([sys.executable, __file__, load.name]))
         print(
             f"{load.name:<9}{math.prod(load.threads):>10,}{theirs:>12.2f}{ours:>9.4f}"

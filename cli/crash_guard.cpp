@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <system_error>
@@ -79,7 +80,11 @@ std::string explain(int signal) {
 
 int guard_against_crash(const Kernel& kernel, const std::function<int()>& work,
                         bool as_json) {
-  if (kernel.device().info().target != Target::cpu) {
+  // A debugger would not follow the kernel into a child.
+  const char* debugging =
+      std::getenv("METALLOID_DEBUG");  // NOLINT(concurrency-mt-unsafe)
+  if (kernel.device().info().target != Target::cpu ||
+      (debugging != nullptr && std::string_view(debugging) == "1")) {
     return work();
   }
   std::cout.flush();

@@ -188,3 +188,38 @@ kernel void square_by_simdgroup(DATA, LINE) {
   threadgroup_barrier(mem_flags::mem_threadgroup);
   if (GUARD(tid < n * n)) y[tid] = product[tid / n * 8 + tid % n];
 }
+
+kernel void count_above(DATA, LINE) {
+  threadgroup atomic_uint count;
+  if (tid == 0) atomic_store_explicit(&count, 0, memory_order_relaxed);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  uint above = 0;
+  for (uint k = tid; k < n; k += 64) above += x[k] > 1 + 0.25f * group;
+  atomic_fetch_add_explicit(&count, above, memory_order_relaxed);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  if (tid == 0) y[group] = atomic_load_explicit(&count, memory_order_relaxed);
+}
+
+kernel void moments(DATA, LINE) {
+  float2 sums = 0;
+  for (uint k = lane; k < n; k += 32) sums += float2(x[k], x[k] * x[k]);
+  sums = simd_sum(sums);
+  if (GUARD(i < 2)) y[i] = sums[i];
+}
+
+kernel void largest(DATA, LINE) {
+  float most = 0;
+  for (uint k = i; k < n; k += 192) most = max(most, x[k]);
+  most = simd_max(most);
+  if (lane == 0) y[2 * group + sg] = most;
+}
+
+kernel void sum_of_squares(DATA, LINE) {
+  simdgroup_float8x8 sum = make_filled_simdgroup_matrix<float, 8, 8>(0.0f);
+  for (uint k = 0; k < n; k += 64) {
+    simdgroup_float8x8 a;
+    simdgroup_load(a, x + k);
+    simdgroup_multiply_accumulate(sum, a, a, sum);
+  }
+  if (sg == 0) simdgroup_store(sum, y);
+}

@@ -67,8 +67,8 @@ def test_gdb_in_a_function_of_a_string(tmp_path):
     script = """import metalloid as ml, numpy as np
 header = '''struct Pair { float a; int b; };
 float twice(Pair p) {
-  float2 both = p.a;
-  return both.x + both.y;
+  float first = p.a;
+  return first + p.a;
 }'''
 source = "uint i = thread_position_in_grid.x;\\ny[i] = twice({x[i], 7});"
 print(*ml.metal_kernel("k", ["x"], ["y"], source, header)(
@@ -80,17 +80,27 @@ print(*ml.metal_kernel("k", ["x"], ["y"], source, header)(
         "run",
         "print p",
         "backtrace",
-        "set variable both[0] = 40",
+        "set variable first = 40",
         "continue",
     ]
     text = in_gdb(commands, [sys.executable, "-c", script], tmp_path)
-    for words in ("return both.x", "{a = 2, b = 7}", "at source:2", "0.0 2.0 42.0 6.0"):
+    for words in ("return first", "{a = 2, b = 7}", "at source:2", "0.0 2.0 42.0 6.0"):
         assert words in text, text
 
 
 @pytest.mark.slow
 def test_perf_names_the_kernel_and_its_lines(tmp_path):
-    record = (program("perf"), "record", "-N", "-e", "cpu-clock:u", "-F", 200)
+    record = (
+        program("perf"),
+        "record",
+        "-o",
+        "perf.data",
+        "-N",
+        "-e",
+        "cpu-clock:u",
+        "-F",
+        200,
+    )
     variables = {"METALLOID_DEBUG": "lines", "TMPDIR": str(tmp_path)}
     try:
         run(*record, "true", status=0, folder=tmp_path)
@@ -109,6 +119,8 @@ def test_perf_names_the_kernel_and_its_lines(tmp_path):
     report = (
         "perf",
         "report",
+        "-i",
+        "perf.data",
         "--stdio",
         "--sort",
         "symbol,srcline",

@@ -70,11 +70,11 @@ class Monitor {
   void install_access_hooks() {
     hooks_.read = [](const void* address, u64 size, u32 alignment, Row row,
                      Site site) {
-      return self->accesses_.read({address, size, alignment, row, site});
+      return self->accesses_.read(address, size, alignment, row, site);
     };
     hooks_.write = [](void* address, u64 size, u32 alignment, Row row,
                       Site site, Tag tag) {
-      self->accesses_.write({address, size, alignment, row, site}, tag);
+      self->accesses_.write(address, size, alignment, row, site, tag);
     };
     hooks_.fill = [](void* address, u64 size, u32 alignment, Row row, Site site,
                      Tag tag) {
@@ -154,8 +154,10 @@ class Monitor {
     hooks_.leave = [](void* frame) { self->accesses_.privates().leave(frame); };
     hooks_.begin = [](u32 thread, u64 frame_bytes) {
       self->resume(thread);
-      return self->accesses_.privates().frame_of(
-          self->program_.has_fibers() ? thread : 0, frame_bytes);
+      return frame_bytes == 0
+                 ? nullptr
+                 : self->accesses_.privates().frame_of(
+                       self->program_.has_fibers() ? thread : 0, frame_bytes);
     };
     hooks_.wait = [](int flags, Site site) {
       self->accesses_.settle();

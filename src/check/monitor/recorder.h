@@ -26,6 +26,11 @@ class Recorder {
     }
     return uint64_t{number} << Stamp::site_shift;
   }
+
+  /// 0 until stamp_of() has been asked for it.
+  uint64_t known_stamp_of(Site site) const {
+    return uint64_t{numbers_[site]} << Stamp::site_shift;
+  }
   Site site_in(uint64_t stamp) const { return sites_[Stamp::site(stamp)]; }
 
   /// `size_bytes` is the extent of the access, from the fault's offset.

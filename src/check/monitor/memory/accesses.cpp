@@ -70,8 +70,9 @@ Tag Accesses::undefined_in(const Races::Touch& touch) {
   return give_mask(load_shadow(touch));
 }
 
-Tag Accesses::read_rare(const Request& request) {
-  return give_mask(load_shadow(request));
+Tag Accesses::read_rare(const void* address, uint64_t size, uint32_t alignment,
+                        __rt::Row row, Site site) {
+  return give_mask(load_shadow(Request{address, size, alignment, row, site}));
 }
 
 void Accesses::store_shadow(const Request& request, bool has_undefined) {
@@ -112,7 +113,10 @@ void Accesses::store_shadow(const Request& request, bool has_undefined) {
   }
 }
 
-void Accesses::write_rare(const Request& request, Tag tag) {
+void Accesses::write_rare(const void* address, uint64_t size,
+                          uint32_t alignment, __rt::Row row, Site site,
+                          Tag tag) {
+  const Request request = {address, size, alignment, row, site};
   if (tag != 0) {
     masks_.assign(hooks_.write_mask, hooks_.write_mask + request.size);
     tags_.assign(request.size, tag);

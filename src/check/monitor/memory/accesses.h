@@ -33,22 +33,29 @@ class Accesses {
         recorder_(recorder),
         races_(program, order, recorder) {}
 
-  Tag read(const Request& request) {
-    Region* region = region_of(request);
-    if (region == nullptr) {
-      return read_rare(request);
+  [[gnu::always_inline]] Tag read(const void* address, uint64_t size,
+                                  uint32_t alignment, __rt::Row row,
+                                  Site site) {
+    const Region* region = plain_region_of(address, size, alignment, row);
+    if (region != nullptr &&
+        races_.try_read(*region,
+                        reinterpret_cast<uintptr_t>(address) - region->start,
+                        size, site)) {
+      return 0;
     }
-    const Races::Touch touch = touch_of(*region, request);
-    return races_.read(touch) || region->has_undefined ? undefined_in(touch)
-                                                       : 0;
+    return read_rare(address, size, alignment, row, site);
   }
 
-  void write(const Request& request, Tag tag) {
-    Region* region = region_of(request);
-    if (region == nullptr || tag != 0 || region->has_undefined) {
-      return write_rare(request, tag);
+  [[gnu::always_inline]] void write(const void* address, uint64_t size,
+                                    uint32_t alignment, __rt::Row row,
+                                    Site site, Tag tag) {
+    const Region* region = plain_region_of(address, size, alignment, row);
+    if (region == nullptr || tag != 0 ||
+        !races_.try_write(*region,
+                          reinterpret_cast<uintptr_t>(address) - region->start,
+                          size, site)) {
+      write_rare(address, size, alignment, row, site, tag);
     }
-    races_.write(touch_of(*region, request));
   }
 
   void fill(const Request& request, Tag tag);
@@ -77,15 +84,18 @@ class Accesses {
     bool is_private = false;
   };
 
-  /// For the usual access: within a known variable that may be written.
-  Region* region_of(const Request& request) {
-    const __rt::Variable& variable = variables_[request.row];
-    auto* region = static_cast<Region*>(variable.region);
-    const uint64_t offset = reinterpret_cast<uintptr_t>(request.address) -
+  /// For the usual access: within a known variable that may be written, and
+  /// that has been given no undefined values.
+  const Region* plain_region_of(const void* address, uint64_t size,
+                                uint32_t alignment, __rt::Row row) {
+    const __rt::Variable& variable = variables_[row];
+    const auto* region = static_cast<const Region*>(variable.region);
+    const uint64_t offset = reinterpret_cast<uintptr_t>(address) -
                             reinterpret_cast<uintptr_t>(variable.address);
     ++hooks_.accesses;
-    return offset < variable.size && request.size <= variable.size - offset &&
-                   (offset & (request.alignment - 1)) == 0
+    return region != nullptr && offset < variable.size &&
+                   size <= variable.size - offset &&
+                   (offset & (alignment - 1)) == 0 && !region->has_undefined
                ? region
                : nullptr;
   }
@@ -105,8 +115,10 @@ class Accesses {
   bool is_excused(const Request& request, const void* start,
                   const Region* region);
 
-  Tag read_rare(const Request& request);
-  void write_rare(const Request& request, Tag tag);
+  Tag read_rare(const void* address, uint64_t size, uint32_t alignment,
+                __rt::Row row, Site site);
+  void write_rare(const void* address, uint64_t size, uint32_t alignment,
+                  __rt::Row row, Site site, Tag tag);
 
   /// These put the shadow of what is read in `masks_` and `tags_`, and give the
   /// tag of its first undefined byte.

@@ -74,7 +74,7 @@ void Accesses::check_alignment(const Region& region, const Request& request,
                                Access access) {
   const uint64_t offset = number_of(request.address) - region.start;
   // A GPU aligns each buffer, whatever the host's allocator did.
-  if (offset % request.alignment == 0 ||
+  if ((offset & (request.alignment - 1)) == 0 ||
       std::ranges::any_of(region.views, [&](const Region::View& view) {
         return (offset - view.pointer) % request.alignment == 0;
       })) {

@@ -24,14 +24,15 @@ template <class Visit>
   }
 }
 
-[[gnu::noinline]] bool Races::read_cells(const Touch& touch) {
+bool Races::read(const Touch& touch) {
   bool has_unwritten = false;
   for_each_cell(touch,
                 [&](const Cell& cell) { has_unwritten |= read_cell(cell); });
   return has_unwritten;
 }
 
-[[gnu::noinline]] void Races::write_cells(const Touch& touch) {
+void Races::write(const Touch& touch) {
+  settle();
   for_each_cell(touch, [&](const Cell& cell) { write_cell(cell); });
 }
 

@@ -27,21 +27,57 @@ class Races {
         atomic_sites_(program.site_count()) {}
 
   /// Gives what is_unwritten() would.
-  bool read(const Touch& touch) {
-    ShadowPage& page = touch.region.pages[touch.offset >> ShadowPage::bits];
-    return page.is_one_cell(touch.offset, touch.size)
-               ? read_cell(cell_at(touch, page, touch.offset))
-               : read_cells(touch);
+  bool read(const Touch& touch);
+  void write(const Touch& touch);
+
+  /// As those two, for an access of one cell that plainly has no fault. If they
+  /// give false, they have done nothing. Most of a check's time is spent here.
+  [[gnu::always_inline]] bool try_read(const Region& region, uint64_t offset,
+                                       uint64_t size, Site site) {
+    const ShadowPage& page = region.pages[offset >> ShadowPage::bits];
+    const uint64_t index = (offset % ShadowPage::bytes) >> page.shift();
+    const bool is_threadgroup = region.is_threadgroup;
+    uint64_t* reads = page.cells(read_plane);
+    const uint64_t place = recorder_.known_stamp_of(site);
+    if (!page.is_one_cell(offset, size) || page.has_atomics() ||
+        reads == nullptr || place == 0) {
+      return false;
+    }
+    const uint64_t written = page.stamp(write_plane, index);
+    if (!order_.is_plainly_before(written, is_threadgroup) ||
+        (region.starts_unwritten &&
+         written < (is_threadgroup ? order_.group_start() : 1))) {
+      return false;
+    }
+    if (!order_.is_plainly_before(reads[index], is_threadgroup)) {
+      if (!order_.is_plainly_unordered(reads[index]) ||
+          page.cells(second_read_plane) == nullptr) {
+        return false;
+      }
+      reads = page.cells(second_read_plane);
+    }
+    reads[index] = order_.now() | place;
+    return true;
   }
 
-  void write(const Touch& touch) {
-    settle();
-    ShadowPage& page = touch.region.pages[touch.offset >> ShadowPage::bits];
-    if (page.is_one_cell(touch.offset, touch.size)) {
-      write_cell(cell_at(touch, page, touch.offset));
-    } else {
-      write_cells(touch);
+  [[gnu::always_inline]] bool try_write(const Region& region, uint64_t offset,
+                                        uint64_t size, Site site) {
+    const ShadowPage& page = region.pages[offset >> ShadowPage::bits];
+    const uint64_t index = (offset % ShadowPage::bytes) >> page.shift();
+    uint64_t* writes = page.cells(write_plane);
+    const uint64_t place = recorder_.known_stamp_of(site);
+    const auto is_before = [&](Plane plane) {
+      return order_.is_plainly_before(page.stamp(plane, index),
+                                      region.is_threadgroup);
+    };
+    if (!page.is_one_cell(offset, size) || page.has_atomics() ||
+        writes == nullptr || place == 0 || !doubts_.empty() ||
+        !is_before(write_plane) || !is_before(read_plane) ||
+        !is_before(second_read_plane)) {
+      return false;
     }
+    writes[index] = order_.now() | place;
+    return true;
   }
 
   /// `flags` are __rt::AtomicFlags. A compare-exchange may not write after all.
@@ -142,8 +178,6 @@ class Races {
   uint64_t stamp_of(const Touch& touch) {
     return order_.now() | recorder_.stamp_of(touch.site);
   }
-  bool read_cells(const Touch& touch);
-  void write_cells(const Touch& touch);
 
   // atomics.cpp has these.
   void compare_atomics(const Cell& cell, uint32_t flags, uint64_t stamp);

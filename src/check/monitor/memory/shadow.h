@@ -57,6 +57,9 @@ class ShadowPage {
   uint64_t stamp(Plane plane, uint64_t cell) const {
     return planes_[plane] != nullptr ? planes_[plane][cell] : 0;
   }
+
+  /// Null until a slot of it has been asked for.
+  uint64_t* cells(Plane plane) const { return planes_[plane]; }
   uint64_t& slot(Plane plane, uint64_t cell) {
     if (planes_[plane] == nullptr) {
       planes_[plane] = new_plane();

@@ -43,7 +43,7 @@ void Order::pass_barrier(int flags) {
   const uint64_t stamp = tick();
   for (int clock = 0; clock <= any_flags_clock; ++clock) {
     if (has_flag(flags, clock)) {
-      clocks_[clock].barrier = stamp;
+      clocks_[clock].barrier = barriers_[clock] = stamp;
     }
   }
   if (handovers_.is_active()) {

@@ -48,14 +48,28 @@ class Order {
       return stamp == 0 || is_threadgroup ? Relation::before
                                           : across_groups(stamp);
     }
-    const Clock& clock = clocks_[is_threadgroup ? 1 : 0];
-    if (stamp < clock.barrier || Stamp::thread(stamp ^ now_) == 0) {
+    if (is_plainly_before(stamp, is_threadgroup)) {
       return Relation::before;
     }
     // Whatever orders two threads makes the clock tick.
     return (stamp ^ now_) >> Stamp::tick_shift == 0
                ? Relation::unordered
-               : within_group(stamp, clock);
+               : within_group(stamp, clocks_[is_threadgroup ? 1 : 0]);
+  }
+
+  /// These two see only the plainest cases, and call nothing.
+  bool is_plainly_before(uint64_t stamp, bool is_threadgroup) const {
+    return stamp < group_start_ ? is_threadgroup || stamp == 0
+                                : stamp < barriers_[is_threadgroup ? 1 : 0] ||
+                                      Stamp::thread(stamp ^ now_) == 0;
+  }
+
+  /// Of a stamp that is not plainly before.
+  bool is_plainly_unordered(uint64_t stamp) const {
+    return (stamp ^ now_) >> Stamp::tick_shift == 0 ||
+           (!handovers_.is_active() &&
+            (stamp < group_start_ ||
+             (Stamp::thread(stamp ^ now_) >= 32 && stamp >= barriers_[2])));
   }
 
  private:
@@ -93,6 +107,9 @@ class Order {
   uint64_t now_ = 0;
   uint64_t group_start_ = 0;
   uint32_t threads_ = 0;
+
+  /// Each clock's `barrier`, nearer to hand.
+  std::array<uint64_t, 3> barriers_{};
 
   /// Few of its pages are ever touched.
   Mapping memory_{3 * sizeof(Clock)};

@@ -226,16 +226,17 @@ void Waits::move_elements(const Lane* lanes, uint32_t active, uint32_t size,
     const uint64_t element_bits = (uint64_t{1} << 8 * size) - 1;
     for (uint32_t half = 0; half < 2; ++half) {
       void* address = std::bit_cast<void*>(lane.operands[half]);
-      const Accesses::Request request = {address, size, size,
-                                         accesses_.row_near(address), site};
+      const __rt::Row row = accesses_.row_near(address);
       const uint32_t shift = 8 * size * half;
       uint64_t mask = shadows.sent.masks[0] >> shift & element_bits;
       if (is_store) {
         std::memcpy(hooks_.write_mask, &mask, size);
-        accesses_.write(request, mask != 0 ? shadows.sent.tag : 0);
+        accesses_.write(address, size, size, row, site,
+                        mask != 0 ? shadows.sent.tag : 0);
         // Races looks at what a write has changed before the next one.
         std::memcpy(address, pair + size_t{half} * size, size);
-      } else if (const Tag tag = accesses_.read(request)) {
+      } else if (const Tag tag =
+                     accesses_.read(address, size, size, row, site)) {
         std::memcpy(&mask, hooks_.read_mask, size);
         shadows.received.masks[0] |= mask << shift;
         shadows.received.tag = tag;

@@ -380,6 +380,7 @@ class Vectoriser {
   }
 
   void write(Instruction& instruction, const Mask& mask) {
+    builder_.SetCurrentDebugLocation(instruction.getDebugLoc());
     if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
       Instruction* copy = local->clone();
       copy->insertInto(&to_.getEntryBlock(), to_.getEntryBlock().begin());
