@@ -119,6 +119,26 @@ def test_the_forks_command_buffer_runs_when_it_is_committed(fork):
     assert (floats(x).tolist(), floats(y).tolist()) == ([1, 11, 13, 1], [1, 6, 7, 9])
 
 
+@pytest.mark.parametrize("element", ["float", "float3"])
+def test_a_command_buffer_that_repeats_sees_each_change(ml, fork, element):
+    device = fork.Device()
+    kernel = device.kernel(SOURCE.replace("float*", f"{element}*"))
+    add, again = (kernel.function("add") for _ in range(2))
+    x, y, z = (device.buffer(16) for _ in range(3))
+    before, seen = ml.launch_count(), floats(z)
+    for step in range(1, 7):
+        if step == 4:
+            y = device.buffer(16)
+        x.modify(np.float32(step), 0, 1)
+        device.init_command_buffer()
+        add(1, x, y)
+        again(1, y, z)
+        device.commit_command_buffer()
+        device.wait_command_buffer()
+    assert (floats(y)[0], seen[0]) == (15, 1 + 3 + 6 + 4 + 9 + 15)
+    assert ml.launch_count() - before == 12
+
+
 def test_the_first_interface(mc):
     x, y = array("f", [1, 2]), array("f", [9, 9])
     with pytest.raises(mc.error, match="Not ready"):

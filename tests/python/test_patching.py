@@ -31,7 +31,7 @@ def test_children_and_their_children_are_patched(python, mx, tmp_path):
 def test_the_plugin_counts_the_launches_of_children(python, tmp_path):
     (tmp_path / "script.py").write_text(
         "import metalcompute as mc\n"
-        "mc.Device().kernel('kernel void f(device int* y) {}').function('f')(1, b'1234')"
+        "mc.Device().kernel('kernel void f(device int* y) {}').function('f')(1, b'y')"
     )
     (tmp_path / "test_script.py").write_text(
         "import subprocess, sys\n"

@@ -1,5 +1,6 @@
 """Memory that kernels and the host both see, as on Apple's GPUs."""
 
+import itertools
 from typing import Any
 
 import numpy
@@ -10,6 +11,9 @@ from ..errors import ArgumentError
 #: Room after each buffer for the threads that fill up a launch's last group.
 #: Most kernels let them run, and on a Mac they land in the rest of a page.
 PADDING_BYTES = 64 * 1024
+
+# Unlike id(), never the same for two buffers.
+_numbers = itertools.count()
 
 
 def shares_memory(hardware: _core.Device) -> bool:
@@ -52,7 +56,7 @@ class Buffer(_core.BufferExporter):
         self._size = size
         self._padded = _core.Buffer.allocate(hardware, size + PADDING_BYTES, True)
         self._memory = self._padded.part(0, size)
-        self._bound: dict[tuple[int, int, str | None], _core.Buffer] = {}
+        self._number = next(_numbers)
         self._is_shared = shares_memory(hardware)
         self._copy: Any = None
         self._copy_is_current = False
@@ -113,14 +117,9 @@ class Buffer(_core.BufferExporter):
         """As a parameter sees it in a launch of `count` threads and `spare` more.
         Each spare thread has as much room as each of the others."""
         room = min(spare * max(-(-self._size // count), element_bytes), PADDING_BYTES)
-        key = room, element_bytes, dtype
-        if key not in self._bound:
-            size = self._size + room
-            size = min(size + -size % element_bytes, self._size + PADDING_BYTES)
-            size -= size % element_bytes
-            if len(self._bound) > 64:
-                self._bound.clear()
-            # Not a part, whose bounds would be those of the whole.
-            memory = _core.Buffer.wrap(self._hardware, self._padded.address, size)
-            self._bound[key] = memory.as_type(dtype or "uint8")
-        return self._bound[key]
+        size = self._size + room
+        size = min(size + -size % element_bytes, self._size + PADDING_BYTES)
+        size -= size % element_bytes
+        # Not a part, whose bounds would be those of the whole.
+        memory = _core.Buffer.wrap(self._hardware, self._padded.address, size)
+        return memory.as_type(dtype or "uint8")

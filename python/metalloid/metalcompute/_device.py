@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .. import _core
@@ -21,12 +22,21 @@ class DeviceInfo(NamedTuple):
     hasUnifiedMemory: bool
 
 
-class Launch(NamedTuple):
+@dataclass(eq=False)
+class Launch:
+    """A call, worked out. It keeps no buffer alive."""
+
     kernel: _core.Kernel
     arguments: list[Any]
     grid: dict[str, int]
-    buffers: Sequence[Buffer]
-    written: Sequence[Buffer]
+    #: Places among the call's buffers.
+    written: list[int]
+
+    def run(self) -> None:
+        self.kernel._launch_leniently(*self.arguments, **self.grid)
+
+
+Call = tuple[Launch, list[Buffer]]
 
 
 def _device_names() -> list[str]:
@@ -55,14 +65,14 @@ def compile_side_by_side(step: Callable[[Any], object], items: Collection[Any]) 
                 pool.submit(step, item)
 
 
-def run_all(launches: Sequence[Launch]) -> None:
-    for buffer in {each for launch in launches for each in launch.buffers}:
+def run_with_buffers(run: Callable[[], None], calls: Sequence[Call]) -> None:
+    """Keeps the host's copies in step with those calls, which `run` launches."""
+    for buffer in {each for _, buffers in calls for each in buffers}:
         buffer._before_launches()
     try:
-        for launch in launches:
-            launch.kernel._launch_leniently(*launch.arguments, **launch.grid)
+        run()
     finally:
-        for buffer in {each for launch in launches for each in launch.written}:
+        for buffer in {each[at] for launch, each in calls for at in launch.written}:
             buffer._after_writes()
 
 
@@ -91,9 +101,9 @@ class Device:
             return Buffer(self._hardware, int(contents))
         return Buffer(self._hardware, bytes_of(contents, "buffer"))
 
-    def _submit(self, launch: Launch) -> None:
+    def _submit(self, launch: Launch, buffers: list[Buffer]) -> None:
         # The original waits when its handle is dropped, where nothing can raise.
-        run_all([launch])
+        run_with_buffers(launch.run, [(launch, buffers)])
         self._hardware._wait()
 
 
@@ -127,6 +137,7 @@ class Function:
         self._slots = [(x.index, x.element_size_bytes, x.dtype) for x in parameters]
         self._written = [x.index for x in parameters if x.name in kernel._written]
         self._buffer_count = max((x.index + 1 for x in parameters), default=0)
+        self._last: tuple[object, Launch] | None = None
 
     def __str__(self) -> str:
         return "metalcompute.Function"
@@ -146,17 +157,26 @@ class Function:
             else self._as_buffer(each)
             for each in arguments
         ]
+        is_checked = _core.checks_every_launch()
+        key = count, is_checked, [each._number for each in buffers]
+        last = self._last
+        if last is None or last[0] != key:
+            last = self._last = key, self._worked_out(count, is_checked, buffers)
+        self._device._submit(last[1], buffers)
+        return Run()
+
+    def _worked_out(
+        self, count: int, is_checked: bool, buffers: list[Buffer]
+    ) -> Launch:
         spare = -count % self._group_size
         # The checker is to see each buffer's true end.
-        housed = 0 if _core.checks_every_launch() else spare
+        housed = 0 if is_checked else spare
         bound = [
             buffers[index]._bind(size, dtype, count or 1, housed)
             for index, size, dtype in self._slots
         ]
         grid = {"threads": count + spare, **self._grid}
-        written = [buffers[index] for index in self._written]
-        self._device._submit(Launch(self._kernel, bound, grid, buffers, written))
-        return Run()
+        return Launch(self._kernel, bound, grid, self._written)
 
     def _checked_count(self, count: Any) -> int:
         try:
