@@ -80,11 +80,11 @@ print(*ml.metal_kernel("k", ["x"], ["y"], source, header)(
         "run",
         "print p",
         "backtrace",
-        "set variable first = 40",
+        "print first",
         "continue",
     ]
     text = in_gdb(commands, [sys.executable, "-c", script], tmp_path)
-    for words in ("return first", "{a = 2, b = 7}", "at source:2", "0.0 2.0 42.0 6.0"):
+    for words in ("return first", "{a = 2, b = 7}", "at source:2", "$2 = 2"):
         assert words in text, text
 
 

@@ -20,7 +20,7 @@ IS_PARTIAL = pytest.StashKey[bool]()
 
 
 def is_patched(config):
-    options = ("metalloid", "metalloid_check")
+    options = ("metalloid", "metalloid_check", "metalloid_check_report")
     return any(config.getoption(name, default=False) for name in options)
 
 

@@ -36,6 +36,7 @@ def check_loss(name, direction, logits):
         template=[("T", logits.dtype), ("V", vocabulary)],
         grid=(1024, rows, 1),
         threadgroup=(1024, 1, 1),
+        max_threads=2**16,
     )
     return report, definition["source"]
 

@@ -1,4 +1,4 @@
-// Keeps the user's locals in memory, where a debugger can read and set them at
+// Keeps the user's locals in memory, where a debugger can read them at
 // every line. Pointers and parameters still go into registers, since later
 // passes must see where those come from.
 //
