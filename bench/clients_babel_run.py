@@ -72,7 +72,7 @@ def compare(size: int, steps: int) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=192, help="default: %(default)s")
-    parser.add_argument("--steps", type=int, default=1000, help="default: %(default)s")
+    parser.add_argument("--steps", type=int, default=500, help="default: %(default)s")
     options = parser.parse_args()
     if options.size < 80 or options.steps < 20:
         parser.error("--size must be at least 80, and --steps at least 20")
