@@ -6,10 +6,10 @@
 //   store float %x, ptr %p
 //   =>
 //   %fits = icmp ult (%p - %start), (%size - 3)
-//   %site = select i1 %fits, i64 0, i64 site
+//   %site = select i1 %fits, i64 %earlier, i64 site
 //   store float %x, ptr (select i1 %fits, ptr %p, ptr @sink)
 //   ...
-//   if (%site != 0) call void @__msl_cuda_report(%site, ...)
+//   if (one did not fit) call void @__msl_cuda_report(%site, ...)
 #include "compiler/cuda/guard_stores.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -53,7 +53,8 @@ class Diverter {
     for (llvm::AllocaInst*& part : fault_) {
       part = builder_.CreateAlloca(builder_.getInt64Ty());
     }
-    builder_.CreateStore(builder_.getInt64(0), fault_[0]);
+    has_failed_ = builder_.CreateAlloca(builder_.getInt1Ty());
+    builder_.CreateStore(builder_.getFalse(), has_failed_);
   }
 
   void divert_in(llvm::BasicBlock& block) {
@@ -103,16 +104,17 @@ class Diverter {
     }
     for (llvm::Instruction* end : sink_ != nullptr ? ends : decltype(ends){}) {
       builder_.SetInsertPoint(end);
-      llvm::Value* site = part(0);
       builder_.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(
-          builder_.CreateIsNotNull(site), end, false,
+          builder_.CreateLoad(builder_.getInt1Ty(), has_failed_), end, false,
           llvm::MDBuilder(builder_.getContext())
               .createUnlikelyBranchWeights()));
+      llvm::Value* site = part(0);
       llvm::Value* offset = part(1);
       report_fault(builder_, site, offset, part(2));
     }
     llvm::DominatorTree dominators(kernel_);
-    llvm::PromoteMemToReg(fault_, dominators);
+    llvm::PromoteMemToReg({has_failed_, fault_[0], fault_[1], fault_[2]},
+                          dominators);
   }
 
  private:
@@ -137,9 +139,15 @@ class Diverter {
       const bool is_parameter = llvm::isa<llvm::Constant>(guard.site) &&
                                 !llvm::isa<llvm::Constant>(guard.size);
       const size_t count = is_parameter ? 2 : 3;
+      // The thread's first fault stays.
+      llvm::Value* has_failed =
+          builder_.CreateLoad(builder_.getInt1Ty(), has_failed_);
+      llvm::Value* stays = builder_.CreateOr(fits, has_failed);
+      builder_.CreateStore(
+          builder_.CreateOr(builder_.CreateNot(fits), has_failed), has_failed_);
       for (size_t index = 0; index < count; ++index) {
         builder_.CreateStore(
-            builder_.CreateSelect(fits, part(index), values.at(index)),
+            builder_.CreateSelect(stays, part(index), values.at(index)),
             fault_.at(index));
       }
     }
@@ -228,21 +236,23 @@ class Diverter {
     const auto address_at = [&](int64_t offset) {
       return builder_.CreatePtrAdd(run.base, builder_.getInt64(offset));
     };
-    // Each line has a test of its own. The lowest is last, and so is reported.
+    // Each line has a test of its own.
     llvm::Value* fits = builder_.getTrue();
     for (llvm::ArrayRef rest = run.members; !rest.empty();) {
-      const Member& last = rest.back();
-      size_t count = 1;
-      while (count < rest.size() &&
-             rest[rest.size() - 1 - count].guard.site == last.guard.site) {
-        ++count;
+      Guard guard = rest.front().guard;
+      const llvm::ArrayRef line = rest.take_while(
+          [&](const Member& each) { return each.guard.site == guard.site; });
+      guard.bytes = builder_.getInt64(line.back().offset + line.back().bytes -
+                                      line.front().offset);
+      // Where the array varies, each access works its site out just before it.
+      auto* site = llvm::dyn_cast<llvm::Instruction>(guard.site);
+      if (site != nullptr) {
+        guard.site = builder_.Insert(site->clone());
       }
-      const int64_t offset = rest[rest.size() - count].offset;
-      Guard guard = last.guard;
-      guard.bytes = builder_.getInt64(last.offset + last.bytes - offset);
-      fits = builder_.CreateAnd(
-          test(address_at(offset), guard, last.access.is_write), fits);
-      rest = rest.drop_back(count);
+      fits = builder_.CreateAnd(test(address_at(line.front().offset), guard,
+                                     line.front().access.is_write),
+                                fits);
+      rest = rest.drop_front(line.size());
     }
     const int64_t start = run.members.front().offset;
     llvm::Value* first =
@@ -260,6 +270,7 @@ class Diverter {
 
   /// A site, an offset and a size.
   std::array<llvm::AllocaInst*, 3> fault_{};
+  llvm::AllocaInst* has_failed_ = nullptr;
   llvm::GlobalVariable* sink_ = nullptr;
 };
 

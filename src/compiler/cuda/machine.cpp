@@ -5,10 +5,13 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/OptBisect.h>
+#include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <array>
+
+#include "metalloid/error.h"
 
 namespace metalloid::compiler::cuda {
 namespace {
@@ -93,6 +96,15 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const msl::Job& job) {
 }
 
 std::string emit_ptx(llvm::Module& module, llvm::TargetMachine& machine) {
+  // LLVM would make PTX of it all the same, and the driver would run that.
+  std::string faults;
+  llvm::raw_string_ostream complaints(faults);
+  if (llvm::verifyModule(module, &complaints)) {
+    throw CompileError(
+        "[compile] The compiler made faulty code for CUDA. Please report "
+        "this.\n" +
+        faults.substr(0, 2000));
+  }
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);
   llvm::legacy::PassManager passes;

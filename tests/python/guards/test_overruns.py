@@ -241,7 +241,7 @@ def test_a_proof_follows_the_values_of_each_launch(ml, arena):
     (y,) = arena.carve(12)
     kernel(y, (4, 3), threads=(8, 8))
     with pytest.raises(
-        ml.LaunchError, match=r"index 12 .* thread \(2, 2, 0\)"
+        ml.LaunchError, match=r"would write index 12 .* thread \(2, 2, 0\)"
     ) as error:
         kernel(y, (5, 3), threads=(8, 8))
     assert (error.value.value, error.value.limit) == (12, 12)

@@ -234,3 +234,13 @@ def test_random_kernels_stay_in_their_arrays_and_fail_as_the_model_says(ml, aren
                 assert seen == allowed if outcome == "ran" else seen <= allowed, case
     if min(outcomes.values()) < KERNELS:
         pytest.fail(f"The launches do not try each outcome: {outcomes}")
+
+
+def test_random_kernels_with_guards_assemble_for_cuda(ml):
+    for seed in range(KERNELS // 3):
+        library = ml.compile(Program(seed).source, "cpu")
+        try:
+            cubin = ml._core.compile_cubin(library, "f", 90)
+        except ml.DeviceError:
+            pytest.skip("nvJitLink is not installed.")
+        assert cubin.startswith(b"\x7fELF")

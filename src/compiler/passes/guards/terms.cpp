@@ -158,6 +158,26 @@ TermBuilder::Index TermBuilder::choose(Index condition, Index if_true,
       {Kind::select, terms_[if_true].bits, condition, if_true, if_false});
 }
 
+/// The bool that an integer stands for, as `any` and `all` have them.
+std::optional<TermBuilder::Index> TermBuilder::truth_in(Index term) {
+  const Term shape = terms_[term];
+  if (shape.bits == 1) {
+    return term;
+  }
+  if (shape.kind == Kind::zero_extend) {
+    return truth_in(shape.first);
+  }
+  if (shape.kind != Kind::bit_and && shape.kind != Kind::bit_or) {
+    return std::nullopt;
+  }
+  const std::optional<Index> first =
+      height_[term] < max_depth / 4 ? truth_in(shape.first) : std::nullopt;
+  const std::optional<Index> second =
+      first ? truth_in(shape.second) : std::nullopt;
+  return first && second ? std::optional(combine(shape.kind, *first, *second))
+                         : std::nullopt;
+}
+
 TermBuilder::Index TermBuilder::compare(llvm::CmpInst::Predicate predicate,
                                         Index a, Index b) {
   using llvm::CmpInst;
@@ -168,12 +188,9 @@ TermBuilder::Index TermBuilder::compare(llvm::CmpInst::Predicate predicate,
                    constant(1, 1));
   }
   if (predicate == CmpInst::ICMP_EQ) {
-    // A bool that was widened, and is tested again.
-    const Term widened = terms_[a];
-    if ((widened.kind == Kind::zero_extend ||
-         widened.kind == Kind::sign_extend) &&
-        terms_[widened.first].bits == 1 && b == constant(0, widened.bits)) {
-      return combine(Kind::bit_xor, widened.first, constant(1, 1));
+    const std::optional<Index> truth = truth_in(a);
+    if (truth && b == constant(0, terms_[a].bits)) {
+      return combine(Kind::bit_xor, *truth, constant(1, 1));
     }
     return combine(Kind::equal, a, b);
   }

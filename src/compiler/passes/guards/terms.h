@@ -64,6 +64,7 @@ class TermBuilder {
   Index unknown(unsigned bits, const llvm::BasicBlock* block);
   Index resize(Index term, unsigned bits, bool is_signed);
   Index choose(Index condition, Index if_true, Index if_false);
+  std::optional<Index> truth_in(Index term);
   Index compare(llvm::CmpInst::Predicate predicate, Index a, Index b);
   bool is_visible(Index term, const llvm::BasicBlock& user) const;
 
