@@ -19,6 +19,8 @@ class Suite:
     environment: dict[str, str] = field(default_factory=dict)
 
 
+_FUSED_SCIPY = "It expects SciPy to fuse products and sums, as a Mac's does"
+
 SUITES = [
     Suite(
         "mps-pointops",
@@ -57,6 +59,8 @@ SUITES = [
         "veloxquant-mlx",
         "0.94.15",
         whole=[
+            # These only print times, and take many minutes in MLX's own operations.
+            "-k=not _bench",
             "veloxquant_mlx/tests/metal",
             *(
                 f"veloxquant_mlx/tests/cache/test_vecinfer_{name}.py"
@@ -65,14 +69,29 @@ SUITES = [
             "veloxquant_mlx/tests/cache/test_qfilters_cache.py"
             "::test_metal_path_matches_pure_mlx_path",
         ],
-        sample=[],
+        sample=[
+            f"veloxquant_mlx/tests/metal/test_{name}.py"
+            for name in ("crosskv_rope", "rabitq_encode", "worker_kernel_parity")
+        ],
         sample_launches=1,
     ),
     Suite(
         "mlx-signal-processing",
         "0.1.0",
         whole=["tests"],
-        sample=[],
+        sample=["tests/test_polyphase.py", "tests/test_sosfilt.py", "-k=not matrix"],
         sample_launches=1,
+        failures={
+            "tests.test_bench_validation": "It imports a folder that the archive lacks",
+            **{
+                f"tests.test_sosfilt.test_sosfilt_{name}": _FUSED_SCIPY
+                for name in (
+                    "matches_scipy_f32_exact?shape?-sos[12]?",
+                    "short_signal_sequential_kernel",
+                    "scan_matrix*-narrowband-*",
+                    "auto_routing_is_filter_invariant",
+                )
+            },
+        },
     ),
 ]
