@@ -64,9 +64,14 @@ def launch(identity: str, positional: Any, keywords: dict[str, Any]) -> None:
     _launch(identity, packed, list(keywords))
 
 
+@_run_while_compiling
+def _hex(data: bytes) -> str:
+    return data.hex()
+
+
 def _packed(value: Any) -> tuple[str, Any]:
     if isinstance(value, bytes):
-        return "bytes", value.hex()
+        return "bytes", _hex(value)
     return "strided" if isinstance(value, strided) else "plain", array_in(value)
 
 
