@@ -1,7 +1,8 @@
 """The cost of one kernel call from Python, with three arrays on the GPU.
 
 Metalloid is timed against CuPy's RawKernel on CuPy arrays, and against Triton
-on torch tensors. The kernels are tiny, so the host is what limits the rate.
+on torch tensors, and ops.softmax against PyTorch's. The kernels are tiny, so the
+host is what limits the rate.
 """
 
 import statistics
@@ -60,8 +61,12 @@ def microseconds(call: Callable[[], Any]) -> float:
 
 
 def compare(title: str, calls: Calls, *arrays: Any, limit: float = 1) -> bool:
-    """Whether the second call costs at most `limit` times the first, its peer."""
     verify(calls, *arrays)
+    return is_within(title, calls, limit)
+
+
+def is_within(title: str, calls: Calls, limit: float) -> bool:
+    """Whether the second call costs at most `limit` times the first, its peer."""
     rounds = [[microseconds(call) for call in calls.values()] for _ in range(ROUNDS)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     print(title)
@@ -104,10 +109,21 @@ def on_torch(add: ml.Kernel) -> bool:
     return compare("With a new output", allocating, a, b, c, limit=2) and is_quick
 
 
+def of_softmax() -> bool:
+    x = torch.randn(64, SIZE, device="cuda")
+    if not torch.allclose(ml.ops.softmax(x).double(), x.double().softmax(-1)):
+        sys.exit("ops.softmax gave a wrong result.")
+    calls: Calls = {
+        "torch.softmax": lambda: torch.softmax(x, -1),
+        "ops.softmax": lambda: ml.ops.softmax(x),
+    }
+    return is_within("A softmax of 64 rows", calls, 1)
+
+
 def main() -> int:
     add = ml.compile(METAL, "cuda")["add"]
     print(f"{add.device.description}: median of {ROUNDS} rounds of {CALLS} calls")
-    return 0 if all([on_cupy(add), on_torch(add)]) else 1
+    return 0 if all([on_cupy(add), on_torch(add), of_softmax()]) else 1
 
 
 if __name__ == "__main__":
