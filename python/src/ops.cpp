@@ -135,7 +135,10 @@ std::vector<Result> run_placed(Placement& placement, ops::Options& options,
 /// False unless it is a plain number of the kind that the operation takes.
 bool read_setting(std::string_view name, nb::handle value, Request& request) {
   if (name.ends_with("_norm")) {
-    return nb::try_cast(value, request.eps, false);
+    double eps = 0;
+    const bool is_float = nb::try_cast(value, eps, false);
+    request.eps = static_cast<float>(eps);
+    return is_float;
   }
   if (value.is_none()) {
     return name != "softmax" && name != "logsumexp";

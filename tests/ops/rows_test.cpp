@@ -227,6 +227,8 @@ TEST(Tiling, CoversEveryWidthWithinTheLimits) {
                                  .writes_elements = (bits & 64) != 0,
                                  .has_gradient = (bits & 96) == 96,
                                  .sums_columns = (bits & 112) == 112,
+                                 .sums_twice = (bits & 120) == 120,
+                                 .has_exponentials = (bits & 40) == 8,
                                  .weight_bytes = (bits >> 20) % 3 * 4};
     const ops::Tuning tuning = {.max_lanes = 1U << ((bits >> 8) % 11),
                                 .min_lanes = 1};

@@ -72,6 +72,9 @@ RowShape shape_of(const RowWork& work) {
           .writes_elements = work.writes_elements,
           .has_gradient = work.gradient.has_value(),
           .sums_columns = work.dweight.has_value(),
+          .sums_twice = work.dbias.has_value(),
+          .has_exponentials = work.operation == "Softmax" ||
+                              work.operation.starts_with("LogSumExp"),
           .weight_bytes = ((work.weight ? 1U : 0U) + (work.bias ? 1U : 0U)) *
                           size_bytes(weight_dtype(work)),
           .rows = work.x.size() / work.x.shape().back()};

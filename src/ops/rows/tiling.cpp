@@ -1,6 +1,7 @@
 #include "ops/rows/tiling.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -23,20 +24,33 @@ Tiling with_pack(const RowShape& shape, const Tuning& tuning) {
   return {.pack = is_peeled ? widest : pack, .is_peeled = is_peeled};
 }
 
-/// What a thread holds as floats. A thread that sums columns has more
-/// registers, except on a CPU.
+/// Whether a thread's sums of columns take most of its registers.
+bool is_crowded(const RowShape& shape) {
+  return shape.sums_twice && shape.widest_pack == 8;
+}
+
+/// What a thread holds as floats. On a GPU, one that sums columns is given more
+/// registers, unless edges would take those too.
 uint64_t most_packs(const RowShape& shape, const Tiling& tiling,
                     const Tuning& tuning) {
-  const bool has_more = shape.sums_columns && tuning.max_lanes > 1;
+  const bool has_more = shape.sums_columns && tuning.max_lanes > 1 &&
+                        !(tiling.is_peeled && is_crowded(shape));
   const uint64_t packs = shape.has_gradient && !has_more
                              ? divide_rounding_up(tuning.packs, 2)
                              : tuning.packs;
   return tiling.pack * 2 < shape.widest_pack ? 2 * packs : packs;
 }
 
-/// The threads that one core has registers for.
-uint64_t thread_room(const RowShape& shape) {
-  return shape.sums_columns ? 384 : 1024;
+/// The threads that one core has registers for, if each holds so many packs.
+/// With any more they spill, which costs up to half of the speed.
+uint64_t thread_room(const RowShape& shape, uint64_t pack, uint64_t packs) {
+  if (!shape.sums_columns) {
+    return 1024;
+  }
+  if (packs <= 2) {
+    return packs * pack <= 4 ? 768 : 512;
+  }
+  return packs * pack > 24 && is_crowded(shape) ? 256 : 384;
 }
 
 uint64_t teams_per_group(const Tiling& tiling) {
@@ -76,8 +90,9 @@ Tiling descending(Tiling tiling, const RowShape& shape, const Tuning& tuning,
     return tiling;
   }
   tiling.descends = true;
-  tiling.thread_room = std::max(tiling.group_size, thread_room(shape));
-  tiling.rows = std::min<uint64_t>(tiling.rows, tuning.rows_ahead);
+  tiling.thread_room = std::max(tiling.group_size,
+                                thread_room(shape, tiling.pack, tiling.packs));
+  tiling.rows = tiling.packs == 1 ? tuning.rows_ahead : 1;
   if (tuning.max_lanes > 1) {
     // Half is left for the team's own slots, and for other groups.
     const uint64_t bytes =
@@ -116,27 +131,45 @@ Tiling in_simd_group(Tiling tiling, const RowShape& shape,
   return tiling;
 }
 
-/// For a row that takes a group, or a cluster of them. Several groups should
-/// share a core, so that some load while others wait.
+/// The most of each that a way to hold a row may take.
+struct Choice {
+  uint64_t packs;
+  uint64_t group_size;
+  uint64_t cluster_size;
+  bool keeps_words = false;
+};
+
+/// Best first. Several groups should share a core, so that some load while
+/// others wait.
+std::array<Choice, 6> choices_for(const RowShape& shape, uint64_t pack,
+                                  uint64_t packs, uint64_t cluster) {
+  if (shape.sums_columns) {
+    const uint64_t whole = thread_room(shape, pack, packs);
+    const uint64_t more = whole == 256 ? packs + 1 : packs;
+    return {{{packs, 128, 1},
+             {more, 128, 1},
+             {packs, whole, 1},
+             {more, whole, 1},
+             {more, 128, cluster},
+             {more, whole, cluster}}};
+  }
+  // Twice as many packs fit if no floats are held between the passes, but then
+  // each exponential is worked out twice.
+  return {{{packs, 512, 1},
+           {2 * packs, 512, 1, true},
+           {2 * packs, 256, cluster, true},
+           {shape.has_exponentials ? packs + 1 : packs, 512, cluster},
+           {2 * packs, 512, cluster, true},
+           {2 * packs, 1024, cluster, true}}};
+}
+
+/// For a row that takes a group, or a cluster of them.
 std::optional<Tiling> in_groups(Tiling tiling, const RowShape& shape,
                                 const Tuning& tuning, const Room& room) {
   const uint64_t row_packs = shape.columns / tiling.pack;
-  const uint64_t floats = most_packs(shape, tiling, tuning);
-  // With no floats to hold between its passes, a thread has room for more.
-  const uint64_t words = shape.sums_columns ? floats : 2 * floats;
-  const uint64_t whole = thread_room(shape);
-  const uint64_t small = shape.sums_columns ? whole / 3 : whole / 4;
-  struct Choice {
-    uint64_t packs;
-    uint64_t group_size;
-    uint64_t cluster_size;
-  };
   for (const Choice& most :
-       {Choice{floats, whole / 2, 1},
-        Choice{words, shape.sums_columns ? whole : whole / 2, 1},
-        Choice{words, small, room.cluster_size},
-        Choice{words, whole / 2, room.cluster_size},
-        Choice{words, whole, room.cluster_size}}) {
+       choices_for(shape, tiling.pack, most_packs(shape, tiling, tuning),
+                   room.cluster_size)) {
     const uint64_t lanes = divide_rounding_up(row_packs, most.packs);
     const uint64_t groups = divide_rounding_up(
         lanes, std::min<uint64_t>(most.group_size, tuning.max_lanes));
@@ -145,7 +178,7 @@ std::optional<Tiling> in_groups(Tiling tiling, const RowShape& shape,
           divide_rounding_up(lanes, groups * simd_lanes) * simd_lanes;
       tiling.lanes = groups * tiling.group_size;
       tiling.packs = divide_rounding_up(row_packs, tiling.lanes);
-      tiling.keeps_words = tiling.packs > floats;
+      tiling.keeps_words = most.keeps_words;
       return tiling;
     }
   }
@@ -156,12 +189,11 @@ std::optional<Tiling> in_groups(Tiling tiling, const RowShape& shape,
 /// More than that would leave the cache before it was used.
 uint64_t prefetch_distance(const Tiling& tiling, const RowShape& shape,
                            const Room& room) {
-  constexpr uint64_t bytes_per_core = 56 << 10;
+  constexpr uint64_t bytes_per_core = 40 << 10;
   const uint64_t row_bytes = shape.columns * pack_bytes / shape.widest_pack *
                              (shape.has_gradient ? 2 : 1);
   const bool is_wanted = room.cluster_size > 1 && !shape.sums_columns &&
-                         tiling.pack == shape.widest_pack &&
-                         tiling.lanes > 256 && tiling.keeps_words;
+                         tiling.pack == shape.widest_pack && tiling.lanes > 256;
   return is_wanted ? divide_rounding_up(room.cores * bytes_per_core, row_bytes)
                    : 0;
 }
@@ -186,9 +218,11 @@ std::optional<Tiling> tiling_to_hold(const RowShape& shape,
   const uint64_t simd_packs = std::min<uint64_t>(simd_lanes, tuning.max_lanes) *
                               most_packs(shape, packed, tuning);
   // Rows that are only read are better streamed by a SIMD group each, which
-  // needs no barrier, if there are enough of them.
+  // needs no barrier, unless they are too few and too small to repay a merge.
   const bool wants_groups =
-      shape.writes_elements || shape.rows * simd_lanes < room.cores * 1024;
+      shape.writes_elements ||
+      (shape.rows * simd_lanes < room.cores * 1024 &&
+       shape.rows * shape.columns / shape.widest_pack <= room.cores * 32768);
   std::optional<Tiling> tiling;
   if (shape.columns / packed.pack <= simd_packs) {
     tiling = in_simd_group(packed, shape, tuning);

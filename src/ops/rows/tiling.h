@@ -17,6 +17,8 @@ struct RowShape {
   bool writes_elements = true;
   bool has_gradient = false;
   bool sums_columns = false;
+  bool sums_twice = false;
+  bool has_exponentials = false;
 
   /// The bytes of one column's weight and bias together.
   uint64_t weight_bytes = 0;
