@@ -20,12 +20,17 @@ void launch_on(detail::KernelState& kernel, const Plan& plan,
   const detail::BoundArguments bound(kernel, plan, arguments);
   detail::ArgumentCheck::reachable(kernel, "launch");
   detail::refuse_misfits(kernel, plan, arguments);
-  if (plan.total_threads != 0) {
-    if (checks_every_launch()) {
-      detail::check_before_launch(kernel, plan, arguments, queue);
-    }
+  if (plan.total_threads == 0) {
+    return;
+  }
+  const auto queue_it = [&] {
     const backend::Launch launch = bound.launch();
     kernel.function_for(launch).launch(launch, queue);
+  };
+  if (checks_every_launch()) {
+    detail::check_and_launch(kernel, plan, arguments, queue, queue_it);
+  } else {
+    queue_it();
   }
 }
 

@@ -178,6 +178,29 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
   return report;
 }
 
+void print_once(detail::KernelState& kernel, const CheckReport& report) {
+  std::vector<std::pair<std::string, std::string>> remarks;
+  for (const Finding& finding : report.findings) {
+    remarks.emplace_back(finding.id() + finding.buffer, finding.message);
+  }
+  for (const std::string& note : report.notes) {
+    remarks.emplace_back(
+        note, formatted("{}: note: {}", check::shortened(report.kernel), note));
+  }
+  for (const auto& remark : remarks) {
+    kernel.check_remarks.get(remark.first, [&] {
+      return std::fprintf(stderr, "%s\n", remark.second.c_str());
+    });
+  }
+}
+
+bool has_overrun(const CheckReport& report) {
+  return std::ranges::any_of(report.findings, [](const Finding& finding) {
+    return finding.kind == FindingKind::out_of_bounds &&
+           finding.severity == Severity::error;
+  });
+}
+
 }  // namespace
 
 CheckReport Kernel::check(const Plan& plan, std::span<const Argument> arguments,
@@ -193,9 +216,10 @@ CheckReport Kernel::check(const Plan& plan, std::span<const Argument> arguments,
   return check(plan, arguments, options);
 }
 
-void detail::check_before_launch(KernelState& kernel, const Plan& plan,
-                                 std::span<const Argument> arguments,
-                                 backend::Queue& queue) {
+void detail::check_and_launch(KernelState& kernel, const Plan& plan,
+                              std::span<const Argument> arguments,
+                              backend::Queue& queue,
+                              const std::function<void()>& queue_it) {
   const CheckReport report =
       check_on(kernel, plan, arguments, CheckScope::current(), queue);
   const bool is_told_later = note_check(report) && check_goes_on();
@@ -207,21 +231,16 @@ void detail::check_before_launch(KernelState& kernel, const Plan& plan,
                                check::shortened(report.kernel),
                                to_string(report)));
   }
-  if (is_told_later) {
-    return;
+  if (!is_told_later) {
+    print_once(kernel, report);
   }
-  std::vector<std::pair<std::string, std::string>> remarks;
-  for (const Finding& finding : report.findings) {
-    remarks.emplace_back(finding.id() + finding.buffer, finding.message);
-  }
-  for (const std::string& note : report.notes) {
-    remarks.emplace_back(
-        note, formatted("{}: note: {}", check::shortened(report.kernel), note));
-  }
-  for (const auto& remark : remarks) {
-    kernel.check_remarks.get(remark.first, [&] {
-      return std::fprintf(stderr, "%s\n", remark.second.c_str());
-    });
+  try {
+    queue_it();
+  } catch (const LaunchError&) {
+    // A guard must not stop the program for what the summary will say.
+    if (!has_overrun(report)) {
+      throw;
+    }
   }
 }
 

@@ -161,9 +161,9 @@ void make_changes(SequenceState& sequence, std::span<const Change> changes) {
 void replay_with_checks(const SequenceState& sequence, backend::Queue& queue) {
   for (const auto& launch : sequence.launches) {
     if (launch->plan.total_threads != 0) {
-      detail::check_before_launch(*launch->kernel, launch->plan,
-                                  launch->arguments, queue);
-      launch->function()->launch(launch->bound.launch(), queue);
+      detail::check_and_launch(
+          *launch->kernel, launch->plan, launch->arguments, queue,
+          [&] { launch->function()->launch(launch->bound.launch(), queue); });
     }
   }
 }

@@ -58,6 +58,18 @@ def test_a_program_goes_on_and_fails_at_its_end(project):
     assert "0 errors, 0 warnings, 5 waived" in text_of(0)
 
 
+def test_a_program_goes_on_past_the_guards(project):
+    script = (
+        "from test_it import call\n"
+        "for index in ('', ' * uint(x[0])'):\n"
+        "    call('k', f'y[thread_position_in_grid.x{index}] = 1;', 4)\n"
+        "print('the end')"
+    )
+    settings = {"METALLOID_CHECK": "report", "METALLOID_DEVICE": "cpu"}
+    text = run(sys.executable, "-c", script, status=1, folder=project, **settings)
+    assert "the end" in text and "write past the end of 'y'" in text
+
+
 def test_pytest_goes_on_and_writes_sarif(project):
     options = ("--metalloid-check-report", "--metalloid-sarif", "found.sarif")
     text = run(*SUITE, *options, status=1, folder=project)

@@ -35,15 +35,26 @@ llvm::Value* pointer_in(llvm::Value* number, int depth = 0) {
   }
 }
 
-/// Without the offsets and casts that leave its bounds as they are.
+bool is_masked(const llvm::Value& number, int depth = 0) {
+  const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(&number);
+  return operation != nullptr && depth != max_address_depth &&
+         (operation->getOpcode() == llvm::Instruction::And ||
+          is_masked(*operation->getOperand(0), depth + 1));
+}
+
+/// Without the offsets and casts that leave its bounds as they are. An address
+/// that is rounded down, to read the aligned words around a member, is meant to
+/// leave that member.
 llvm::Value* origin_of(llvm::Value* pointer) {
-  for (;;) {
+  for (bool is_rounded = false;;) {
     llvm::Value* inner = nullptr;
     if (llvm::isa<llvm::GEPOperator, llvm::AddrSpaceCastOperator,
-                  llvm::FreezeInst>(pointer)) {
+                  llvm::FreezeInst>(pointer) ||
+        (is_rounded && is_call_of(*pointer, part_mark))) {
       inner = llvm::cast<llvm::User>(pointer)->getOperand(0);
     } else if (auto* cast = llvm::dyn_cast<llvm::IntToPtrInst>(pointer)) {
       inner = pointer_in(cast->getOperand(0));
+      is_rounded |= is_masked(*cast->getOperand(0));
     }
     if (inner == nullptr) {
       return pointer;

@@ -174,3 +174,11 @@ KERNEL(wrap_in_a_pointer_that_goes_unused) {
 KERNEL(widened_in_time) {
   y[i] = x[(ulong(g) * big * big + t) % 256] + x[uint(wide - ulong(big) * big)];
 }
+KERNEL(aligned_words_around_a_member) {
+  struct Block {
+    uchar scale, bytes[16];
+  };
+  device const uchar* p = ((device const Block*)u)[t % 32].bytes;
+  device const uint* words = (device const uint*)((ulong)p & ~3ul);
+  y[i] = words[0] >> (ulong)p % 4 * 8;
+}
