@@ -27,7 +27,7 @@ _chosen: Device | None = None
 _in_use: Device | None = None
 
 
-def stand_in(hardware: Device) -> None:
+def stand_in(hardware: Device | None) -> None:
     global _chosen
     _chosen = hardware
     sys.modules[_ORIGINAL] = sys.modules[__name__]

@@ -2,13 +2,18 @@
 
 import importlib
 import sys
+from multiprocessing import current_process
 from types import ModuleType
 from typing import Any
 
+from . import _children
 from ._core import Device, checks_every_launch
+from ._patches import Patches
 from .errors import DeviceError
 
 __all__ = ["install", "uninstall"]
+
+_patches = Patches()
 
 
 def install(device: Any = None) -> None:
@@ -34,10 +39,21 @@ def install(device: Any = None) -> None:
             f"it cannot move to {device.name}. Call install() before it is first used."
         )
     runtime.stand_in(device)
+    if not _patches:
+        _patches.on_undo(_children.patch("tinygrad"))
+
+
+def _install_on_import() -> None:
+    # tinygrad starts a worker on each core to compile, which should open no GPU.
+    if sys.platform != "darwin" and current_process().name != "MainProcess":
+        _runtime().stand_in(None)
+    else:
+        install()
 
 
 def uninstall() -> None:
     """Undoes `install()`. A device that tinygrad has opened stays open."""
+    _patches.undo()
     runtime = sys.modules.get(f"{__package__}._tinygrad_device")
     if runtime is not None:
         runtime.stand_down()
