@@ -73,7 +73,8 @@ class Masks {
       throw CompileError(
           "[compile] A switch has a label inside a loop, or a wide range of "
           "cases, in a function whose lanes work together, through SIMD "
-          "operations or threadgroup memory. Its active lanes are then unknown, "
+          "operations or threadgroup memory. Its active lanes are then "
+          "unknown, "
           "so use `if` instead.");
     }
     for (int position = 0; position < order_.size(); ++position) {

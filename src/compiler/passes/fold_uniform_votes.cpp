@@ -98,7 +98,8 @@ void simplify_barriers(llvm::Function& kernel) {
 
 void remove_unused_votes(llvm::Function& function) {
   const auto carries_mask = [](const llvm::Value* value) {
-    return llvm::isa<llvm::PHINode>(value) || is_call_of(value, operation::agree);
+    return llvm::isa<llvm::PHINode>(value) ||
+           is_call_of(value, operation::agree);
   };
   llvm::SetVector<llvm::Instruction*> masks;
   for (llvm::CallInst* vote :

@@ -35,8 +35,9 @@ inline bool is_matrix_operation(llvm::StringRef name) {
 
 /// A collective that the source asked for, other than a threadgroup barrier.
 inline bool is_simd_operation(llvm::StringRef name) {
-  return is_matrix_operation(name) || name == operation::simd_barrier || name == operation::step ||
-         name == operation::ballot || name.starts_with("__msl_shuffle") ||
+  return is_matrix_operation(name) || name == operation::simd_barrier ||
+         name == operation::step || name == operation::ballot ||
+         name.starts_with("__msl_shuffle") ||
          name.starts_with("__msl_reduce_") || name.starts_with("__msl_scan_");
 }
 

@@ -6,8 +6,8 @@
 namespace metalloid::compiler {
 
 /// Which values of a neutral kernel are the same in the lanes of a SIMD group
-/// that compute them together. A parameter that is `readonly` holds the same for
-/// all lanes.
+/// that compute them together. A parameter that is `readonly` holds the same
+/// for all lanes.
 class LaneUniformity {
  public:
   explicit LaneUniformity(llvm::Function& kernel);

@@ -61,14 +61,16 @@ IndexForms::Form IndexForms::of_operation(llvm::Value& value) {
   const auto* same = llvm::find_if(operations_, [&](const auto* each) {
     return each->isSameOperationAs(instruction);
   });
-  const int64_t name = llvm::Instruction::OtherOpsEnd + (same - operations_.begin());
+  const int64_t name =
+      llvm::Instruction::OtherOpsEnd + (same - operations_.begin());
   if (same == operations_.end()) {
     operations_.push_back(instruction);
   }
   std::vector<LinearForm> operands;
   for (llvm::Value* operand : instruction->operands()) {
     // A pointer's form does not say which object it is in.
-    if (operand->getType()->isPointerTy() && !llvm::isa<llvm::Function>(operand)) {
+    if (operand->getType()->isPointerTy() &&
+        !llvm::isa<llvm::Function>(operand)) {
       return std::nullopt;
     }
     operands.push_back(of(operand));
@@ -94,9 +96,8 @@ bool IndexForms::fits(const LinearForm& form, const llvm::Value& like,
   const bool may_be_open = bits >= 16;
   const bool is_bare = form.constant == 0 && form.terms.size() == 1 &&
                        form.terms.begin()->second == 1;
-  return (least == -Interval::unbounded
-              ? may_be_open && (is_signed || is_bare)
-              : least >= (is_signed ? -end : 0)) &&
+  return (least == -Interval::unbounded ? may_be_open && (is_signed || is_bare)
+                                        : least >= (is_signed ? -end : 0)) &&
          (greatest == Interval::unbounded ? may_be_open : greatest < end);
 }
 
@@ -267,9 +268,9 @@ IndexForms::Form IndexForms::of_division(const LinearForm& dividend,
         fits(dividend, operation, truncates || opcode == Instruction::AShr))) {
     return std::nullopt;
   }
-  const auto [quotient, remainder] = variables_.divide(
-      dividend, divisor,
-      !truncates || variables_.range_of(dividend).least >= 0);
+  const auto [quotient, remainder] =
+      variables_.divide(dividend, divisor,
+                        !truncates || variables_.range_of(dividend).least >= 0);
   return opcode == Instruction::URem || opcode == Instruction::SRem ? remainder
                                                                     : quotient;
 }
@@ -294,8 +295,9 @@ LinearForm IndexForms::of_phi(llvm::PHINode& phi) {
       })) {
     return counter;
   }
-  const LinearForm value = of(phi.getIncomingValueForBlock(before)) +
-                           variables_.multiply(variables_.turns_of(*loop), step);
+  const LinearForm value =
+      of(phi.getIncomingValueForBlock(before)) +
+      variables_.multiply(variables_.turns_of(*loop), step);
   variables_[counter.terms.begin()->first].facts = {equal(counter, value)};
   return value;
 }

@@ -32,10 +32,10 @@ int64_t name_of(msl::BuiltIn which, size_t axis) {
 size_t count_axes(llvm::Function& kernel, const msl::Entry& entry) {
   using enum msl::BuiltIn;
   const auto has_axes = [](msl::BuiltIn which) {
-    return llvm::is_contained({thread_position_in_grid, threads_per_threadgroup,
-                               thread_position_in_threadgroup,
-                               dispatch_threads_per_threadgroup},
-                              which);
+    return llvm::is_contained(
+        {thread_position_in_grid, threads_per_threadgroup,
+         thread_position_in_threadgroup, dispatch_threads_per_threadgroup},
+        which);
   };
   size_t count = 1;
   bool reads_lanes = !calls_of(*kernel.getParent(), operation::lane).empty();
@@ -47,8 +47,8 @@ size_t count_axes(llvm::Function& kernel, const msl::Entry& entry) {
       return 3;
     }
     const auto which = static_cast<msl::BuiltIn>(number->getZExtValue());
-    count = std::max<size_t>(count,
-                             has_axes(which) ? axis->getZExtValue() + 1 : 1);
+    count =
+        std::max<size_t>(count, has_axes(which) ? axis->getZExtValue() + 1 : 1);
     reads_lanes |= llvm::is_contained(
         {thread_index_in_threadgroup, thread_index_in_simdgroup,
          thread_index_in_quadgroup, quadgroup_index_in_threadgroup},
@@ -186,7 +186,8 @@ std::array<LinearForm, 2> IndexVariables::divide(const LinearForm& dividend,
   return {whole + quotient, remainder};
 }
 
-std::array<LinearForm, 2> IndexVariables::new_division(const LinearForm& dividend, int64_t divisor, bool rounds_down) {
+std::array<LinearForm, 2> IndexVariables::new_division(
+    const LinearForm& dividend, int64_t divisor, bool rounds_down) {
   const std::vector<LinearForm> operands = {dividend, {divisor}};
   const Interval range = range_of(dividend);
   const auto divided = [&](int64_t bound, int64_t up) {

@@ -73,7 +73,8 @@ class IndexVariables {
   IndexVariable& variable_of(const LinearForm& form) {
     return variables_[form.terms.begin()->first];
   }
-  std::array<LinearForm, 2> new_division(const LinearForm& dividend, int64_t divisor, bool rounds_down);
+  std::array<LinearForm, 2> new_division(const LinearForm& dividend,
+                                         int64_t divisor, bool rounds_down);
   IndexVariable derived_from(const std::vector<LinearForm>& operands) const;
   LinearForm bound_of(int64_t name, const LinearForm& bounded);
   LinearForm size(size_t axis);

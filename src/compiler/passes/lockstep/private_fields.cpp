@@ -12,8 +12,8 @@ constexpr int64_t whole_variable = int64_t{1} << 32;
 }  // namespace
 
 /// Here an extent is of the places at which an address may be.
-PrivateFields::Extent PrivateFields::moved(Extent start,
-                                           const llvm::GetElementPtrInst& step) {
+PrivateFields::Extent PrivateFields::moved(
+    Extent start, const llvm::GetElementPtrInst& step) {
   const llvm::DataLayout& layout = step.getDataLayout();
   llvm::APInt offset(64, 0);
   if (step.accumulateConstantOffset(layout, offset)) {

@@ -52,8 +52,9 @@ class SharedAccessFinder {
       }
       add(instruction, block->getRawDest(), bytes, true);
     } else if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-               call != nullptr && (call->isIndirectCall() ||
-                                   !call->getCalledFunction()->isDeclaration())) {
+               call != nullptr &&
+               (call->isIndirectCall() ||
+                !call->getCalledFunction()->isDeclaration())) {
       for (llvm::Value* argument : call->args()) {
         if (argument->getType()->isPointerTy()) {
           add(instruction, argument, 0, true);
@@ -109,8 +110,8 @@ class SharedAccessFinder {
           access.objects.push_back(origin);
         }
       } else if (sources.empty() &&
-                 !llvm::isa<llvm::Argument, llvm::AllocaInst,
-                            llvm::GlobalValue, llvm::ConstantData>(origin) &&
+                 !llvm::isa<llvm::Argument, llvm::AllocaInst, llvm::GlobalValue,
+                            llvm::ConstantData>(origin) &&
                  (has_escaped_ || llvm::isa<llvm::CallInst>(origin))) {
         access.objects.clear();
         accesses.push_back(access);

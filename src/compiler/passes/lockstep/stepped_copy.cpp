@@ -83,9 +83,9 @@ llvm::SmallVector<llvm::Instruction*> SteppedCopy::sources_of(
   if (number == nullptr) {
     return block_operations_;
   }
-  return {numbered_[llvm::mdconst::extract<llvm::ConstantInt>(
-                        number->getOperand(0))
-                        ->getZExtValue()]};
+  return {
+      numbered_[llvm::mdconst::extract<llvm::ConstantInt>(number->getOperand(0))
+                    ->getZExtValue()]};
 }
 
 std::unique_ptr<llvm::Module> SteppedCopy::with_steps(

@@ -14,7 +14,8 @@ class SteppedCopy {
   explicit SteppedCopy(llvm::Module& original);
 
   /// Gives up the copy, with `__msl_step(__msl_active_lanes())` before the
-  /// source of each of the original's `accesses`. Each of the `rivals` also gets
+  /// source of each of the original's `accesses`. Each of the `rivals` also
+  /// gets
   /// `__msl_after_arms()`.
   std::unique_ptr<llvm::Module> with_steps(
       llvm::ArrayRef<SharedAccess> accesses,

@@ -68,7 +68,10 @@ class Polls {
   /// As in `while ((job = fetch_add(next, 1)) < count)`.
   bool draws_ticket(llvm::Instruction& read) const {
     const auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&read);
-    const auto* step = update != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(update->getValOperand()) : nullptr;
+    const auto* step =
+        update != nullptr
+            ? llvm::dyn_cast<llvm::ConstantInt>(update->getValOperand())
+            : nullptr;
     if (step == nullptr || step->isZero() ||
         (update->getOperation() != llvm::AtomicRMWInst::Add &&
          update->getOperation() != llvm::AtomicRMWInst::Sub)) {

@@ -29,7 +29,9 @@ bool expects_what_it_saw(llvm::AtomicCmpXchgInst& swap,
       }
     } else if (llvm::isa<llvm::BitCastInst, llvm::ExtractValueInst>(source)) {
       sources.insert(source->getOperand(0));
-    } else if (const llvm::Value* object = address != nullptr ? llvm::getUnderlyingObject(address) : nullptr;
+    } else if (const llvm::Value* object =
+                   address != nullptr ? llvm::getUnderlyingObject(address)
+                                      : nullptr;
                llvm::isa_and_nonnull<llvm::AllocaInst>(object)) {
       for (llvm::BasicBlock* block : loop.blocks()) {
         for (llvm::Instruction& each : *block) {
@@ -40,7 +42,8 @@ bool expects_what_it_saw(llvm::AtomicCmpXchgInst& swap,
           }
         }
       }
-    } else if (address != nullptr && may_share_object(address, swap.getPointerOperand())) {
+    } else if (address != nullptr &&
+               may_share_object(address, swap.getPointerOperand())) {
       has_seen = true;
     } else {
       return false;
