@@ -95,6 +95,7 @@ def test_a_kernel_goes_on_after_a_handler_that_launches_another(ml):
                          uint t [[thread_index_in_threadgroup]]) {
           threadgroup uint kept[64];
           kept[t] = t + n;
+          y[t] = -1;
           metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
           uint x = t;
           for (uint j = 0; j < n; ++j) x = x * x + j;
@@ -108,17 +109,16 @@ def test_a_kernel_goes_on_after_a_handler_that_launches_another(ml):
         y = np.zeros(128, "f")
         kernel(y, turns, groups=1, group_size=64)
         assert y[:64].tolist() == list(range(64))[::-1]
-        return y
 
-    inner, turns = [], 1 << 16
+    outer, turns, was_under_way = np.zeros(128, "f"), 1 << 20, []
 
     def handler(*_):
-        inner.append((outer[64:].any(), outer[-1] != 0, launch(1)))
+        was_under_way.append(outer[63] == -1)
+        launch(1)
 
     launch(1)
-    # Until the handler has found the outer launch under way.
-    while not any(has_begun and not has_ended for has_begun, has_ended, _ in inner):
-        outer, turns = np.zeros(128, "f"), turns * 4
+    while not any(was_under_way):
+        turns *= 2
         with handling(signal.SIGUSR1, handler, 0.02):
             kernel(outer, turns, groups=1, group_size=64)
         assert outer[:64].tolist() == list(range(64))[::-1]
