@@ -1,5 +1,5 @@
-# What the programs share: the workloads, our side of them, PoCL and the timing.
-add_library(metalloid_bench STATIC workloads.cpp runner.cpp pocl.cpp report.cpp timing.cpp)
+# What the programs share: the workloads, our side of them, OpenCL and the timing.
+add_library(metalloid_bench STATIC workloads.cpp runner.cpp opencl_device.cpp report.cpp timing.cpp)
 target_include_directories(metalloid_bench
   PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(metalloid_bench PUBLIC metalloid metalloid_fmt Threads::Threads)

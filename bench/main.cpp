@@ -45,7 +45,7 @@ int run(int argc, char** argv) {
   }
   choose_all_for(bench::Scale::cpu);
   if (device.info().target == Target::cpu && !selection.verify_only) {
-    return bench::compare_with_pocl(device, selection) ? 0 : 1;
+    return bench::compare_with_opencl(device, selection) ? 0 : 1;
   }
   bench::measure_alone(device, selection);
   return 0;

@@ -11,7 +11,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/process.h"
-#include "pocl.h"
+#include "opencl_device.h"
 #include "runner.h"
 #include "timing.h"
 
@@ -46,12 +46,12 @@ double first_own_kernel(const Device& device, std::vector<float>& y,
 
 /// Its context and buffers are made beforehand.
 double first_pocl_kernel(std::vector<float>& y, std::vector<float> x, float a) {
-  const Pocl pocl;
+  const OpenClDevice pocl(OpenClDevice::platforms().front());
   const size_t bytes = y.size() * sizeof(float);
   const std::vector buffers = {pocl.wrap(y.data(), bytes),
                                pocl.wrap(x.data(), bytes)};
   return host_seconds_of([&] {
-    pocl.launcher(pocl.compile("saxpy"), buffers, {a}, {y.size() / 4}, {0})();
+    pocl.launcher(pocl.compile("saxpy.cl", "saxpy"), buffers, {a}, {y.size() / 4}, {0})();
   });
 }
 

@@ -1,4 +1,4 @@
-// PoCL 3.1 has no sub-groups. So one thread of each 32 merges their values in
+// For a runtime with no sub-groups. One thread of each 32 merges their values in
 // local memory, which takes the fewest barriers.
 kernel void softmax(global float4* restrict out,
                     global const float4* restrict in) {

@@ -90,6 +90,7 @@ void optimize_vectors(llvm::Module& module, llvm::TargetMachine& machine) {
   if (is_within(module, max_hoisted)) {
     run_llvm_passes(module, hoist, &machine);
   }
+  if (!getenv("NOORD")) order_by_parts(module);
   split_blocks(module);
 }
 

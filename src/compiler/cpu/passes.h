@@ -38,6 +38,7 @@ void load_constants(llvm::Module& module);
 /// Also chooses how hard the machine works at generating code.
 void optimize(llvm::Module& module, llvm::TargetMachine& machine);
 void optimize_vectors(llvm::Module& module, llvm::TargetMachine& machine);
+void order_by_parts(llvm::Module& module);
 void keep_registers(llvm::Module& module, const llvm::TargetMachine& machine);
 void define_switch(llvm::Module& module);
 

@@ -1,6 +1,7 @@
 #include "compiler/cpu/vector/accesses.h"
 
 #include "compiler/cpu/vector/calls.h"
+#include "compiler/cpu/vector/prefetches.h"
 
 namespace metalloid::compiler::cpu {
 namespace {
@@ -211,6 +212,9 @@ Lanes AccessWriter::load_staged(const Run& run, const Mask& mask) {
 Lanes AccessWriter::load_pattern(const Run& run, const Mask& mask) {
   const Shape& shape = forms_.shape(run.address);
   Image image = image_of(run, mask);
+  if (arguments_.is_buffer(*run.root) && !getenv("NOPF")) {
+    prefetch(builder_, forms_, schedule_, run, image);
+  }
   Value* holds = fits(run, image);
   Value* is_readable =
       run.guard() != nullptr || shape.is_flat() || is_interleaved(run, shape)

@@ -9,10 +9,11 @@ namespace metalloid::compiler::cpu {
 /// bounds. If that fails, the same loads or stores are pointed at the stage.
 class AccessWriter {
  public:
-  AccessWriter(LaneBuilder& builder, Forms& forms, Staging& staging)
+  AccessWriter(LaneBuilder& builder, Forms& forms, Staging& staging, const Schedule& schedule, const Arguments& arguments)
       : builder_(builder),
         forms_(forms),
         staging_(staging),
+        schedule_(schedule), arguments_(arguments),
         transposer_(builder) {}
 
   void write(const Run& run, const Mask& mask);
@@ -38,6 +39,8 @@ class AccessWriter {
   LaneBuilder& builder_;
   Forms& forms_;
   Staging& staging_;
+  const Schedule& schedule_;
+  const Arguments& arguments_;
   Transposer transposer_;
   unsigned scattered_stores_ = 0;
 };

@@ -203,6 +203,11 @@ Value* Forms::derive_pitch(Instruction& instruction) {
           instruction, own.subject,
           builder_.CreateAdd(of(own.subject),
                              builder_.number(type, own.offset_per_row)));
+    case Instruction::LShr:
+    case Instruction::AShr:
+    case Instruction::UDiv:
+    case Instruction::SDiv:
+      return evaluate(instruction, 0, of(0));
     case Instruction::Select:
       return builder_.CreateSelect(first(instruction.getOperand(0)), of(1),
                                    of(2));
@@ -231,6 +236,14 @@ Value* Forms::check(Instruction& instruction) {
   Value* also = builder_.getTrue();
   if (own.check == Check::not_negative) {
     also = builder_.CreateIsNotNeg(least);
+  } else if (own.check == Check::divisible) {
+    Value* rest = builder_.CreateURem(
+        pitch(instruction.getOperand(0)),
+        instruction.isShift()
+            ? builder_.CreateShl(builder_.number(span->getType(), 1), other())
+            : other());
+    also = builder_.CreateAnd(builder_.CreateIsNotNeg(least),
+                              builder_.CreateIsNull(rest));
   } else if (own.check == Check::misses) {
     also = builder_.CreateICmpUGT(builder_.CreateSub(other(), least), span);
   } else if (own.check != Check::ordered) {

@@ -2,6 +2,10 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 
+#include <deque>
+
+#include "compiler/cpu/vector/marks.h"
+
 namespace metalloid::compiler::cpu {
 namespace {
 
@@ -47,7 +51,10 @@ void Transposer::begin(const Image& image, const Run& run) {
   image_ = &image;
   run_ = &run;
   rows_.clear();
+  builder_.mark(object_mark, run.object);
 }
+
+void Transposer::end() { builder_.mark(object_mark, std::nullopt); }
 
 Value* Transposer::address(const Spot& spot, int64_t offset) {
   Value*& row = rows_[spot.row];
@@ -286,13 +293,16 @@ Lanes Transposer::load(const Image& image, const Run& run) {
   begin(image, run);
   const VectorUnit& unit = builder_.unit;
   Lanes values(run.fields.size() * unit.parts());
-  for (unsigned part = 0; part < unit.parts(); ++part) {
+  builder_.for_each_part([&](unsigned part) {
     const Registers fields = load_part(
         llvm::ArrayRef(image.spots).slice(size_t{part} * unit.part, unit.part));
     for (const auto& [field, value] : llvm::enumerate(fields)) {
       values[field * unit.parts() + part] = value;
     }
-  }
+  });
+  loads_[values.front()] = {image, run, values,
+                            &builder_.GetInsertBlock()->back()};
+  end();
   return values;
 }
 
@@ -419,11 +429,77 @@ void Transposer::store_part(llvm::ArrayRef<Spot> spots,
   flush();
 }
 
+/// Whole registers, if the fields are those of one load, in the same order.
+bool Transposer::copy(const Image& image, const Run& run,
+                      llvm::ArrayRef<Lanes> fields) {
+  const auto found = loads_.find(fields.front().front());
+  if (found == loads_.end()) {
+    return false;
+  }
+  const Load& from = found->second;
+  Lanes values;
+  for (const Lanes& field : fields) {
+    values.append(field);
+  }
+  if (values != from.values || run.bytes.size() != from.run.bytes.size() ||
+      !llvm::equal(run.fields, from.run.fields, [&](auto& a, auto& b) {
+        return a.offset - run.bytes.low == b.offset - from.run.bytes.low;
+      })) {
+    return false;
+  }
+  const int64_t widest = word_bytes * builder_.unit.part;
+  const int64_t size = run.bytes.size();
+  llvm::SmallVector<std::pair<size_t, int64_t>> stretches;
+  for (size_t lane = 0; lane < image.spots.size(); ++lane) {
+    if (lane == 0 || !image.spots[lane].is_at(image.spots[lane - 1], size) ||
+        !from.image.spots[lane].is_at(from.image.spots[lane - 1], size)) {
+      stretches.emplace_back(lane, 0);
+    }
+    stretches.back().second += size;
+  }
+  if (!llvm::all_of(image.spots, std::mem_fn(&Spot::is_active)) ||
+      llvm::any_of(stretches, [&](auto& each) { return each.second < 16; })) {
+    return false;
+  }
+  const auto for_each_piece = [&](auto move) {
+    for (const auto& [lane, bytes] : stretches) {
+      builder_.mark(part_mark, lane / builder_.unit.part);
+      for (int64_t at = 0; at < bytes;) {
+        const auto piece = static_cast<int64_t>(
+            llvm::bit_floor<uint64_t>(std::min(widest, bytes - at)));
+        move(words(piece, 1),
+             address(image_->spots[lane], run_->bytes.low + at));
+        at += piece;
+      }
+    }
+    builder_.mark(part_mark, std::nullopt);
+    end();
+  };
+  llvm::BasicBlock* here = builder_.GetInsertBlock();
+  builder_.SetInsertPoint(from.last->getParent(),
+                          std::next(from.last->getIterator()));
+  begin(from.image, from.run);
+  std::deque<Value*> pieces;
+  for_each_piece([&](Type* type, Value* source) {
+    pieces.push_back(builder_.CreateAlignedLoad(type, source, llvm::Align(1)));
+  });
+  builder_.SetInsertPoint(here);
+  begin(image, run);
+  for_each_piece([&](Type* /*type*/, Value* target) {
+    builder_.CreateAlignedStore(pieces.front(), target, llvm::Align(1));
+    pieces.pop_front();
+  });
+  return true;
+}
+
 void Transposer::store(const Image& image, const Run& run,
                        llvm::ArrayRef<Lanes> fields) {
+  if (copy(image, run, fields)) {
+    return;
+  }
   begin(image, run);
   const VectorUnit& unit = builder_.unit;
-  for (unsigned part = 0; part < unit.parts(); ++part) {
+  builder_.for_each_part([&](unsigned part) {
     Registers values;
     for (const Lanes& field : fields) {
       values.push_back(field[part]);
@@ -431,7 +507,8 @@ void Transposer::store(const Image& image, const Run& run,
     store_part(
         llvm::ArrayRef(image.spots).slice(size_t{part} * unit.part, unit.part),
         values);
-  }
+  });
+  end();
 }
 
 }  // namespace metalloid::compiler::cpu

@@ -47,7 +47,15 @@ class Transposer {
     int64_t offset;
   };
 
+  struct Load {
+    Image image;
+    Run run;
+    Lanes values;
+    Instruction* last;
+  };
+
   void begin(const Image& image, const Run& run);
+  void end();
   Value* address(const Spot& spot, int64_t offset);
   Type* words(int64_t unit_bytes, size_t count);
 
@@ -64,6 +72,8 @@ class Transposer {
   Value* pack(llvm::ArrayRef<Run::Field> fields, llvm::ArrayRef<Value*> values);
   void store_part(llvm::ArrayRef<Spot> spots, const Registers& values);
 
+  bool copy(const Image& image, const Run& run, llvm::ArrayRef<Lanes> fields);
+
   Value* shuffle_blocks(Value* a, Value* b, std::array<int, 4> block);
   Registers transpose(const Registers& registers, bool is_load);
 
@@ -75,6 +85,7 @@ class Transposer {
   /// So that what is only copied is not taken apart.
   std::map<Registers, Registers> untransposed_;
   llvm::DenseMap<Value*, Origin> origins_;
+  std::map<Value*, Load> loads_;
 };
 
 }  // namespace metalloid::compiler::cpu

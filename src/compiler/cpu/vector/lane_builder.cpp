@@ -3,6 +3,8 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/cpu/vector/marks.h"
+
 namespace metalloid::compiler::cpu {
 namespace {
 
@@ -14,7 +16,10 @@ constexpr uint64_t scratch_bytes = uint64_t{32} * 16;
 LaneBuilder::LaneBuilder(llvm::Function& function,
                          const VectorUnit& vector_unit)
     : IRBuilder(function.getContext(),
-                llvm::InstSimplifyFolder(function.getDataLayout())),
+                llvm::InstSimplifyFolder(function.getDataLayout()),
+ llvm::IRBuilderCallbackInserter([this](Instruction* built) {
+   for (const auto& [kind, node] : marks_) { built->setMetadata(kind, node); }
+ })),
       unit(vector_unit),
       function_(function) {
   SetInsertPoint(new_block());
@@ -33,6 +38,7 @@ llvm::AllocaInst* LaneBuilder::new_buffer(uint64_t bytes) {
   llvm::AllocaInst* buffer =
       new_variable(llvm::ArrayType::get(getInt8Ty(), bytes));
   buffer->setAlignment(llvm::Align(uint64_t{4} * unit.part));
+  buffer->setMetadata(object_mark, llvm::MDNode::get(Context, {}));
   return buffer;
 }
 
@@ -55,11 +61,24 @@ Value* LaneBuilder::from_element(Value* element, Type* type) {
   return CreateBitOrPointerCast(element, type);
 }
 
-Lanes LaneBuilder::each(llvm::function_ref<Value*(unsigned)> make) const {
-  Lanes lanes;
+void LaneBuilder::mark(llvm::StringRef kind, std::optional<unsigned> number) {
+  marks_[Context.getMDKindID(kind)] =
+      number ? llvm::MDNode::get(
+                   Context, llvm::ConstantAsMetadata::get(getInt32(*number)))
+             : nullptr;
+}
+
+void LaneBuilder::for_each_part(llvm::function_ref<void(unsigned)> build) {
   for (unsigned part = 0; part < unit.parts(); ++part) {
-    lanes.push_back(make(part));
+    mark(part_mark, part);
+    build(part);
   }
+  mark(part_mark, std::nullopt);
+}
+
+Lanes LaneBuilder::each(llvm::function_ref<Value*(unsigned)> make) {
+  Lanes lanes;
+  for_each_part([&](unsigned part) { lanes.push_back(make(part)); });
   return lanes;
 }
 
@@ -191,10 +210,10 @@ Type* LaneBuilder::stored_type(Type* element) {
 
 void LaneBuilder::store_lanes(const Lanes& lanes, Value* memory) {
   Type* type = part_for(stored_type(lanes[0]->getType()->getScalarType()));
-  for (const auto& [part, value] : llvm::enumerate(lanes)) {
-    CreateAlignedStore(CreateZExtOrBitCast(value, type),
+  for_each_part([&](unsigned part) {
+    CreateAlignedStore(CreateZExtOrBitCast(lanes[part], type),
                        CreateConstGEP1_64(type, memory, part), llvm::Align(1));
-  }
+  });
 }
 
 Lanes LaneBuilder::load_lanes(Type* element, Value* memory) {

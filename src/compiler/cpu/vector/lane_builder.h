@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 
 #include "compiler/cpu/vector/vector_unit.h"
 
@@ -27,7 +28,7 @@ struct Mask {
 };
 
 /// Builds code on Lanes, at the end of a block.
-class LaneBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
+class LaneBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder, llvm::IRBuilderCallbackInserter> {
  public:
   LaneBuilder(llvm::Function& function, const VectorUnit& vector_unit);
 
@@ -44,7 +45,11 @@ class LaneBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
   Value* to_element(Value* scalar);
   Value* from_element(Value* element, Type* type);
 
-  Lanes each(llvm::function_ref<Value*(unsigned part)> make) const;
+  /// Gives a mark of marks.h to all that is built from here on, or none.
+  void mark(llvm::StringRef kind, std::optional<unsigned> number);
+
+  void for_each_part(llvm::function_ref<void(unsigned part)> build);
+  Lanes each(llvm::function_ref<Value*(unsigned part)> make);
   Lanes splat(Value* scalar);
   Lanes constants(Type* type, llvm::ArrayRef<int64_t> numbers);
   Value* number(Type* type, int64_t value);
@@ -86,6 +91,7 @@ class LaneBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
 
   llvm::Function& function_;
   std::map<unsigned, Value*> scratch_;
+  llvm::SmallDenseMap<unsigned, llvm::MDNode*> marks_;
 };
 
 }  // namespace metalloid::compiler::cpu

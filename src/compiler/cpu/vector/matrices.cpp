@@ -52,10 +52,11 @@ class Picker {
     for (int& place : places) {
       place %= size;
     }
+    // A load that two picks shared would be folded into neither.
     return picked = builder_.CreateShuffleVector(
                builder_.CreateAlignedLoad(
                    llvm::FixedVectorType::get(real, size), address,
-                   llvm::Align(16)),
+                   llvm::Align(16), /*isVolatile=*/size == std::ssize(places)),
                places);
   }
 
@@ -86,9 +87,6 @@ llvm::Function* product_function(LaneBuilder& caller) {
           false),
       llvm::GlobalValue::InternalLinkage, name, module);
   function->addFnAttr(llvm::Attribute::NoInline);
-  function->setOnlyAccessesArgMemory();
-  function->setOnlyReadsMemory();
-  function->setWillReturn();
   if (caller.unit.is_x86) {
     function->setCallingConv(llvm::CallingConv::X86_RegCall);
   }

@@ -245,16 +245,9 @@ class RunFinder {
       return !distance ||
              (distance->bytes < a.bytes && -distance->bytes < b.bytes);
     }
-    const auto is_object = [](const Value& root) {
-      return llvm::isa<llvm::Argument, llvm::AllocaInst, llvm::GlobalVariable>(
-          root);
-    };
-    const auto is_buffer = [&](const Value& root) {
-      return llvm::isa<llvm::Argument>(root) &&
-             !arguments_.is_in_threadgroup(root);
-    };
-    return !is_object(first) || !is_object(second) ||
-           (is_buffer(first) && is_buffer(second) && !arguments_.are_distinct);
+    const std::optional<unsigned> one = arguments_.number_of(first);
+    const std::optional<unsigned> other = arguments_.number_of(second);
+    return !one || !other || one == other;
   }
 
   void add(Access access) {
@@ -356,6 +349,7 @@ class RunFinder {
     run.is_write = group.is_write;
     run.address = llvm::getLoadStorePointerOperand(anchor.instruction);
     run.root = anchor.address.root;
+    run.object = arguments_.number_of(*run.root);
     const auto cover = [](Run::Span& span, int64_t low, int64_t high) {
       span = {std::min(span.low, low), std::max(span.high, high)};
     };
@@ -434,6 +428,16 @@ bool Arguments::is_in_threadgroup(const Value& root) const {
            is_threadgroup[argument->getArgNo()];
   }
   return root.getType()->getPointerAddressSpace() == threadgroup_space;
+}
+
+std::optional<unsigned> Arguments::number_of(const Value& root) const {
+  if (!llvm::isa<llvm::Argument, llvm::AllocaInst, llvm::GlobalVariable>(root)) {
+    return std::nullopt;
+  }
+  return numbers
+      .try_emplace(is_buffer(root) && !are_distinct ? nullptr : &root,
+                   numbers.size())
+      .first->second;
 }
 
 bool belongs_in_run(const Instruction& access, const Arguments& arguments) {

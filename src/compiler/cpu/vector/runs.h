@@ -42,6 +42,9 @@ struct Run {
   const llvm::Value* root = nullptr;
   std::optional<Index> index;
 
+  /// Runs that have different numbers do not overlap.
+  std::optional<unsigned> object;
+
   /// In order of offset. Those of a write leave no gap.
   llvm::SmallVector<Field, 4> fields;
 
@@ -65,6 +68,14 @@ struct Arguments {
   bool are_distinct = false;
 
   bool is_in_threadgroup(const llvm::Value& root) const;
+  bool is_buffer(const llvm::Value& root) const {
+    return llvm::isa<llvm::Argument>(root) && !is_in_threadgroup(root);
+  }
+
+  /// Objects that may overlap have one number. None for a root that hides it.
+  std::optional<unsigned> number_of(const llvm::Value& root) const;
+
+  mutable llvm::DenseMap<const llvm::Value*, unsigned> numbers{};
 };
 
 /// Whether it is a load or a store that goes into a run. Any other is volatile

@@ -68,6 +68,9 @@ class Schedule {
   int position_of(const llvm::BasicBlock* block) const {
     return positions_.at(block);
   }
+  const llvm::Loop* loop_of(const llvm::BasicBlock* block) const {
+    return loops_.getLoopFor(block);
+  }
   bool is_header(const llvm::BasicBlock* block) const {
     return loops_.isLoopHeader(block);
   }

@@ -363,10 +363,10 @@ class Deriver {
   /// Whether most vectors lie between two multiples of this.
   bool is_rarely_crossed(uint64_t period) const {
     const Shape& from = operand(0);
-    return from.is_narrow() &&
+    const bool keeps_all = period >= UINT16_MAX && instruction_.isBitwiseLogicOp();
+    return from.is_narrow() && (from.rows.empty() || keeps_all) &&
            period / 2 > static_cast<uint64_t>(most_of(from.offsets) -
-                                              least_of(from.offsets) +
-                                              most_of(from.rows));
+                                              least_of(from.offsets));
   }
 
   Shape division() const {
@@ -377,10 +377,15 @@ class Deriver {
     const bool is_remainder =
         opcode == Instruction::URem || opcode == Instruction::SRem;
     const Shape& from = operand(0);
+    if (!from.rows.empty()) {
+      return from.offsets.empty() && !is_remainder && number(1) > 0
+                 ? assuming(like(0), Check::divisible, true)
+                 : Shape::varying();
+    }
     if (const std::optional<int64_t> known = number(1)) {
       const uint64_t divisor =
           instruction_.isShift() ? uint64_t{1} << (*known & 63) : *known;
-      if (*known > 0 && llvm::has_single_bit(divisor) && from.rows.empty()) {
+      if (*known > 0 && llvm::has_single_bit(divisor)) {
         const Shape shape =
             by_power_of_two(llvm::Log2_64(divisor), is_remainder, is_signed);
         if (shape.is_patterned()) {

@@ -39,6 +39,7 @@ struct Shape {
     not_negative,  ///< Nor is it negative.
     constant,      ///< The result is the same at both ends.
     shifted,       ///< The result differs from it equally at both ends.
+    divisible,     ///< It is not negative, and the divisor divides its pitch.
     misses,        ///< The other operand is not between its ends.
     picked,        ///< It is the arm that a select takes.
     unscaled,      ///< The other operand is 1.

@@ -15,7 +15,7 @@ namespace {
 using __rt::RunLayout;
 using __rt::Stage;
 
-constexpr int64_t max_stage_bytes = int64_t{64} << 10;
+constexpr int64_t max_stage_bytes = int64_t{32} << 10;
 
 /// A call of one keeps every register, so the usual path spills none for it.
 llvm::CallInst* call_aside(llvm::IRBuilderBase& builder,
@@ -93,8 +93,10 @@ std::optional<Image> Staging::mirror(const Spots& spots, const Run& run) {
   if (pitch > max_stage_bytes / rows) {
     return std::nullopt;
   }
-  bytes_ = std::max(bytes_, pitch * rows);
-  return Image{builder_.offset(bytes(), -span.low - run.bytes.low),
+  // Loads from the stage may be moved past stores to it.
+  const int64_t start = run.is_write ? max_stage_bytes : 0;
+  bytes_ = std::max(bytes_, start + pitch * rows);
+  return Image{builder_.offset(bytes(), start - span.low - run.bytes.low),
                builder_.getInt64(pitch), spots};
 }
 

@@ -49,7 +49,7 @@ class Vectoriser {
         builder_(to, options.unit),
         forms_(builder_, shapes),
         staging_(builder_, forms_),
-        accesses_(builder_, forms_, staging_),
+        accesses_(builder_, forms_, staging_, shapes.schedule(), options.arguments),
         matrices_(builder_, forms_),
         places_(steps_.size()) {
     for (auto [old, own] : llvm::zip_equal(from.args(), to.args())) {
@@ -212,13 +212,13 @@ class Vectoriser {
     const Lanes values = forms_.lanes(value);
     const Lanes is_new =
         lanes != nullptr ? builder_.conditions_of(lanes) : Lanes();
-    for (const auto& [part, variable] : llvm::enumerate(own.lanes)) {
-      builder_.CreateStore(
-          lanes == nullptr ? values[part]
+    builder_.for_each_part([&](unsigned part) {
+      Value* blended = lanes == nullptr
+                           ? values[part]
                            : builder_.CreateSelect(is_new[part], values[part],
-                                                   read(variable)),
-          variable);
-    }
+                                                   read(own.lanes[part]));
+      builder_.CreateStore(blended, own.lanes[part]);
+    });
   }
 
   void follow(const Step& from, const Schedule::Edge& edge, const Mask& mask) {
