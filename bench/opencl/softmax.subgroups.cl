@@ -1,5 +1,6 @@
 #pragma OPENCL EXTENSION cl_khr_subgroups : enable
 
+// Intel's native_exp is too rough to pass the check.
 __attribute__((intel_reqd_sub_group_size(32)))
 kernel void softmax(global float4* restrict out,
                     global const float4* restrict in) {
@@ -18,7 +19,7 @@ kernel void softmax(global float4* restrict out,
 
   float sum = 0;
   for (int j = 0; j < 4; ++j) {
-    x[j] = native_exp(x[j] - largest);
+    x[j] = exp(x[j] - largest);
     sum += (x[j].x + x[j].y) + (x[j].z + x[j].w);
   }
   const float scale = 1 / sub_group_reduce_add(sum);
