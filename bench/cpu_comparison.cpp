@@ -63,10 +63,10 @@ double compare(const Device& device, const std::list<OpenClDevice>& others,
     sides.emplace_back([&] { return host_seconds_of(peer.launch); });
   }
   const std::vector<Timing> timings = time_interleaved(sides, 41);
-  const double ratio = print_row(
-      workload, timings[0],
-      *std::ranges::min_element(timings.begin() + 1, timings.end(), {},
-                                &Timing::median_seconds));
+  const double ratio =
+      print_row(workload, timings[0],
+                *std::ranges::min_element(timings.begin() + 1, timings.end(),
+                                          {}, &Timing::median_seconds));
   for (size_t index = 0; index < peers.size(); ++index) {
     print(formatted("{:33} {}  {}", "", cell_of(timings[index + 1]),
                     peers[index].name));

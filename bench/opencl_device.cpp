@@ -126,9 +126,11 @@ Handle OpenClDevice::compile(const std::string& file,
   return create("clCreateKernel", program, kernel.c_str());
 }
 
-Launcher OpenClDevice::launcher(Handle kernel, const std::vector<Handle>& buffers,
-                        const std::vector<Scalar>& scalars,
-                        const Size3& threads, const Size3& group_size) const {
+Launcher OpenClDevice::launcher(Handle kernel,
+                                const std::vector<Handle>& buffers,
+                                const std::vector<Scalar>& scalars,
+                                const Size3& threads,
+                                const Size3& group_size) const {
   uint32_t index = 0;
   const auto pass = [&](const auto& value) {
     call("clSetKernelArg", kernel, index++, sizeof(value), &value);

@@ -8,8 +8,8 @@
 
 namespace metalloid::bench {
 
-/// An OpenCL runtime's CPU device. The loader is opened at run time, so that a build needs
-/// no OpenCL headers. Nothing is released before the process ends.
+/// An OpenCL runtime's CPU device. The loader is opened at run time, so that a
+/// build needs no OpenCL headers. Nothing is released before the process ends.
 class OpenClDevice {
  public:
   using Handle = void*;

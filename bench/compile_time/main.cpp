@@ -51,7 +51,8 @@ double first_pocl_kernel(std::vector<float>& y, std::vector<float> x, float a) {
   const std::vector buffers = {pocl.wrap(y.data(), bytes),
                                pocl.wrap(x.data(), bytes)};
   return host_seconds_of([&] {
-    pocl.launcher(pocl.compile("saxpy.cl", "saxpy"), buffers, {a}, {y.size() / 4}, {0})();
+    pocl.launcher(pocl.compile("saxpy.cl", "saxpy"), buffers, {a},
+                  {y.size() / 4}, {0})();
   });
 }
 

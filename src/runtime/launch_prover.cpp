@@ -149,6 +149,15 @@ LaunchProver::LaunchProver(const msl::Entry& entry, Target target)
   if (target == Target::metal) {
     provable_ = 0;
   }
+  // With simdgroup matrices a proof often fails, which costs a second compile,
+  // while on the CPU a guard serves a whole SIMD group.
+  for (size_t index = 0; index < std::min<size_t>(entry.parameters.size(), 64);
+       ++index) {
+    if (target == Target::cpu && entry.traits.simdgroup_matrices &&
+        entry.parameters[index].space == msl::AddressSpace::device) {
+      provable_ &= ~(uint64_t{1} << index);
+    }
+  }
   for (const ArrayAccess& access : footprint.accesses) {
     if (std::ranges::find(parameters_, access.parameter) == parameters_.end()) {
       parameters_.push_back(access.parameter);

@@ -54,7 +54,8 @@ void describe_groups(const Plan& plan, Variant& variant) {
   if (size.x % 32 == 0 && (is_one_row || rest.x % 32 == 0)) {
     return;
   }
-  if (!is_one_row && rest.x == 0 && (size.z == 1 || rest.y == 0)) {
+  if (!is_one_row && size.x % 4 == 0 && rest.x == 0 &&
+      (size.z == 1 || rest.y == 0)) {
     variant.group_size = {static_cast<uint16_t>(size.x),
                           static_cast<uint16_t>(size.y),
                           static_cast<uint16_t>(size.z)};

@@ -105,7 +105,9 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const std::string& triple,
       llvm::TargetRegistry::lookupTarget(parsed, failure);
   std::string name = processor;
   // Gathers are no slower than loads lane by lane, and far shorter.
-  std::string features = is_x86 ? "+fast-gather,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle," : "";
+  std::string features = is_x86 ? "+fast-gather,+fast-variable-crosslane-"
+                                  "shuffle,+fast-variable-perlane-shuffle,"
+                                : "";
   if (!processor.empty()) {
     check_processor(*target, parsed, processor, is_host);
   } else if (is_host) {

@@ -64,6 +64,17 @@ bool is_within(const llvm::Module& module, Size limit) {
   });
 }
 
+/// LLVM does not align a stack just for the registers that it spills.
+void align_stacks(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (module.getTargetTriple().isX86() &&
+        function.getName().starts_with("kernel_")) {
+      function.addFnAttr(llvm::Attribute::getWithStackAlignment(
+          module.getContext(), llvm::Align(64)));
+    }
+  }
+}
+
 }  // namespace
 
 void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -90,7 +101,8 @@ void optimize_vectors(llvm::Module& module, llvm::TargetMachine& machine) {
   if (is_within(module, max_hoisted)) {
     run_llvm_passes(module, hoist, &machine);
   }
-  if (!getenv("NOORD")) order_by_parts(module);
+  order_by_parts(module);
+  align_stacks(module);
   split_blocks(module);
 }
 

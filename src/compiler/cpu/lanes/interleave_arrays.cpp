@@ -46,6 +46,8 @@ class PrivateArray {
         llvm::ArrayType::get(builder.getInt8Ty(), bytes * width_));
     wide->setAlignment(std::max(array_.getAlign(), llvm::Align(32)));
     wide->takeName(&array_);
+    wide->setMetadata(widened_metadata,
+                      llvm::MDNode::get(builder.getContext(), {}));
     Value* lane =
         builder.CreateZExt(vector_lane(builder, width_), builder.getInt64Ty());
     Value* own = builder.CreatePtrAdd(

@@ -21,6 +21,7 @@ namespace {
 // Of the scalar instructions that it comes to, less its addresses.
 constexpr uint64_t max_innermost_length = 400;
 constexpr uint64_t max_length = 200;
+constexpr uint64_t max_length_for_pointers = 4000;
 constexpr uint64_t max_turns = 32;
 
 // For a loop that may have a number of turns once an outer one is unrolled.
@@ -43,6 +44,19 @@ uint64_t length_of(const llvm::BasicBlock& block) {
     }
   }
   return length;
+}
+
+/// A pointer that stays in a private array has neither a shape nor known
+/// bounds.
+bool keeps_pointers(const llvm::Loop& loop) {
+  return llvm::any_of(loop.blocks(), [](const llvm::BasicBlock* block) {
+    return llvm::any_of(*block, [](const llvm::Instruction& each) {
+      const llvm::Value* address = llvm::getLoadStorePointerOperand(&each);
+      return address != nullptr &&
+             llvm::getLoadStoreType(&each)->isPointerTy() &&
+             llvm::isa<llvm::AllocaInst>(root_of(address));
+    });
+  });
 }
 
 class ShortLoops {
@@ -89,11 +103,12 @@ class ShortLoops {
         tests > 1 && !loop.isRotatedForm() ? tests - 1 : tests;
     const bool is_first_look =
         !llvm::getBooleanLoopAttribute(&loop, "msl.loop.seen");
-    const bool is_short =
-        tests != 0 && turns <= max_turns &&
-        (turns == 1 || length * turns <= (loop.isInnermost() && is_first_look
-                                              ? max_innermost_length
-                                              : max_length));
+    const uint64_t limit = keeps_pointers(loop) ? max_length_for_pointers
+                           : loop.isInnermost() && is_first_look
+                               ? max_innermost_length
+                               : max_length;
+    const bool is_short = tests != 0 && turns <= max_turns &&
+                          (turns == 1 || length * turns <= limit);
     llvm::LLVMContext& context = loop.getHeader()->getContext();
     const auto word = [&](llvm::StringRef text) {
       return llvm::MDNode::get(context, llvm::MDString::get(context, text));

@@ -212,7 +212,7 @@ Lanes AccessWriter::load_staged(const Run& run, const Mask& mask) {
 Lanes AccessWriter::load_pattern(const Run& run, const Mask& mask) {
   const Shape& shape = forms_.shape(run.address);
   Image image = image_of(run, mask);
-  if (arguments_.is_buffer(*run.root) && !getenv("NOPF")) {
+  if (arguments_.is_buffer(*run.root)) {
     prefetch(builder_, forms_, schedule_, run, image);
   }
   Value* holds = fits(run, image);

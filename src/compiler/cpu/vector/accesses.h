@@ -9,11 +9,13 @@ namespace metalloid::compiler::cpu {
 /// bounds. If that fails, the same loads or stores are pointed at the stage.
 class AccessWriter {
  public:
-  AccessWriter(LaneBuilder& builder, Forms& forms, Staging& staging, const Schedule& schedule, const Arguments& arguments)
+  AccessWriter(LaneBuilder& builder, Forms& forms, Staging& staging,
+               const Schedule& schedule, const Arguments& arguments)
       : builder_(builder),
         forms_(forms),
         staging_(staging),
-        schedule_(schedule), arguments_(arguments),
+        schedule_(schedule),
+        arguments_(arguments),
         transposer_(builder) {}
 
   void write(const Run& run, const Mask& mask);

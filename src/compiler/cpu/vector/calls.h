@@ -46,7 +46,9 @@ inline llvm::User::const_op_range inputs_of(const llvm::Instruction& user) {
   return call != nullptr ? call->args() : user.operands();
 }
 
-/// The metadata of a private array whose lanes' elements are side by side.
+/// The metadata of a private array that has room for all lanes, and of one in
+/// which their elements are side by side.
+inline constexpr llvm::StringLiteral widened_metadata = "msl.widened";
 inline constexpr llvm::StringLiteral interleaved_metadata = "msl.interleaved";
 
 }  // namespace metalloid::compiler::cpu

@@ -1,9 +1,11 @@
 #include "compiler/cpu/vector/images.h"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 #include <deque>
 
+#include "compiler/cpu/vector/calls.h"
 #include "compiler/cpu/vector/marks.h"
 
 namespace metalloid::compiler::cpu {
@@ -13,6 +15,9 @@ constexpr int64_t word_bytes = 4;
 
 // Shuffles are cheapest within 16 bytes.
 constexpr unsigned block_words = 4;
+
+// They are done twice if their results are wanted in lanes too.
+constexpr int max_untransposed_steps = 6;
 
 bool is_contiguous(llvm::ArrayRef<Spot> spots, int64_t unit) {
   return llvm::all_of(llvm::enumerate(spots), [&](const auto& each) {
@@ -189,12 +194,72 @@ Value* Transposer::shuffle_blocks(Value* a, Value* b,
   return builder_.CreateShuffleVector(a, b, places);
 }
 
+/// What is done alike to each word of a run can be done before a transposition
+/// as well as after it. Empty unless that makes one needless.
+Transposer::Registers Transposer::untransposed(const Registers& columns,
+                                               int& steps_left) {
+  if (const auto known = untransposed_.find(columns);
+      known != untransposed_.end()) {
+    return known->second;
+  }
+  if (llvm::all_equal(columns)) {
+    return llvm::getSplatValue(columns[0]) != nullptr ? columns : Registers();
+  }
+  if (llvm::all_of(columns, [&](const Value* column) {
+        return llvm::getSplatValue(column) != nullptr &&
+               llvm::getSplatValue(column) == llvm::getSplatValue(columns[0]);
+      })) {
+    return columns;
+  }
+  const auto* model = llvm::dyn_cast<Instruction>(columns[0]);
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(columns[0]);
+  const auto is_alike = [&](const Value* column) {
+    const auto* step = llvm::dyn_cast<Instruction>(column);
+    return step != nullptr && step->isSameOperationAs(model) &&
+           step->hasSameSubclassOptionalData(model) &&
+           callee_of(step) == callee_of(model);
+  };
+  const bool is_elementwise =
+      call != nullptr ? llvm::isTriviallyVectorizable(call->getIntrinsicID())
+                      : llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator,
+                                  llvm::CastInst>(columns[0]);
+  steps_left -= llvm::isa<llvm::BitCastInst>(columns[0]) ? 0 : 1;
+  if (!is_elementwise || steps_left < 0 || !llvm::all_of(columns, is_alike)) {
+    return {};
+  }
+  llvm::SmallVector<Registers, 3> inputs;
+  for (const llvm::Use& input : inputs_of(*model)) {
+    Registers operands;
+    for (Value* column : columns) {
+      operands.push_back(
+          llvm::cast<Instruction>(column)->getOperand(input.getOperandNo()));
+    }
+    if (!input->getType()->isVectorTy() ||
+        size_of(input) != size_of(columns[0]) ||
+        inputs.emplace_back(untransposed(operands, steps_left)).empty()) {
+      return {};
+    }
+  }
+  Registers rows;
+  for (size_t row = 0; row < columns.size(); ++row) {
+    Instruction* step = model->clone();
+    for (const auto& [index, input] : llvm::enumerate(inputs)) {
+      step->setOperand(index, input[row]);
+    }
+    rows.push_back(builder_.Insert(step));
+  }
+  return rows;
+}
+
 /// Between registers of whole runs and registers of one word of each run.
 Transposer::Registers Transposer::transpose(const Registers& registers,
                                             bool is_load) {
-  if (const auto known = untransposed_.find(registers);
-      !is_load && known != untransposed_.end()) {
-    return known->second;
+  if (int steps_left = max_untransposed_steps;
+      !is_load && registers.size() > 1) {
+    if (const Registers rows = untransposed(registers, steps_left);
+        !rows.empty()) {
+      return rows;
+    }
   }
   const auto both = [&](Value* a, Value* b, std::array<int, 4> first,
                         std::array<int, 4> second) {

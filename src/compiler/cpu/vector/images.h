@@ -75,6 +75,7 @@ class Transposer {
   bool copy(const Image& image, const Run& run, llvm::ArrayRef<Lanes> fields);
 
   Value* shuffle_blocks(Value* a, Value* b, std::array<int, 4> block);
+  Registers untransposed(const Registers& columns, int& steps_left);
   Registers transpose(const Registers& registers, bool is_load);
 
   LaneBuilder& builder_;

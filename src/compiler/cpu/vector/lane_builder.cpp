@@ -17,9 +17,11 @@ LaneBuilder::LaneBuilder(llvm::Function& function,
                          const VectorUnit& vector_unit)
     : IRBuilder(function.getContext(),
                 llvm::InstSimplifyFolder(function.getDataLayout()),
- llvm::IRBuilderCallbackInserter([this](Instruction* built) {
-   for (const auto& [kind, node] : marks_) { built->setMetadata(kind, node); }
- })),
+                llvm::IRBuilderCallbackInserter([this](Instruction* built) {
+                  for (const auto& [kind, node] : marks_) {
+                    built->setMetadata(kind, node);
+                  }
+                })),
       unit(vector_unit),
       function_(function) {
   SetInsertPoint(new_block());
@@ -296,6 +298,26 @@ void LaneBuilder::for_each_lane(const Mask& mask,
                    next, getInt32(counts ? llvm::popcount(mask.possible) : 0)),
                loop, after);
   SetInsertPoint(after);
+}
+
+void LaneBuilder::for_each_lane_unrolled(
+    const Mask& mask, llvm::function_ref<void(Value*)> body) {
+  constexpr uint32_t step = 8;
+  const auto in_steps = [&] {
+    const uint32_t turns = (1U << unit.width / step) - 1;
+    for_each_lane({getInt32(turns), turns}, [&](Value* turn) {
+      Value* first = CreateMul(CreateZExt(turn, getInt64Ty()), getInt64(step));
+      for (uint32_t lane = 0; lane < step; ++lane) {
+        body(CreateAdd(first, getInt64(lane)));
+      }
+    });
+    return Lanes();
+  };
+  choose(mask.possible == unit.all_lanes() ? is_all_possible(mask) : getFalse(),
+         in_steps, [&] {
+           for_each_lane(mask, body);
+           return Lanes();
+         });
 }
 
 Lanes LaneBuilder::choose(Value* is_usual, Side usual, Side rare) {

@@ -28,7 +28,8 @@ struct Mask {
 };
 
 /// Builds code on Lanes, at the end of a block.
-class LaneBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder, llvm::IRBuilderCallbackInserter> {
+class LaneBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder,
+                                           llvm::IRBuilderCallbackInserter> {
  public:
   LaneBuilder(llvm::Function& function, const VectorUnit& vector_unit);
 
@@ -80,6 +81,10 @@ class LaneBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder, llvm::IRBui
   /// A loop over the active lanes, from the lowest.
   void for_each_lane(const Mask& mask,
                      llvm::function_ref<void(Value* lane)> body);
+
+  /// The same, for a body so short that the loop would take most of the time.
+  void for_each_lane_unrolled(const Mask& mask,
+                              llvm::function_ref<void(Value* lane)> body);
 
   /// A branch, whose two sides give as many values.
   using Side = llvm::function_ref<Lanes()>;

@@ -52,12 +52,12 @@ class Growth {
       case Instruction::Mul:
         return if_still(a) != nullptr
                    ? scaled(Instruction::Mul, b, step->getOperand(0))
-                   : if_still(b) != nullptr
-                         ? scaled(Instruction::Mul, a, step->getOperand(1))
-                         : nullptr;
+               : if_still(b) != nullptr
+                   ? scaled(Instruction::Mul, a, step->getOperand(1))
+                   : nullptr;
       case Instruction::Shl:
-        return if_still(b) != nullptr && llvm::isa<llvm::Constant>(
-                                             step->getOperand(1))
+        return if_still(b) != nullptr &&
+                       llvm::isa<llvm::Constant>(step->getOperand(1))
                    ? scaled(Instruction::Shl, a, step->getOperand(1))
                    : nullptr;
       default:
@@ -115,9 +115,9 @@ bool is_brief(const llvm::Loop& loop) {
       exiting != nullptr
           ? llvm::dyn_cast<llvm::BranchInst>(exiting->getTerminator())
           : nullptr;
-  const auto* test = branch != nullptr
-                         ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition())
-                         : nullptr;
+  const auto* test =
+      branch != nullptr ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition())
+                        : nullptr;
   const auto* bound =
       test != nullptr ? llvm::dyn_cast<llvm::ConstantInt>(test->getOperand(1))
                       : nullptr;
@@ -157,9 +157,9 @@ void prefetch(LaneBuilder& builder, Forms& forms, const Schedule& schedule,
         builder.CreatePtrAdd(
             ahead, builder.CreateMul(image.pitch, builder.getInt64(row))),
         offset + run.bytes.low);
-    builder.CreateIntrinsic(
-        builder.getVoidTy(), llvm::Intrinsic::prefetch,
-        {address, builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+    builder.CreateIntrinsic(builder.getVoidTy(), llvm::Intrinsic::prefetch,
+                            {address, builder.getInt32(0), builder.getInt32(3),
+                             builder.getInt32(1)});
   }
 }
 

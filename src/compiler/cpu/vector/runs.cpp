@@ -431,7 +431,8 @@ bool Arguments::is_in_threadgroup(const Value& root) const {
 }
 
 std::optional<unsigned> Arguments::number_of(const Value& root) const {
-  if (!llvm::isa<llvm::Argument, llvm::AllocaInst, llvm::GlobalVariable>(root)) {
+  if (!llvm::isa<llvm::Argument, llvm::AllocaInst, llvm::GlobalVariable>(
+          root)) {
     return std::nullopt;
   }
   return numbers

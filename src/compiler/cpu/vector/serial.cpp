@@ -21,7 +21,7 @@ class Serial {
       if (forms_.shape(operand).is_uniform() || memory_.contains(operand)) {
         continue;
       }
-      if (is_insertion(operand)) {
+      if (is_done_in_loop(operand)) {
         spill_operands(*llvm::cast<Instruction>(operand));
       } else {
         builder_.store_lanes(forms_.lanes(operand), new_memory(operand));
@@ -82,11 +82,26 @@ class Serial {
   }
 
  private:
+  /// The last steps of an address are free in a scalar instruction.
+  bool is_done_in_loop(const Value* value) const {
+    const auto* step = llvm::dyn_cast<Instruction>(value);
+    if (step == nullptr || is_insertion(step)) {
+      return step != nullptr;
+    }
+    return llvm::isa<llvm::ZExtInst, llvm::SExtInst>(step) ||
+           (llvm::isa<llvm::GetElementPtrInst>(step) &&
+            forms_.shape(step->getOperand(0)).is_uniform()) ||
+           ((step->getOpcode() == Instruction::Shl ||
+             step->getOpcode() == Instruction::Mul) &&
+            step->getType()->isIntegerTy(64) &&
+            llvm::isa<llvm::Constant>(step->getOperand(1)));
+  }
+
   Value* value_in(Value* value, Value* lane) {
     if (forms_.shape(value).is_uniform()) {
       return forms_.first(value);
     }
-    if (is_insertion(value)) {
+    if (is_done_in_loop(value)) {
       return copy(*llvm::cast<Instruction>(value), lane);
     }
     Type* type = value->getType();
@@ -132,7 +147,7 @@ void write_serially(LaneBuilder& builder, Forms& forms, const Staging& staging,
           builder.CreateAdd(staging.first_thread(), lane));
     }
   };
-  builder.for_each_lane(mask, [&](Value* lane) {
+  const auto do_lane = [&](Value* lane) {
     become(lane);
     Value* whole =
         serial.without_lock(serial.copy(instruction, lane), instruction);
@@ -145,7 +160,13 @@ void write_serially(LaneBuilder& builder, Forms& forms, const Staging& staging,
       }
       builder.store_lane(builder.to_element(value), memory, lane);
     }
-  });
+  };
+  if (llvm::isa<llvm::AtomicRMWInst>(instruction) &&
+      arguments.is_in_threadgroup(*root_of(instruction.getOperand(0)))) {
+    builder.for_each_lane_unrolled(mask, do_lane);
+  } else {
+    builder.for_each_lane(mask, do_lane);
+  }
   become(builder.getInt32(0));
   for (const auto& [result, memory] : results) {
     forms.set_lanes(

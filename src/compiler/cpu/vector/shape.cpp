@@ -363,7 +363,8 @@ class Deriver {
   /// Whether most vectors lie between two multiples of this.
   bool is_rarely_crossed(uint64_t period) const {
     const Shape& from = operand(0);
-    const bool keeps_all = period >= UINT16_MAX && instruction_.isBitwiseLogicOp();
+    const bool keeps_all =
+        period >= UINT16_MAX && instruction_.isBitwiseLogicOp();
     return from.is_narrow() && (from.rows.empty() || keeps_all) &&
            period / 2 > static_cast<uint64_t>(most_of(from.offsets) -
                                               least_of(from.offsets));

@@ -161,6 +161,10 @@ Shape Shapes::shape_of(const llvm::Instruction& instruction) const {
   if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
     return shape_of_call(*call);
   }
+  if (llvm::isa<llvm::AllocaInst>(instruction) &&
+      !instruction.hasMetadata(widened_metadata)) {
+    return Shape::varying();
+  }
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
     return of(load->getPointerOperand()).is_uniform()
                ? Shape::uniform(load->getType())

@@ -49,7 +49,8 @@ class Vectoriser {
         builder_(to, options.unit),
         forms_(builder_, shapes),
         staging_(builder_, forms_),
-        accesses_(builder_, forms_, staging_, shapes.schedule(), options.arguments),
+        accesses_(builder_, forms_, staging_, shapes.schedule(),
+                  options.arguments),
         matrices_(builder_, forms_),
         places_(steps_.size()) {
     for (auto [old, own] : llvm::zip_equal(from.args(), to.args())) {
