@@ -4,13 +4,16 @@
 #include <nanobind/stl/string_view.h>
 
 #include <array>
+#include <bit>
 #include <functional>
+#include <limits>
 #include <map>
 
 #include "linalg.h"
 #include "placement.h"
 #include "recording.h"
 #include "settings.h"
+#include "tensor_call.h"
 
 namespace metalloid::python {
 namespace {
@@ -169,6 +172,15 @@ nb::object run_on_tensors(std::string_view name, nb::handle setting,
   if (recorders.chosen().is_valid() || !read_setting(name, setting, request)) {
     return nb::none();
   }
+  // A loss has another setting, but is never repeated, since it takes a flag.
+  const uint64_t number = std::bit_cast<uint32_t>(request.eps) ^
+                          static_cast<uint64_t>(request.axis.value_or(
+                              std::numeric_limits<int>::min()))
+                              << 32;
+  const TensorCall call(name, number, tensors);
+  if (nb::object result = call.repeat(); result.is_valid()) {
+    return result;
+  }
   std::vector<ImportedArray> imported;
   imported.reserve(tensors.size() + 1);
   Names names;
@@ -184,12 +196,18 @@ nb::object run_on_tensors(std::string_view name, nb::handle setting,
   const bool is_on_host = imported.at(0).gpu == ImportedArray::host;
   Placement placement(std::move(imported),
                       is_on_host ? device_from(nb::none()) : unused);
+  std::vector<Array> arrays;
   for (size_t index = 0; index < count; ++index) {
-    request.arrays.emplace(names[index], placement.bind(index, false));
+    arrays.push_back(placement.bind(index, false));
+    request.arrays.emplace(names[index], arrays.back());
   }
-  return run_placed(placement, request.options, [&] { run(name, request); })
-      .at(0)
-      .object;
+  std::vector<Result> made;
+  call.make([&] {
+    made = run_placed(placement, request.options, [&] { run(name, request); });
+    arrays.push_back(made.at(0).array);
+    return arrays;
+  });
+  return made.at(0).object;
 }
 
 /// `inputs` and `outputs` are by name; an output of None is allocated.

@@ -5,10 +5,9 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
-#include "arrays/array_formats.h"
+#include "arrays/new_tensor.h"
 #include "recording.h"
 
 namespace metalloid::python {
@@ -72,39 +71,12 @@ nb::object framework_of(const ImportedArray* model) {
                                           : "numpy");
 }
 
-constexpr size_t max_quick_axes = 8;
-
 /// Whether new_tensor() gives what the framework's `empty` would.
 bool can_allocate(const ImportedArray& like, const Shape& shape, DType dtype) {
-  if (like.framework != Framework::torch) {
-    return false;
-  }
-  // Not a guarded static: importing may let another thread in.
-  static nb::handle tensor;
-  if (!tensor.is_valid()) {
-    tensor = nb::object(nb::module_::import_("torch").attr("Tensor")).release();
-  }
   // An 8-bit float is imported as a uint8.
-  return like.object.type().is(tensor) && !like.is_on_our_mps &&
-         like.memory.dtype == dtype && dtype != DType::uint8 &&
-         !shape.empty() && shape.size() <= max_quick_axes;
-}
-
-/// PyTorch reads this form of its arguments fastest.
-nb::object new_tensor(nb::handle like, const Shape& shape) {
-  static const nb::handle method = interned("new_empty");
-  std::array<nb::object, max_quick_axes> lengths;
-  std::array<PyObject*, max_quick_axes + 1> arguments = {like.ptr()};
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    lengths[axis] = nb::int_(shape[axis]);
-    arguments[axis + 1] = lengths[axis].ptr();
-  }
-  PyObject* tensor = PyObject_VectorcallMethod(method.ptr(), arguments.data(),
-                                               shape.size() + 1, nullptr);
-  if (tensor == nullptr) {
-    throw nb::python_error();
-  }
-  return nb::steal(tensor);
+  return like.framework == Framework::torch && is_plain_tensor(like.object) &&
+         !like.is_on_our_mps && like.memory.dtype == dtype &&
+         dtype != DType::uint8 && can_make_tensor(shape);
 }
 
 std::span<std::byte> bounds_of(const ImportedArray& array) {

@@ -9,6 +9,7 @@
 #include "runtime/bound_arguments.h"
 #include "runtime/kernel_check.h"
 #include "runtime/kernel_state.h"
+#include "runtime/repeatable.h"
 #include "runtime/rules/misfits.h"
 
 namespace metalloid {
@@ -25,7 +26,9 @@ void launch_on(detail::KernelState& kernel, const Plan& plan,
   }
   const auto queue_it = [&] {
     const backend::Launch launch = bound.launch();
-    kernel.function_for(launch).launch(launch, queue);
+    const backend::Function& function = kernel.function_for(launch);
+    detail::note_launch(function, launch);
+    function.launch(launch, queue);
   };
   if (checks_every_launch()) {
     detail::check_and_launch(kernel, plan, arguments, queue, queue_it);

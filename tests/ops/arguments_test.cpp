@@ -1,3 +1,4 @@
+#include "metalloid/detail/repeatable.h"
 #include "problem.h"
 
 namespace metalloid::test {
@@ -65,6 +66,26 @@ TEST_P(Arguments, ALabelOutOfRangeIsAnError) {
   EXPECT_TRUE(
       agrees(ops::cross_entropy(logits, labels(2), {}, {.check_labels = false}),
              {{loss, NAN}, {1, 1}}));
+}
+
+TEST_P(Arguments, OnlyALoneLaunchOnKnownArraysCanBeRepeated) {
+  const Array x = upload<float>({1, 2, 3, 4}).reshape({2, 2});
+  const auto kept = [&](int axis) {
+    return detail::Repeatable::of(
+        [&] { return std::vector{x, ops::softmax(x, axis)}; });
+  };
+  // That one goes through copies.
+  EXPECT_EQ(kept(0), nullptr);
+  EXPECT_EQ(
+      detail::Repeatable::of([&] { return std::vector{ops::softmax(x)}; }),
+      nullptr);
+  const auto launch = kept(1);
+  ASSERT_NE(launch, nullptr);
+  const Array other = upload<float>({5, 5, 0, 0});
+  const Array out = poisoned({4}, DType::float32);
+  launch->launch(std::array{other.data(), out.data()},
+                 device().default_stream());
+  EXPECT_TRUE(all_close(out, 0.5, close));
 }
 
 TEST_P(Arguments, MismatchesNameBothSides) {

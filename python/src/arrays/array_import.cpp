@@ -148,7 +148,7 @@ std::string device_name_of(int gpu) {
 
 ArrayKind kind_of(nb::handle object) {
   const ArrayType type = array_type_of(object);
-  return {type.framework, type.has_own_dispatch};
+  return {type.framework, type.has_own_dispatch, type.exchange};
 }
 
 nb::object array_of_strided(nb::handle object) {

@@ -7,6 +7,10 @@
 
 namespace metalloid::python {
 
+namespace dlpack {
+struct Exchange;
+}
+
 enum class Framework : uint8_t { numpy, torch, cupy, mlx, jax, other };
 
 /// "numpy", as metalloid._frameworks names it.
@@ -70,6 +74,9 @@ struct ArrayKind {
 
   /// A tensor subclass that takes over PyTorch's operators, as fake ones do.
   bool has_own_dispatch;
+
+  /// Null unless its arrays can be viewed with no call through Python.
+  const dlpack::Exchange* exchange;
 };
 
 ArrayKind kind_of(nb::handle object);
