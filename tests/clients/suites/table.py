@@ -73,14 +73,14 @@ SUITES = [
             f"veloxquant_mlx/tests/metal/test_{name}.py"
             for name in ("crosskv_rope", "rabitq_encode", "worker_kernel_parity")
         ],
-        sample_launches=1,
+        sample_launches=33,
     ),
     Suite(
         "mlx-signal-processing",
         "0.1.0",
         whole=["tests"],
         sample=["tests/test_polyphase.py", "tests/test_sosfilt.py", "-k=not matrix"],
-        sample_launches=1,
+        sample_launches=328,
         failures={
             "tests.test_bench_validation": "It imports a folder that the archive lacks",
             **{
