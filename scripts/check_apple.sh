@@ -30,7 +30,7 @@ check_fibers() {
     -I"$work/include" tests/metal/arm64/main.cpp \
     src/backend/cpu/{collectives,fiber_team,stacks}.cpp \
     src/base/{format,numerals}.cpp -o "$work/fibers"
-  build/libexec/metalloid/metalloid-compiler --cpu aarch64-linux-gnu \
+  build/libexec/metalloid/metalloid-compiler --fibers aarch64-linux-gnu \
     tests/metal/arm64/fibers.metal run >"$work/kernel"
   qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/fibers" "$work/kernel"
 }

@@ -46,7 +46,8 @@ Findings describe_installation() {
   for (const char* name :
        {"METALLOID_DEVICE", "METALLOID_PROFILE", "METALLOID_CHECK",
         "METALLOID_CACHE_DIR", "METALLOID_CACHE", "METALLOID_THREADS",
-        "METALLOID_CPU_PASS", "METALLOID_LOG", "CUDA_VISIBLE_DEVICES"}) {
+        "METALLOID_CPU_PASS", "METALLOID_PROCESSOR", "METALLOID_LOG",
+        "CUDA_VISIBLE_DEVICES"}) {
     if (!variable(name).empty()) {
       findings.emplace_back(name, variable(name));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "compiler/entry.h"
@@ -53,12 +54,14 @@ struct CpuHeader {
   /// The threads in a vector; 0 if there is an obstacle.
   uint32_t width = 0;
   VectorObstacle obstacle = VectorObstacle::none;
-};
 
-/// Whether its threads, or its vectors, have stacks of their own.
-inline bool takes_turns(const EntryTraits& traits, const CpuHeader& header) {
-  return header.width != 0 ? traits.barriers : needs_fibers(traits);
-}
+  /// Its threads, or its vectors, have stacks of their own.
+  bool takes_turns = false;
+  bool runs_by_group = false;
+
+  /// Equal input gives equal bytes, so there is no padding.
+  std::array<uint8_t, 6> unused{};
+};
 
 /// What the library exports: a `__rt::FiberMain` if the kernel takes turns,
 /// and otherwise a `void(const __rt::Work&)`.

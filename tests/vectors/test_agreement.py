@@ -17,12 +17,16 @@ COUNT = int(
 INPUT = np.random.default_rng(0).integers(256, size=INPUT_BYTES, dtype=np.uint8)
 
 
+def fresh_outputs(launch):
+    sums = np.full(np.prod(launch.threads), 0xDEADBEEF, np.uint32)
+    return sums, np.full(REGIONS * REGION_BYTES, 0xAB, np.uint8)
+
+
 def results(ml, made, launches, unchecked):
     kernel = ml.compile(made.source, device="cpu", unchecked=unchecked).kernel("k")
     found = []
     for launch in launches:
-        sums = np.full(np.prod(launch.threads), 0xDEADBEEF, np.uint32)
-        out = np.full(REGIONS * REGION_BYTES, 0xAB, np.uint8)
+        sums, out = fresh_outputs(launch)
         grid = {"threads": launch.threads, "group_size": launch.group_size}
         kernel(sums, out, INPUT, launch.numbers, **grid)
         found.append((sums, out))

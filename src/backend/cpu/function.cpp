@@ -113,7 +113,7 @@ class CpuFunction final : public Function {
 
   void launch(const Launch& launch, Queue& /*queue*/) const override {
     const Plan& plan = launch.plan;
-    const Size3 unit = runs_by_group(traits_) ? plan.block_size : Size3{};
+    const Size3 unit = header_.runs_by_group ? plan.block_size : Size3{};
     const auto unit_threads = static_cast<double>(unit.x * unit.y * unit.z);
     double unit_ns = thread_ns_.load(std::memory_order_relaxed) * unit_threads;
     InterruptTimer timer;
@@ -121,7 +121,7 @@ class CpuFunction final : public Function {
     const uint64_t slice_count = plan.slice_count();
     for (uint64_t index = 0; index < slice_count; ++index) {
       const Slice slice = plan.slice(index);
-      const Size3 units = runs_by_group(traits_) ? slice.blocks : slice.threads;
+      const Size3 units = header_.runs_by_group ? slice.blocks : slice.threads;
       SliceLoop loop(*this, launch, faults,
                      {.geometry = geometry_of(plan, slice),
                       .units = triple_of(units),
@@ -182,7 +182,7 @@ class CpuFunction final : public Function {
     work.variables = memory;
     const StandardArithmetic arithmetic;
     call_kernel(code_, [&] {
-      if (!takes_turns(traits_, header_)) {
+      if (!header_.takes_turns) {
         reinterpret_cast<Run*>(entry_point_)(work);
       } else if (header_.width != 0) {
         VectorTeam::of_this_thread().run(

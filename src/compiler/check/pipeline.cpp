@@ -115,7 +115,8 @@ std::string generate(const msl::SourceInput& input, const std::string& name,
   link_runtime(module, "cpu/math");
   cpu::bind_operations(module);
   cpu::place_variables(module);
-  cpu::add_entry(module, kernel.entry, {.is_wide = true}, {});
+  cpu::add_entry(module, kernel.entry, {.is_wide = true},
+                 {.takes_turns = needs_fibers(kernel.entry.traits)});
   cpu::retarget(module, *machine,
                 {msl::cpu_entry_symbol, __rt::hooks_symbol, __rt::frames_symbol,
                  __rt::variables_symbol});

@@ -218,7 +218,7 @@ void add_entry(llvm::Module& module, const msl::Entry& entry,
   if (is_vector) {
     define_width(module, header.width);
   }
-  if (takes_turns(entry.traits, header)) {
+  if (header.takes_turns) {
     add_fiber(module, entry, is_vector);
   } else {
     add_loop(module, entry, variant, is_vector);

@@ -59,6 +59,9 @@ std::string generate(Kernel& kernel, const msl::Job& job) {
   guard_private_accesses(kernel, job.variant);
   msl::CpuHeader header = try_vectors(kernel, job.variant, recurses, *machine);
   const bool is_vector = header.width != 0;
+  const msl::EntryTraits& traits = kernel.entry.traits;
+  header.takes_turns = is_vector ? traits.barriers : needs_fibers(traits);
+  header.runs_by_group = runs_by_group(traits);
   llvm::Module& module = *kernel.module;
   if (!is_vector) {
     guard_accesses(kernel.function(), kernel.entry, job.variant);

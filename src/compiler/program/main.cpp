@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/numerals.h"
 #include "compiler/cpu/pipeline.h"
+#include "compiler/cpu_binary.h"
 #include "compiler/frontend/frontend.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/passes/toolbox.h"
@@ -29,7 +30,8 @@ constexpr const char* usage =
   --pass NAME               Runs one pass on the IR text of the standard input
   --emit raw|neutral FILE KERNEL [-I FOLDER]...
                             Prints a kernel's IR, before or after the shared passes
-  --cpu TRIPLE FILE KERNEL  Prints a kernel's binary for another processor)";
+  --cpu|--fibers TRIPLE FILE KERNEL
+                            Prints a kernel's binary for another processor, and any grid)";
 
 int print_verified(const llvm::Module& module) {
   module.print(llvm::outs(), nullptr);
@@ -90,10 +92,14 @@ int run_mode(Words words) {
     return print_kernel(words[1] == "neutral", words[2], words[3],
                         words.subspan(4));
   }
-  if (words.size() == 4 && words[0] == "--cpu") {
+  if (words.size() == 4 && (words[0] == "--cpu" || words[0] == "--fibers")) {
     Kernel kernel = emit_kernel(read_source(words[2]), words[3], {});
     make_neutral(kernel);
-    llvm::outs() << cpu::generate(kernel, {.triple = words[1]});
+    const msl::Variant variant = {
+        .computes_numbering = runs_by_group(kernel.entry.traits),
+        .uses_fibers = words[0] == "--fibers"};
+    llvm::outs() << cpu::generate(kernel,
+                                  {.variant = variant, .triple = words[1]});
     llvm::outs().flush();
     return 0;
   }

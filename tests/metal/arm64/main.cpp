@@ -70,6 +70,10 @@ bool runs_right(const Kernel& kernel, uint32_t threads, uint32_t group) {
   work.arguments = arguments;
   alignas(64) static uint32_t tile[1024];
   work.variables = tile;
+  const __rt::Bounds bounds = {0, out.size() * sizeof(out[0])};
+  __rt::Faults faults = {};
+  work.bounds = &bounds;
+  work.faults = &faults;
   metalloid::backend::cpu::FiberTeam::of_this_thread().run(
       work, kernel.main, kernel.header.stack_bytes);
   return out == expected;

@@ -24,6 +24,9 @@ constexpr uint64_t max_length = 200;
 constexpr uint64_t max_length_for_pointers = 4000;
 constexpr uint64_t max_turns = 32;
 
+// LLVM unrolls no further where it knows only a bound.
+constexpr uint64_t max_uncertain_tests = 8;
+
 // For a loop that may have a number of turns once an outer one is unrolled.
 constexpr uint64_t guessed_turns = 4;
 
@@ -98,12 +101,18 @@ class ShortLoops {
     for (const llvm::BasicBlock* block : loop.blocks()) {
       length += loops_.getLoopFor(block) == &loop ? length_of(*block) : 0;
     }
-    const uint64_t tests = are_few_ ? turns_of(loop) : 0;
+    const bool has_pointers = keeps_pointers(loop);
+    const uint64_t known_tests = are_few_ ? turns_of(loop) : 0;
+    const uint64_t most_tests = evolution_.getSmallConstantMaxTripCount(&loop);
+    const uint64_t tests =
+        known_tests == 0 && has_pointers && most_tests <= max_uncertain_tests
+            ? most_tests
+            : known_tests;
     const uint64_t turns =
         tests > 1 && !loop.isRotatedForm() ? tests - 1 : tests;
     const bool is_first_look =
         !llvm::getBooleanLoopAttribute(&loop, "msl.loop.seen");
-    const uint64_t limit = keeps_pointers(loop) ? max_length_for_pointers
+    const uint64_t limit = has_pointers ? max_length_for_pointers
                            : loop.isInnermost() && is_first_look
                                ? max_innermost_length
                                : max_length;
@@ -115,8 +124,9 @@ class ShortLoops {
     };
     llvm::MDNode* id = llvm::MDNode::getDistinct(
         context, {nullptr, word("msl.loop.seen"),
-                  word(is_short ? "llvm.loop.unroll.full"
-                                : "llvm.loop.unroll.disable")});
+                  word(!is_short          ? "llvm.loop.unroll.disable"
+                       : known_tests != 0 ? "llvm.loop.unroll.full"
+                                          : "llvm.loop.unroll.enable")});
     id->replaceOperandWith(0, id);
     loop.setLoopID(id);
     has_marked_ |= is_short;
