@@ -24,28 +24,15 @@ kernel void gemm(device half* c, device const uint4* a, device const uint4* b,
   for (int i = 0; i < 64; ++i) {
     sums[i / 8][i % 8] = make_filled_simdgroup_matrix<float, 8, 8>(0);
   }
-  uint4 next_a[4], next_b[4];
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    next_a[i] = a[32 * i * pitch];
-    next_b[i] = b[8 * i * pitch];
-  }
-  for (uint step = 32; step <= n; step += 32) {
+  for (uint step = 0; step < n; step += 32) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      a_tile[local / 4 + 32 * i][local % 4] = next_a[i];
-      b_tile[local / 16 + 8 * i][local % 16] = next_b[i];
+      a_tile[local / 4 + 32 * i][local % 4] = a[32 * i * pitch];
+      b_tile[local / 16 + 8 * i][local % 16] = b[8 * i * pitch];
     }
+    a += 4;
+    b += 32 * pitch;
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    if (step < n) {
-      a += 4;
-      b += 32 * pitch;
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        next_a[i] = a[32 * i * pitch];
-        next_b[i] = b[8 * i * pitch];
-      }
-    }
 #pragma unroll
     for (int k = 0; k < 32; k += 8) {
       simdgroup_half8x8 right[8];

@@ -99,18 +99,23 @@ struct Queries {
       }
     }
     raised = column_max(raised);
-    UNROLLED for (int e = 0; e < 2; ++e) {
-      const float factor = weight_of(greatest[e], raised[e]);
-      total[e] *= factor;
-      UNROLLED for (int d = 0; d < value_tiles; ++d) {
-        sums[d].thread_elements()[e] *= factor;
+    // After the first keys, few raise the greatest score.
+    if (simd_any(any(raised != greatest))) {
+      UNROLLED for (int e = 0; e < 2; ++e) {
+        const float factor = weight_of(greatest[e], raised[e]);
+        total[e] *= factor;
+        UNROLLED for (int d = 0; d < value_tiles; ++d) {
+          sums[d].thread_elements()[e] *= factor;
+        }
       }
-      UNROLLED for (int j = 0; j < key_tiles; ++j) {
-        // The total is of the rounded weights, so that they still add up to 1.
-        const ELEMENT weight = ELEMENT(weight_of(score[j][e], raised[e]));
-        weights[j].thread_elements()[e] = weight;
-        total[e] += float(weight);
-      }
+    }
+    UNROLLED for (int j = 0; j < key_tiles; ++j) {
+      // The total is of the rounded weights, so that they still add up to 1.
+      const vec<ELEMENT, 2> weight(float2(weight_of(score[j][0], raised[0]),
+                                          weight_of(score[j][1], raised[1])));
+      weights[j].thread_elements()[0] = weight.x;
+      weights[j].thread_elements()[1] = weight.y;
+      total += float2(weight);
     }
     greatest = raised;
   }

@@ -36,9 +36,9 @@ bool __msl_cuda_read_geometry(const Scalars* given, Geometry* geometry) {
 }
 
 // A GPU guards no read for its own sake. For a parameter, `size` may be
-// anything.
+// anything. Where groups are fused, the thread's is so far from the block's.
 void __msl_cuda_report(const Geometry* geometry, const Guards* guards, u64 bits,
-                       u64 offset, u64 size) {
+                       u64 offset, u64 size, int shift_x, int shift_y) {
   const GuardSite site = {bits};
   auto* flag = (int*)&is_reporting;
   if (!site.is_write() || *(volatile int*)flag != 0 ||
@@ -56,8 +56,8 @@ void __msl_cuda_report(const Geometry* geometry, const Guards* guards, u64 bits,
     report.fault.site.bits = bits;
     report.fault.offset = offset;
     report.fault.size = bounds.size;
-    report.fault.thread.x = place.position.x;
-    report.fault.thread.y = place.position.y;
+    report.fault.thread.x = place.position.x + shift_x * place.full_size.x;
+    report.fault.thread.y = place.position.y + shift_y * place.full_size.y;
     report.fault.thread.z = place.position.z;
     report.lead = bounds.lead;
     report.kernel = guards->kernel;
@@ -69,10 +69,11 @@ void __msl_cuda_report(const Geometry* geometry, const Guards* guards, u64 bits,
 }
 
 void __msl_cuda_report_exported(const Scalars* given, const Guards* guards,
-                                u64 bits, u64 offset, u64 size) {
+                                u64 bits, u64 offset, u64 size, int shift_x,
+                                int shift_y) {
   Geometry geometry;
   __msl_cuda_read_geometry(given, &geometry);
-  __msl_cuda_report(&geometry, guards, bits, offset, size);
+  __msl_cuda_report(&geometry, guards, bits, offset, size, shift_x, shift_y);
 }
 
 }  // extern "C"

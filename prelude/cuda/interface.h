@@ -17,6 +17,9 @@ struct Facts {
 
   // Part of a SIMD group may come to a barrier alone.
   u32 has_divergent_barriers;
+
+  // The size of a whole group, or zeros.
+  u32 group_x, group_y, group_z;
 };
 
 // Where one thread is. Fields that go unread cost nothing.

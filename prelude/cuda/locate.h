@@ -33,7 +33,10 @@ inline bool locate(const Facts& facts, const Registers& registers,
                          Index(first.y) + registers.block.y,
                          Index(first.z) + registers.block.z};
   const SmallTriple full =
-      facts.computes_numbering ? geometry.block_size : registers.block_size;
+      facts.group_x != 0
+          ? SmallTriple{facts.group_x, facts.group_y, facts.group_z}
+      : facts.computes_numbering ? geometry.block_size
+                                 : registers.block_size;
   const Indices origin = {group.x * full.x, group.y * full.y, group.z * full.z};
   const SmallTriple size = {
       edge_axes > 0 ? size_at(origin.x, full.x, threads.x) : full.x,

@@ -1,5 +1,5 @@
 // The matrix operations of ../operations.h, for the calls that no pass has
-// given to the tensor cores' narrow instructions. With matrix lanes, lane
+// given to the tensor cores. With matrix lanes, lane
 // 4 g + t of the hardware holds columns 2 t and 2 t + 1 of row g, which is how
 // `mma` takes its left operand and its sums. The right one goes transposed.
 #include "../operations.h"
@@ -18,19 +18,21 @@ unsigned __msl_cuda_transpose(unsigned pair) {
   return pair;
 }
 
+__msl_float2 __msl_cuda_transpose_floats(__msl_float2 pair) {
+  const u32 x = __builtin_bit_cast(u32, float(pair.x));
+  const u32 y = __builtin_bit_cast(u32, float(pair.y));
+  const u32 low = __msl_cuda_transpose((x & 0xffff) | y << 16);
+  const u32 high = __msl_cuda_transpose(x >> 16 | (y & 0xffff0000));
+  return {__builtin_bit_cast(float, (low & 0xffff) | high << 16),
+          __builtin_bit_cast(float, low >> 16 | (high & 0xffff0000))};
+}
+
 }  // extern "C"
 
 namespace {
 
 bool has_tensor_cores() {
   return facts.has_matrix_lanes && facts.architecture >= 80;
-}
-
-// Other GPUs have the instruction too, at a small part of the speed.
-bool has_double_tensor_cores() {
-  return has_tensor_cores() &&
-         (facts.architecture == 80 || facts.architecture == 90 ||
-          facts.architecture == 100);
 }
 
 u32 own_row() {
@@ -56,33 +58,6 @@ T& own_element(T* corner, u64 pitch, bool is_transposed, u32 which) {
   return is_transposed
              ? (corner + own_column() * pitch + own_row())[which * pitch]
              : (corner + own_row() * pitch + own_column())[which];
-}
-
-__msl_float2 transposed(__msl_float2 pair) {
-  const u32 x = __builtin_bit_cast(u32, float(pair.x));
-  const u32 y = __builtin_bit_cast(u32, float(pair.y));
-  const u32 low = __msl_cuda_transpose((x & 0xffff) | y << 16);
-  const u32 high = __msl_cuda_transpose(x >> 16 | (y & 0xffff0000));
-  return {__builtin_bit_cast(float, (low & 0xffff) | high << 16),
-          __builtin_bit_cast(float, low >> 16 | (high & 0xffff0000))};
-}
-
-// TF32 would drop 13 bits of each float, so this works in double. Each
-// instruction takes one term from each of a row's four lanes.
-__msl_float2 double_product(__msl_float2 a, __msl_float2 right,
-                            __msl_float2 c) {
-  double x = 0;
-  double y = 0;
-  const auto add_terms = [&](double from_left, double from_right) {
-    asm volatile(
-        "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 "
-        "{%0, %1}, {%2}, {%3}, {%0, %1};"
-        : "+d"(x), "+d"(y)
-        : "d"(from_left), "d"(from_right));
-  };
-  add_terms(a.x, right.x);
-  add_terms(a.y, right.y);
-  return c + __msl_float2{float(x), float(y)};
 }
 
 __msl_float2 shuffled_product(u32 lanes, __msl_float2 a, __msl_float2 b,
@@ -151,8 +126,7 @@ void __msl_matrix_store_32(unsigned lanes, __msl_float2 pair, void* corner,
 
 __msl_float2 __msl_matrix_product(unsigned lanes, __msl_float2 a,
                                   __msl_float2 b, __msl_float2 c) {
-  return has_double_tensor_cores() ? double_product(a, transposed(b), c)
-                                   : shuffled_product(lanes, a, b, c);
+  return shuffled_product(lanes, a, b, c);
 }
 
 }  // extern "C"

@@ -100,6 +100,9 @@ ML_INLINE float rsqrt(float x) { return float(1 / wide_sqrt(x)); }
 
 /// Steps down stop 24 bits short of the denormals, so only the last one rounds.
 ML_INLINE float ldexp(float x, int k) {
+  if (__builtin_expect(k >= -126 && k <= 127, 1)) {
+    return x * power_of_two(k);
+  }
   const auto step = [&] {
     const int part = k > 127 ? 127 : k < -126 ? -102 : 0;
     x *= power_of_two(part);

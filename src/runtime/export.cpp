@@ -77,7 +77,7 @@ ExportedLaunch export_launch(const Kernel& kernel, const Plan& plan,
       options.architecture ? named : state.device->backend.compiler();
   return {
       .symbol = msl::cuda_symbol(state.source.entry.name, variant.export_tag),
-      .cubin = build_binary(compiler, state.source, variant),
+      .cubin = cuda::cubin_in(build_binary(compiler, state.source, variant)),
       .scalars = std::move(scalars),
       .threads = {dispatch.blocks.x * dispatch.block_size.x,
                   dispatch.blocks.y * dispatch.block_size.y,

@@ -95,8 +95,8 @@ std::string Source::compile_cubin(std::string_view kernel,
                                   int architecture) const {
   const backend::KernelSource source = state_->kernel(kernel);
   const backend::cuda::CubinCompiler compiler(architecture);
-  return detail::build_binary(compiler, source,
-                              compiler.likeliest_variant(source.entry));
+  return backend::cuda::cubin_in(detail::build_binary(
+      compiler, source, compiler.likeliest_variant(source.entry)));
 }
 
 }  // namespace metalloid

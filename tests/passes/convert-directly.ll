@@ -9,3 +9,12 @@ define void @conversions(float %x, <2 x half> %pair, double %wide) {
   %from_double = call i32 @llvm.fptosi.sat.i32.f64(double %wide)
   ret void
 }
+
+; CHECK-LABEL: @used_twice
+; CHECK: @llvm.nvvm.ff2bf16x2.rn(float %x, float %x)
+; CHECK-NOT: fptrunc
+define bfloat @used_twice(float %x, ptr %out) {
+  %rounded = fptrunc float %x to bfloat
+  store bfloat %rounded, ptr %out
+  ret bfloat %rounded
+}

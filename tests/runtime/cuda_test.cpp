@@ -25,6 +25,12 @@ kernel void share(device float* y, threadgroup float* a [[threadgroup(0)]],
   y[t] = a[0] + b[1];
 }
 
+kernel void rows(device float* y, device const float* x, constant int& pitch,
+                 constant int& count, uint i [[thread_position_in_grid]]) {
+  x += i * pitch;
+  y[i] = x[0] + x[1] + x[2] + x[3] + count;
+}
+
 kernel void hoard(device float* y, uint t [[thread_index_in_threadgroup]]) {
   threadgroup float slots[12289];
   slots[t] = y[t];
@@ -98,6 +104,20 @@ TEST_F(FakeCuda, BoundsRegistersOnlyForAGroupThatNeedsIt) {
 
   share.launch(share.plan(Threads{20, 4}, GroupSize{16, 4}, memory), {y});
   EXPECT_EQ(gpu.dispatches.back().block, (Three{64, 1, 1}));
+}
+
+TEST_F(FakeCuda, CompilesAgainOnlyWhereALaunchBreaksWhatTheCodeSupposes) {
+  const Kernel rows = kernel("rows");
+  const Array x = device.empty({1024}, DType::float32);
+  const auto modules_after = [&](int pitch, int count) {
+    rows.launch(rows.plan(Threads{8}), {y, x, pitch, count});
+    return gpu.modules;
+  };
+  const int first = modules_after(8, 16);
+  EXPECT_EQ(modules_after(12, 17), first);
+  EXPECT_EQ(modules_after(5, 17), first + 1);
+  EXPECT_EQ(modules_after(6, 1), first + 1);
+  EXPECT_EQ(modules_after(4, 1), first + 1);
 }
 
 TEST_F(FakeCuda, RefusesTooMuchStaticMemoryWithBothNumbers) {

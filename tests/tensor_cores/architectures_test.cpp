@@ -26,6 +26,7 @@ std::string ptx_for(int architecture, int driver_version) {
   return kernel.generate(
       {.machine = msl::Job::Machine::cuda,
        .variant = backend::cuda::likeliest_variant(kernel.entry),
+       .as_text = true,
        .architecture = architecture,
        .driver_version = driver_version});
 }

@@ -15,7 +15,7 @@ from . import warp
 
 # What a register holds before it is written: NaN as any floating type.
 UNSET = 0x7FFF7FFF7FFF7FFF
-TYPE = re.compile(r"(?:[usbf]|bf)\d+(?:x2)?|pred")
+TYPE = re.compile(r"(?:[usbf]|bf)\d+(?:x2)?|tf32|pred")
 INTEGER_OPERATIONS = {
     "add": operator.add,
     "sub": operator.sub,
@@ -38,7 +38,11 @@ INTEGER_OPERATIONS = {
     "bfe": lambda a, at, count: a >> at & (1 << count) - 1,
     "bfi": lambda a, b, at, count: b ^ (b ^ a << at) & (1 << count) - 1 << at,
     "prmt": lambda a, b, picks: sum(
-        ((b << 32 | a) >> 8 * (picks >> 4 * i & 7) & 255) << 8 * i for i in range(4)
+        picked_byte(b << 32 | a, picks >> 4 * i) << 8 * i for i in range(4)
+    ),
+    "lop3": lambda a, b, c, table: sum(
+        (table >> 4 * (a >> i & 1) + 2 * (b >> i & 1) + (c >> i & 1) & 1) << i
+        for i in range(32)
     ),
 }
 FLOAT_OPERATIONS = {
@@ -54,6 +58,11 @@ FLOAT_OPERATIONS = {
     "max": np.fmax,
     "ex2": np.exp2,
 }
+
+
+def picked_byte(bytes_, pick):
+    byte = bytes_ >> 8 * (pick & 7) & 255
+    return 255 * (byte >> 7) if pick & 8 else byte
 
 
 def width_of(kind):
@@ -102,12 +111,15 @@ class Block:
     def __init__(self, ptx):
         self.memory = bytearray(256)
         self.symbols, self.labels, self.code = {}, {}, []
+        added = re.search(r"// adds (\d+) bytes", ptx)
+        for name in re.findall(r"\.extern \.shared.* (\w+)\[\]", ptx):
+            self.symbols[name] = self.allocate(b"\xff" * int(added[1]))
         ptx = re.sub(r"//.*|\.pragma.*", "", ptx)
         head, body = re.search(r"\.entry(.*?)\{(.*)\}", ptx, re.S).groups()
         self.parameters = re.findall(r"\w+_param_\d+", head)
-        for name, size in re.findall(r"\.(?:shared|local).*? (\w+)\[(\d+)\]", ptx):
+        for name, size in re.findall(r"\.(?:shared|local).*?\s(\w+)\[(\d+)\]", ptx):
             self.symbols[name] = self.allocate(b"\xff" * int(size))
-        self.locals = re.findall(r"\.local.*? (\w+)\[(\d+)\]", ptx)
+        self.locals = re.findall(r"\.local.*?\s(\w+)\[(\d+)\]", ptx)
         for statement in body.split(";"):
             for label in re.findall(r"(\$\w+):", statement):
                 self.labels[label] = len(self.code)
@@ -120,29 +132,34 @@ class Block:
         self.memory += data + b"\xff" * (256 - len(data) % 256)
         return address
 
-    def run(self, size, arguments):
-        """A grid of one flat block. Arrays go by address, and scalars by value."""
-        geometry = struct.pack("9Q3I4x", *size, 1, 1, 1, 0, 0, 0, *size)
-        arrays = []
-        for name, value in zip(self.parameters, [geometry, *arguments], strict=True):
+    def run(self, size, arguments, groups=(1, 1)):
+        """Flat blocks, one by one. Arrays go by address, and scalars by value."""
+        threads = size[0] * groups[0], size[1] * groups[1], size[2]
+        geometry = struct.pack("9Q3I4x", *threads, *groups, 1, 0, 0, 0, *size)
+        # The last is for the guards.
+        values, arrays = [geometry, *arguments, b""], []
+        for name, value in zip(self.parameters, values, strict=True):
             if isinstance(value, np.ndarray):
                 arrays.append((value, self.allocate(value.tobytes())))
                 value = struct.pack("Q", arrays[-1][1])
             self.symbols[name] = self.allocate(bytes(memoryview(value)))
         with np.errstate(all="ignore"):
             count = math.prod(size)
-            warp.schedule([Thread(self, i, count).run() for i in range(count)])
+            for group in np.ndindex(groups):
+                place = (count, group, groups)
+                warp.schedule([Thread(self, i, *place).run() for i in range(count)])
         for array, at in arrays:
             array.flat = np.frombuffer(self.memory[at : at + array.nbytes], array.dtype)
 
 
 class Thread:
-    def __init__(self, block, index, count):
-        self.block = block
+    def __init__(self, block, index, count, group, groups):
+        self.block, self.copies = block, []
         self.registers = {
             **block.symbols,
             **{name: block.allocate(bytes(int(size))) for name, size in block.locals},
-            **dict.fromkeys(["%ctaid.x", "%ctaid.y", "%ctaid.z"], 0),
+            **{"%ctaid.x": group[0], "%ctaid.y": group[1], "%ctaid.z": 0},
+            **{"%nctaid.x": groups[0], "%nctaid.y": groups[1]},
             **{"%tid.y": 0, "%tid.z": 0, "%ntid.y": 1, "%ntid.z": 1},
             "%ntid.x": count,
             "%tid.x": index,
@@ -180,6 +197,10 @@ class Thread:
                 return
             if step.name == "bra":
                 at = self.block.labels[step.operands[0]]
+            elif step.name in warp.BARRIERS and "red" in step.words:
+                self.write(step.operands[0], (yield step, self.read(step.operands[1:])))
+            elif step.name == "cp":
+                self.copy(step)
             elif step.name in warp.BARRIERS:
                 yield step, self.read(step.operands)
             elif step.name == "ldmatrix":
@@ -194,6 +215,21 @@ class Thread:
                 self.access(step)
             else:
                 self.write(step.operands[0], self.evaluate(step))
+
+    def copy(self, step):
+        """The target holds junk from the start of a copy to the wait for it."""
+        memory = self.block.memory
+        if "wait_all" in step.words:
+            while self.copies:
+                target, data = self.copies.pop()
+                memory[target : target + 16] = data
+            return
+        target, source, size = self.read(step.operands)
+        target %= 2**32
+        assert size == 16 and target % 16 == source % 16 == 0, "misaligned"
+        assert 256 <= source <= len(memory) - 16, "out of bounds"
+        self.copies.append((target, memory[source : source + 16]))
+        memory[target : target + 16] = b"\xff" * 16
 
     def access(self, step):
         address, names = step.operands[:: -1 if step.name == "ld" else 1]
@@ -225,6 +261,12 @@ class Thread:
         values = [decode(each, kind) for each in bits]
         if name == "setp":
             return int(compare(words[0], *values))
+        if name == "cvt" and step.kinds[0].endswith("x2"):
+            if "rz" in words:
+                assert step.kinds[0] == "bf16x2"
+                return bits[0] & 0xFFFF0000 | bits[1] >> 16 & 0xFFFF
+            high, low = (encode(value, step.kinds[0][:-2]) for value in values)
+            return high << 16 | low
         if name == "cvt":
             (value,) = values
             return encode(value if "f" in step.kinds[0] else int(value), step.kinds[0])
@@ -238,7 +280,10 @@ class Thread:
         if "wide" in words:
             kind = f"{kind[0]}{2 * width_of(kind)}"
             values[2:] = bits[2:]
-        assert name != "prmt" or not values[2] & 0x8888, "it spreads a sign"
+        if name == "shf":
+            assert "wrap" in words
+            pair, count = values[1] << 32 | values[0], values[2] % 32
+            return encode(pair >> (count if "r" in words else 32 - count), kind)
         result = INTEGER_OPERATIONS[name](*values)
         if name == "bfe":
             result = decode(result, f"{kind[0]}{values[2]}")

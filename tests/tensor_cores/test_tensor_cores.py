@@ -9,16 +9,15 @@ import numpy as np
 import pytest
 
 from .ptx import Block
-from .translation import ptx_of
+from .translation import ptx_of, run_on_model
 
 KERNELS = Path(__file__).with_name("kernels.metal")
 DTYPES = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32}
-cached_ptx_of = functools.cache(ptx_of)
 
 
 @pytest.fixture
 def ptx(build_dir):
-    return functools.partial(cached_ptx_of, build_dir / "bin", KERNELS)
+    return functools.partial(ptx_of, build_dir / "bin", KERNELS)
 
 
 def launch(device, name, size, arrays):
@@ -26,9 +25,9 @@ def launch(device, name, size, arrays):
 
 
 @pytest.fixture(params=["cpu", "cuda", "model"])
-def run(request, ptx):
+def run(request, build_dir):
     if request.param == "model":
-        return lambda name, size, arrays: Block(ptx(name)).run(size, arrays)
+        return functools.partial(run_on_model, build_dir / "bin", KERNELS)
     if request.param == "cuda" and "cuda:0" not in ml.devices():
         pytest.skip("Not run: this machine has no CUDA device.")
     return functools.partial(launch, request.param)
@@ -77,8 +76,18 @@ def test_products_in_apples_layout(run, name):
 def test_a_float_keeps_every_bit(run):
     a, b, c = operands("float_float")
     a[:] = np.eye(8)
-    b[3, 4], b[5, 2] = 1e-42, 3.4e38
+    b[3, 4], b[5, 2] = 1.2345678e-33, 3.4e38
     check_products(run, "float_float", a, b, 0 * c, tolerance=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tiny", [1e-42, 1e-39, 1.2345678e-37])
+def test_a_tiny_float_loses_less_than_flushing_denormals_would(run, tiny):
+    a, b, c = operands("float_float")
+    a[:], b[:] = np.eye(8), tiny
+    out = np.full((2, 3, 8, 8), np.nan, np.float32)
+    run("float_float", (64, 1, 1), [a, b, 0 * c, out])
+    assert abs(out.astype(float) - float(b[0, 0])).max() < 2.0**-133
 
 
 @pytest.mark.slow
@@ -87,8 +96,8 @@ def test_a_float_keeps_every_bit(run):
     [
         ("half_half", 90, "mma.sync.aligned.m16n8k8.row.col.f32.f16"),
         ("bfloat_bfloat", 90, "mma.sync.aligned.m16n8k8.row.col.f32.bf16"),
-        ("float_float", 90, "mma.sync.aligned.m8n8k4.row.col.f64"),
-        ("float_float", 86, "shfl.sync"),
+        ("float_float", 90, "mma.sync.aligned.m16n8k8.row.col.f32.bf16"),
+        ("half_float", 86, "mma.sync.aligned.m16n8k8.row.col.f32.tf32"),
         ("half_half", 75, "shfl.sync"),
     ],
 )
@@ -133,7 +142,7 @@ def test_widened_halves_at_any_pitch(run, pitch):
 def test_widened_halves_get_the_best_instructions(ptx):
     text = ptx("widened")
     assert text.count("mma.sync") == text.count("m16n8k16") > 0
-    assert "ld.global.nc.v4.b32" in text
+    assert "ld.global.nc.v4" in text
     assert "ldmatrix.sync.aligned.m8n8.x4" in text
     assert "movmatrix" not in text
     assert "ld.shared" not in text

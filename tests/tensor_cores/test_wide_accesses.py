@@ -4,8 +4,7 @@ import metalloid as ml
 import numpy as np
 import pytest
 
-from .ptx import Block
-from .translation import ptx_of
+from .translation import run_on_model
 
 TYPES = {"uchar": np.uint8, "ushort": np.uint16, "uint": np.uint32}
 SOURCE = """
@@ -60,8 +59,8 @@ def random_case(seed, folder):
 @pytest.mark.parametrize("seed", range(24))
 def test_on_the_model(seed, build_dir, tmp_path):
     path, case = random_case(seed, tmp_path)
-    ptx = ptx_of(build_dir / "bin", path, "k")
-    check(lambda *arguments: Block(ptx).run((32, 1, 1), arguments), **case)
+    programs = build_dir / "bin"
+    check(lambda *all_: run_on_model(programs, path, "k", (32, 1, 1), all_), **case)
 
 
 @pytest.mark.slow

@@ -26,12 +26,14 @@ def bits_from(value, kind):
 
 def elements_of(registers, kind):
     """The low half of a register comes first."""
+    if kind == "tf32":
+        return [float_from(bits & 0xFFFFE000, "f32") for bits in registers]
     shifts = (0, 16) if kind.endswith("16") else (0,)
     return [float_from(bits >> by, kind) for bits in registers for by in shifts]
 
 
 # The (row, column) of element i of lane 4 g + t, in A, in B, and in C and D:
-# "Matrix Fragments for mma.m16n8k8", "m16n8k16" and "m8n8k4 with .f64".
+# "Matrix Fragments for mma.m16n8k8", with halves and with .tf32, and "m16n8k16".
 FRAGMENTS = {
     "m16n8k8": (
         lambda g, t, i: (g + 8 * (i // 2), 2 * t + i % 2),
@@ -43,17 +45,17 @@ FRAGMENTS = {
         lambda g, t, i: (2 * t + i % 2 + 8 * (i // 2), g),
         lambda g, t, i: (g + 8 * (i // 2), 2 * t + i % 2),
     ),
-    "m8n8k4": (
-        lambda g, t, i: (g, t),
-        lambda g, t, i: (t, g),
-        lambda g, t, i: (g, 2 * t + i),
+    "tf32": (
+        lambda g, t, i: (g + 8 * (i % 2), t + 4 * (i // 2)),
+        lambda g, t, i: (t + 4 * i, g),
+        lambda g, t, i: (g + 8 * (i // 2), 2 * t + i % 2),
     ),
 }
 
 
 def mma(step, lanes):
     assert step.words[3:5] == ["row", "col"]
-    places = FRAGMENTS[step.words[2]]
+    places = FRAGMENTS["tf32" if "tf32" in step.kinds else step.words[2]]
     a, b, c = matrices = np.zeros((16, 16)), np.zeros((16, 8)), np.zeros((16, 8))
     for lane, operands in lanes.items():
         for matrix, place, registers, kind in zip(
@@ -152,7 +154,7 @@ def schedule(threads):
 
     def meets(index, other):
         mine, theirs = waiting[index][0], waiting[other][0]
-        if "aligned" in mine.words:
+        if "aligned" in mine.words or "red" in mine.words:
             return mine is theirs
         return (mine.name, mine.words) == (theirs.name, theirs.words) and (
             (waiting[index][1][-1] - waiting[other][1][-1]) % 2**32 == 0
@@ -167,5 +169,9 @@ def schedule(threads):
         step, partners = waiting[index][0], partners_of(index)
         lanes = {other % 32: waiting[other][1] for other in partners}
         results = {} if step.name in BARRIERS else COLLECTIVES[step.name](step, lanes)
+        if "red" in step.words:
+            assert "and" in step.words
+            holds = all(waiting[other][1][-1] & 1 for other in partners)
+            results = dict.fromkeys(range(32), int(holds))
         for other in partners:
             resume(other, results.get(other % 32))

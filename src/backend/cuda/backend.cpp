@@ -101,10 +101,13 @@ class CudaBackend final : public Backend {
 
   std::unique_ptr<Function> load(const Binary& binary, const msl::Entry& entry,
                                  const Variant& variant) override {
+    auto cubin = msl::wire::decode<msl::CudaCode>(binary);
     const LoadedKernel& kernel =
-        kernels_.get(Hasher().add(entry.name).add(binary).hex(),
-                     [&] { return LoadedKernel(context_, binary, entry); });
-    return std::make_unique<CudaFunction>(context_, kernel, entry, variant);
+        kernels_.get(Hasher().add(entry.name).add(cubin.code).hex(),
+                     [&] { return LoadedKernel(context_, cubin, entry); });
+    return std::make_unique<CudaFunction>(context_, kernel, entry, variant,
+                                          std::move(cubin.notes),
+                                          info_.compute_units);
   }
 
   Memory allocate(uint64_t size_bytes) override {

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/numerals.h"
+#include "compiler/cuda_code.h"
 #include "metalloid/error.h"
 
 namespace metalloid::backend::cuda {
@@ -76,6 +77,10 @@ Assembly assemble_with_driver(const Context& context, const std::string& ptx) {
 
 }  // namespace
 
+std::string cubin_in(const Binary& binary) {
+  return msl::wire::decode<msl::CudaCode>(binary).code;
+}
+
 std::string CubinCompiler::identity() const {
   return formatted("cuda sm_{} {} {}", architecture_, driver_version_,
                    context_ != nullptr
@@ -89,16 +94,17 @@ Variant CubinCompiler::likeliest_variant(const msl::Entry& entry) const {
 
 Binary CubinCompiler::compile(const KernelSource& source,
                               const Variant& variant) const {
-  const std::string ptx = source.generate({.machine = msl::Job::Machine::cuda,
-                                           .variant = variant,
-                                           .architecture = architecture_,
-                                           .driver_version = driver_version_});
+  const auto [ptx, notes] = msl::wire::decode<msl::CudaCode>(
+      source.generate({.machine = msl::Job::Machine::cuda,
+                       .variant = variant,
+                       .architecture = architecture_,
+                       .driver_version = driver_version_}));
   Assembly assembly =
       context_ != nullptr
           ? assemble_with_driver(*context_, ptx)
           : JitLink::get(architecture_).assemble(ptx, architecture_);
   if (!assembly.cubin.empty()) {
-    return std::move(assembly.cubin);
+    return msl::wire::encode(msl::CudaCode{std::move(assembly.cubin), notes});
   }
   check_static_memory(source.entry.name, assembly.log);
   throw CompileError(formatted(

@@ -29,4 +29,7 @@ class CubinCompiler final : public Compiler {
   int driver_version_ = 0;
 };
 
+/// A binary has the compiler's notes too.
+std::string cubin_in(const Binary& binary);
+
 }  // namespace metalloid::backend::cuda

@@ -42,13 +42,13 @@ std::array<unsigned, 3> narrow(const Size3& size) {
 
 }  // namespace
 
-LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
+LoadedKernel::LoadedKernel(const Context& context, const msl::CudaCode& cubin,
                            const msl::Entry& entry)
     : entry(*new msl::Entry(entry)), name(entry.name) {
   const Driver& driver = context.driver();
   const Context::SetupScope scope(context);
   Handle module = nullptr;
-  driver.check(driver.load_module(&module, binary.data()), "load");
+  driver.check(driver.load_module(&module, cubin.code.data()), "load");
   driver.check(driver.find_function(&function, module,
                                     msl::cuda_symbol(entry.name).c_str()),
                "load");
@@ -62,7 +62,8 @@ LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
       static_cast<uint64_t>(best_block_size(driver, function, limit));
   info.static_memory_bytes = static_cast<uint64_t>(static_bytes);
 
-  if (std::any_of(entry.parameters.begin(), entry.parameters.end(),
+  if (cubin.notes.added_memory_bytes != 0 ||
+      std::any_of(entry.parameters.begin(), entry.parameters.end(),
                   msl::is_host_sized_memory)) {
     const int room =
         context.attribute(DeviceAttribute::max_shared_bytes_by_opt_in) -
@@ -75,9 +76,12 @@ LoadedKernel::LoadedKernel(const Context& context, const Binary& binary,
 }
 
 CudaFunction::CudaFunction(const Context& context, const LoadedKernel& kernel,
-                           const msl::Entry& entry, const Variant& variant)
+                           const msl::Entry& entry, const Variant& variant,
+                           msl::CodeNotes notes, uint64_t compute_units)
     : context_(context),
       kernel_(kernel),
+      added_memory_bytes_(notes.added_memory_bytes),
+      reviser_(std::move(notes), entry, compute_units),
       has_flat_blocks_(variant.computes_numbering) {
   for (size_t index = 0; index < entry.parameters.size(); ++index) {
     if (is_host_sized_memory(entry.parameters[index])) {
@@ -126,12 +130,12 @@ void CudaFunction::for_each_slice(const Launch& launch, Upload upload,
   for (uint64_t index = 0; index < slice_count; ++index) {
     const Slice slice = plan.slice(index);
     geometry = geometry_of(plan, slice);
-    take(KernelLaunch{
-        .function = kernel_.function,
-        .grid = narrow(slice.blocks),
-        .block = narrow(block),
-        .shared_bytes = static_cast<unsigned>(launch.host_sized_memory_bytes),
-        .parameters = const_cast<void**>(values.data())});
+    take(KernelLaunch{.function = kernel_.function,
+                      .grid = narrow(slice.blocks),
+                      .block = narrow(block),
+                      .shared_bytes = static_cast<unsigned>(std::max(
+                          launch.host_sized_memory_bytes, added_memory_bytes_)),
+                      .parameters = const_cast<void**>(values.data())});
   }
 }
 

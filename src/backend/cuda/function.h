@@ -6,13 +6,14 @@
 
 #include "backend/backend.h"
 #include "backend/cuda/context.h"
+#include "backend/cuda/reviser.h"
 
 namespace metalloid::backend::cuda {
 
 /// A cubin that the driver has loaded. It is never unloaded, since work in
 /// flight and captured graphs may need it after the last Kernel has gone.
 struct LoadedKernel {
-  LoadedKernel(const Context& context, const Binary& binary,
+  LoadedKernel(const Context& context, const msl::CudaCode& cubin,
                const msl::Entry& entry);
 
   /// A fault names it, so it is never freed.
@@ -25,9 +26,13 @@ struct LoadedKernel {
 class CudaFunction final : public Function {
  public:
   CudaFunction(const Context& context, const LoadedKernel& kernel,
-               const msl::Entry& entry, const Variant& variant);
+               const msl::Entry& entry, const Variant& variant,
+               msl::CodeNotes notes, uint64_t compute_units);
 
   const FunctionInfo& info() const override { return kernel_.info; }
+  bool revise(const Launch& launch, Variant& variant) const override {
+    return reviser_.revise(launch, variant);
+  }
   void launch(const Launch& launch, Queue& queue) const override;
 
   const std::string& name() const { return kernel_.name; }
@@ -54,6 +59,8 @@ class CudaFunction final : public Function {
 
   const Context& context_;
   const LoadedKernel& kernel_;
+  uint64_t added_memory_bytes_;
+  Reviser reviser_;
   std::vector<Slot> slots_;
   bool has_flat_blocks_;
 };

@@ -32,6 +32,7 @@ int first_architecture() {
 std::string translate(const KernelSource& source, const Variant& variant) {
   return source.generate({.machine = msl::Job::Machine::cuda,
                           .variant = variant,
+                          .as_text = true,
                           .architecture = first_architecture()});
 }
 

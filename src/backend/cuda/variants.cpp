@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/cuda/reviser.h"
 #include "backend/geometry.h"
 #include "base/checked.h"
 #include "prelude/entry/faults.h"
@@ -86,6 +87,15 @@ void choose_passing(const msl::Entry& entry, const Launch& launch,
   }
 }
 
+/// Most launches have round addresses and strides. Code that takes them for
+/// granted says so, and Reviser holds each launch to it.
+void allow_speed(Variant& variant) {
+  variant.is_plain = speed_passes() == SpeedPasses::off;
+  if (!variant.is_plain) {
+    variant.aligned_parameters = variant.divisible_integers = ~uint64_t{0};
+  }
+}
+
 }  // namespace
 
 Variant likeliest_variant(const msl::Entry& entry) {
@@ -93,6 +103,7 @@ Variant likeliest_variant(const msl::Entry& entry) {
                      .computes_numbering = entry.traits.simdgroup_matrices,
                      .has_whole_simdgroups = entry.traits.simd_operations,
                      .is_distinct = true};
+  allow_speed(variant);
   const size_t count =
       std::min(entry.parameters.size(), variant.inline_values.size());
   for (size_t index = 0; index < count; ++index) {
@@ -105,7 +116,8 @@ Variant likeliest_variant(const msl::Entry& entry) {
 }
 
 Variant numbering_variant(const msl::EntryTraits& traits, const Plan& plan) {
-  Variant variant = {.is_wide = is_wide(plan)};
+  Variant variant = {.is_wide = is_wide(plan),
+                     .is_plain = speed_passes() == SpeedPasses::off};
   choose_numbering(traits, plan, variant);
   return variant;
 }
@@ -116,6 +128,7 @@ Variant variant_for(const msl::Entry& entry, const Launch& launch,
   Variant variant = numbering_variant(entry.traits, plan);
   variant.is_sliced = plan.blocks != plan.blocks_per_slice;
   variant.is_distinct = launch.is_distinct;
+  allow_speed(variant);
   const uint64_t taken =
       sizeof(__rt::Geometry) + sizeof(__rt::Guards) +
       (sizeof(void*) + sizeof(__rt::Bounds)) * entry.parameters.size();

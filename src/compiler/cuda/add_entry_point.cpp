@@ -16,6 +16,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "compiler/cuda/launch_facts.h"
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/toolbox.h"
 #include "prelude/cuda/interface.h"
@@ -120,6 +121,15 @@ class EntryBuilder {
     const msl::EntryParameter& parameter = entry_.parameters[index];
     const msl::ParameterType& type = parameter.type;
     const uint8_t passing = variant_.passing_of(index);
+    llvm::LLVMContext& context = module_.getContext();
+    if (type.is_enabled) {
+      argument.addAttr(llvm::Attribute::get(context, parameter_attribute,
+                                            std::to_string(index)));
+    }
+    if (passing == msl::Variant::by_address) {
+      argument.addAttr(llvm::Attribute::getWithAlignment(
+          context, llvm::Align(type.alignment_bytes)));
+    }
     if (passing == msl::Variant::if_small) {
       pass_by_value(argument, type.size_bytes, type.alignment_bytes);
     } else if (passing != msl::Variant::by_address) {
@@ -161,10 +171,11 @@ class EntryBuilder {
     function_->setConvergent();
     function_->setDoesNotThrow();
     // Without a bound, the assembler takes the registers that it wants.
-    const uint64_t bound =
-        variant_.launch_bound != 0
-            ? variant_.launch_bound
-            : std::min(entry_.max_group_size, max_block_size);
+    const auto [x, y, z] = variant_.group_size;
+    const uint64_t bound = variant_.launch_bound != 0 ? variant_.launch_bound
+                           : entry_.max_group_size != 0
+                               ? std::min(entry_.max_group_size, max_block_size)
+                               : uint64_t{x} * y * z;
     if (bound != 0) {
       function_->addFnAttr("nvvm.maxntid", std::to_string(bound));
     }
@@ -186,9 +197,11 @@ class EntryBuilder {
     for (size_t position = 0; position < bound_.size(); ++position) {
       llvm::Value* address = argument(position);
       if (is_host_sized_memory(entry_.parameters[bound_[position]])) {
-        // The first has the offset 0, and so a constant address.
-        llvm::Value* offset =
-            host_sized == nullptr ? builder_.getInt64(0) : address;
+        // The first has the offset 0, and so a constant address. The others'
+        // are multiples of 16.
+        llvm::Value* offset = host_sized == nullptr
+                                  ? builder_.getInt64(0)
+                                  : builder_.CreateAnd(address, ~uint64_t{15});
         if (host_sized == nullptr) {
           host_sized = new llvm::GlobalVariable(
               module_, bytes(0), false, llvm::GlobalValue::ExternalLinkage,
@@ -346,6 +359,21 @@ class EntryBuilder {
 void add_entry_point(llvm::Module& module, const msl::Entry& entry,
                      const msl::Variant& variant) {
   EntryBuilder(module, entry, variant).build();
+}
+
+void bound_thread_numbers(llvm::Module& module, const msl::Variant& variant) {
+  std::array<uint32_t, 3> block = {variant.group_size[0], variant.group_size[1],
+                                   variant.group_size[2]};
+  if (variant.computes_numbering) {
+    block = {block[0] * block[1] * block[2], 1, 1};
+  }
+  for (size_t axis = 0; axis < 3 && block[0] != 0; ++axis) {
+    for (llvm::CallInst* read :
+         calls_of(module,
+                  std::string("llvm.nvvm.read.ptx.sreg.tid.") + "xyz"[axis])) {
+      read->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, block[axis])});
+    }
+  }
 }
 
 void mark_unchanging_buffers(llvm::Module& module) {

@@ -15,4 +15,7 @@ void add_entry_point(llvm::Module& module, const msl::Entry& entry,
 /// LLVM sees that more buffers are only read than the entry could say.
 void mark_unchanging_buffers(llvm::Module& module);
 
+/// Tells LLVM what the variant's group size means for a thread's number.
+void bound_thread_numbers(llvm::Module& module, const msl::Variant& variant);
+
 }  // namespace metalloid::compiler::cuda

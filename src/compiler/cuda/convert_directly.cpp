@@ -43,11 +43,29 @@ void convert(llvm::IntrinsicInst& call, llvm::Intrinsic::ID direct) {
   call.eraseFromParent();
 }
 
-const NamedPass convert_pass("convert-directly", convert_directly);
+/// The instruction for a pair is four times as fast as that for one. LLVM finds
+/// it only where nothing but a pair uses the result.
+void round_as_pair(llvm::FPTruncInst& rounding) {
+  if (!rounding.getType()->isBFloatTy() || !rounding.getSrcTy()->isFloatTy() ||
+      rounding.hasOneUse()) {
+    return;
+  }
+  llvm::IRBuilder<> builder(&rounding);
+  llvm::Value* value = rounding.getOperand(0);
+  rounding.replaceAllUsesWith(builder.CreateExtractElement(
+      builder.CreateIntrinsic(llvm::Intrinsic::nvvm_ff2bf16x2_rn,
+                              {value, value}),
+      uint64_t{0}));
+  rounding.eraseFromParent();
+}
+
+const NamedPass convert_pass("convert-directly", [](llvm::Module& module) {
+  convert_directly(module, true);
+});
 
 }  // namespace
 
-void convert_directly(llvm::Module& module) {
+void convert_directly(llvm::Module& module, bool has_bfloats) {
   using namespace llvm::Intrinsic;
   for (llvm::Function& function : module) {
     for (llvm::Instruction& instruction :
@@ -56,6 +74,8 @@ void convert_directly(llvm::Module& module) {
       const ID id = call != nullptr ? call->getIntrinsicID() : not_intrinsic;
       if (id == fptosi_sat || id == fptoui_sat) {
         convert(*call, id == fptosi_sat ? nvvm_f2i_rz : nvvm_f2ui_rz);
+      } else if (has_bfloats && llvm::isa<llvm::FPTruncInst>(instruction)) {
+        round_as_pair(llvm::cast<llvm::FPTruncInst>(instruction));
       }
     }
   }

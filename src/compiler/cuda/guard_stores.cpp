@@ -13,6 +13,7 @@
 #include "compiler/cuda/guard_stores.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -20,6 +21,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/cuda/passes.h"
 #include "compiler/cuda/runtime.h"
 #include "compiler/passes/guards/guards.h"
 #include "compiler/passes/guards/sites.h"
@@ -32,6 +34,9 @@ namespace {
 constexpr unsigned global_space = 1;
 constexpr int64_t max_run_bytes = 64;
 constexpr uint64_t sink_alignment = 256;
+
+/// Where groups are fused, a site's top bits say which member it is in.
+constexpr unsigned member_shift = 64 - 2 * member_bits_per_axis;
 
 struct Member {
   MemoryAccess access;
@@ -135,7 +140,12 @@ class Diverter {
     llvm::Value* fits = is_within(builder_, guard, offset);
     if (is_write) {
       // The report looks a parameter's size up, which saves two registers.
-      const std::array values = {guard.site, offset, guard.size};
+      const llvm::DILocation* line = builder_.getCurrentDebugLocation();
+      const uint64_t member = line != nullptr ? line->getDiscriminator() : 0;
+      const std::array values = {
+          member != 0 ? builder_.CreateOr(guard.site, member << member_shift)
+                      : guard.site,
+          offset, guard.size};
       const bool is_parameter = llvm::isa<llvm::Constant>(guard.site) &&
                                 !llvm::isa<llvm::Constant>(guard.size);
       const size_t count = is_parameter ? 2 : 3;
@@ -316,12 +326,29 @@ class LaunchRecords {
     llvm::Value* shape = is_exported_ ? gather(builder, guard_words_,
                                                sizeof(__rt::cuda::Scalars) / 4)
                                       : kernel_.getArg(0);
+    llvm::Type* word = builder.getInt32Ty();
+    llvm::Value* site = fault.getOperand(0);
+    std::array<llvm::Value*, 2> shifts = {builder.getInt32(0),
+                                          builder.getInt32(0)};
+    for (const llvm::CallInst* shift :
+         calls_of(*kernel_.getParent(), group_shift)) {
+      for (const unsigned axis : {0, 1}) {
+        llvm::Value* further = builder.CreateAnd(
+            builder.CreateLShr(site,
+                               member_shift + axis * member_bits_per_axis),
+            llvm::maxUIntN(member_bits_per_axis));
+        shifts.at(axis) = builder.CreateAdd(shift->getArgOperand(axis),
+                                            builder.CreateTrunc(further, word));
+      }
+      site = builder.CreateAnd(site, llvm::maxUIntN(member_shift));
+    }
     builder.CreateCall(
         kernel_.getParent()->getOrInsertFunction(
             is_exported_ ? "__msl_cuda_report_exported" : "__msl_cuda_report",
-            builder.getVoidTy(), pointer, pointer, number, number, number),
-        {shape, guards(builder), fault.getOperand(0), fault.getOperand(1),
-         fault.getOperand(2)});
+            builder.getVoidTy(), pointer, pointer, number, number, number, word,
+            word),
+        {shape, guards(builder), site, fault.getOperand(1), fault.getOperand(2),
+         shifts[0], shifts[1]});
     fault.eraseFromParent();
   }
 

@@ -85,6 +85,14 @@ llvm::SmallVector<TrailingZeros::Term, 2> TrailingZeros::terms_of(
       }
       return terms;
     }
+    case Instruction::UDiv:
+    case Instruction::SDiv:
+      if (const auto* divisor = llvm::dyn_cast<llvm::ConstantInt>(operand(1));
+          divisor != nullptr && divisor->getValue().isPowerOf2()) {
+        terms.push_back(
+            {operand(0), nullptr, -divisor->getValue().exactLogBase2()});
+      }
+      return terms;
     case Instruction::ZExt:
     case Instruction::SExt:
     case Instruction::Trunc:
@@ -125,6 +133,10 @@ unsigned TrailingZeros::work_out(const llvm::Value* value) const {
     return number->isZero() ? max_zeros
                             : std::min<unsigned>(
                                   number->getValue().countr_zero(), max_zeros);
+  }
+  if (llvm::isa<llvm::PoisonValue>(value) ||
+      (llvm::isa<llvm::UndefValue>(value) && value->getType()->isPointerTy())) {
+    return max_zeros;
   }
   const auto terms = terms_of(value);
   if (terms.empty()) {

@@ -84,9 +84,9 @@ class Attention:
 
 
 def flash_attn_tiled(run):
-    # The mask is read in pairs, and CUDA wants them aligned: hence an even length.
+    # The mask is read in pairs, which an odd length leaves misaligned.
     for type_, dk, dv in [("f16", 72, 72), ("bf16", 64, 64), ("q8_0", 96, 64)]:
-        problem = Attention(run, type_, 21, 202, dk, dv)
+        problem = Attention(run, type_, 21, 203, dk, dv)
         pad = problem.last_block(64)
         blocks = (ceil_div(problem.keys, 64), ceil_div(problem.queries, 8))
         kinds = poisoned(run, [blocks[0] * blocks[1]], "i32")

@@ -140,9 +140,8 @@ def mul_mm_quantised(run):
     for type_ in ["q4_0", "q8_0", "q4_K", "q6_K", "iq3_s"]:
         multiply_matrices(run, type_)
     multiply_matrices(run, "q5_1", "f16")
-    # Rows of the result are stored as float4s, which CUDA wants aligned.
-    if run.device == "cpu":
-        multiply_matrices(run, "q4_0", rows=77)
+    # Rows of the result are stored as float4s, wherever they start.
+    multiply_matrices(run, "q4_0", rows=77)
 
 
 def mixture(run, type_, experts, used, tokens, rows, depth):

@@ -27,10 +27,8 @@ def outer(a, b):
 
 
 def ssm_conv(run):
-    cases = [("", 3, 1), ("_4", 4, 1), ("_batched", 3, 13)]
-    # This one reads a float4 at every float, and CUDA wants them aligned.
-    if run.device == "cpu":
-        cases.append(("_batched_4", 4, 13))
+    # The last reads a float4 at every float.
+    cases = [("", 3, 1), ("_4", 4, 1), ("_batched", 3, 13), ("_batched_4", 4, 13)]
     for suffix, taps, tokens in cases:
         x, w = random(run, (SEQUENCES, 37, tokens + taps - 1)), random(run, (37, taps))
         result, size = poisoned(run, (SEQUENCES, tokens, 37)), 16 if tokens > 1 else 1

@@ -14,18 +14,16 @@
 // The earlier of two moves down to the later, within a block.
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include <map>
 
+#include "compiler/cuda/matrices/mma.h"
+#include "compiler/cuda/matrices/operands.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {
 namespace {
-
-/// One call, or two of which the second adds to the first. They have 8 rows.
-using Chain = llvm::SmallVector<llvm::CallInst*, 2>;
 
 /// How far a product may move, which also bounds the time that this takes.
 constexpr size_t max_distance = 2000;
@@ -85,74 +83,16 @@ bool clear_the_way(llvm::Instruction& earlier, llvm::Instruction& later) {
   return true;
 }
 
-llvm::Intrinsic::ID instruction_for(bool is_half, size_t depth) {
-  using namespace llvm::Intrinsic;
-  if (is_half) {
-    return depth == 2 ? nvvm_mma_m16n8k16_row_col_f32_f32
-                      : nvvm_mma_m16n8k8_row_col_f32_f32;
-  }
-  return depth == 2 ? nvvm_mma_m16n8k16_row_col_bf16
-                    : nvvm_mma_m16n8k8_row_col_bf16;
-}
-
-/// Replaces one chain, or two, at the end of the last. With one, the other 8
-/// rows affect only themselves, and leaving them unset spares moves.
-void emit_mma(llvm::ArrayRef<Chain> rows, bool is_half) {
-  llvm::IRBuilder<> builder(rows.back().back());
-  llvm::Type* pair_type = builder.getInt32Ty();
-  if (is_half) {
-    pair_type = llvm::FixedVectorType::get(builder.getHalfTy(), 2);
-  }
-  llvm::SmallVector<llvm::Value*> operands;
-  const size_t depth = rows[0].size();
-  for (size_t step = 0; step < depth; ++step) {
-    for (size_t row = 0; row < 2; ++row) {
-      operands.push_back(row < rows.size()
-                             ? builder.CreateBitCast(
-                                   rows[row][step]->getArgOperand(0), pair_type)
-                             : llvm::UndefValue::get(pair_type));
-    }
-  }
-  for (const llvm::CallInst* call : rows[0]) {
-    operands.push_back(
-        builder.CreateBitCast(call->getArgOperand(1), pair_type));
-  }
-  for (uint64_t index = 0; index < 4; ++index) {
-    operands.push_back(
-        index / 2 < rows.size()
-            ? builder.CreateExtractElement(rows[index / 2][0]->getArgOperand(2),
-                                           index % 2)
-            : llvm::UndefValue::get(builder.getFloatTy()));
-  }
-  llvm::Value* results =
-      builder.CreateIntrinsic(instruction_for(is_half, depth), operands);
-  for (unsigned row = 0; row < rows.size(); ++row) {
-    llvm::Value* sums = llvm::PoisonValue::get(rows[row].back()->getType());
-    for (const unsigned column : {0, 1}) {
-      sums = builder.CreateInsertElement(
-          sums, builder.CreateExtractValue(results, 2 * row + column), column);
-    }
-    rows[row].back()->replaceAllUsesWith(sums);
-  }
-  for (const Chain& chain : rows) {
-    for (llvm::CallInst* call : llvm::reverse(chain)) {
-      call->eraseFromParent();
-    }
-  }
-}
-
-void join_in(llvm::BasicBlock& block, bool is_half) {
+void join_in(llvm::BasicBlock& block, llvm::StringRef name) {
   using RightOperands = std::pair<llvm::Value*, llvm::Value*>;
-  llvm::SmallVector<Chain> chains =
-      chains_in(block, is_half ? half_product : bfloat_product);
+  llvm::SmallVector<Chain> chains = chains_in(block, name);
   std::map<RightOperands, Chain*> waiting;
   for (Chain& chain : chains) {
     Chain*& earlier =
         waiting[{chain[0]->getArgOperand(1),
                  chain.size() == 2 ? chain[1]->getArgOperand(1) : nullptr}];
     if (earlier != nullptr && clear_the_way(*earlier->back(), *chain.back())) {
-      emit_mma({std::exchange(*earlier, {}), std::exchange(chain, {})},
-               is_half);
+      emit_mma({std::exchange(*earlier, {}), std::exchange(chain, {})});
       earlier = nullptr;
     } else {
       earlier = &chain;
@@ -160,7 +100,7 @@ void join_in(llvm::BasicBlock& block, bool is_half) {
   }
   for (const Chain& chain : chains) {
     if (!chain.empty()) {
-      emit_mma(chain, is_half);
+      emit_mma(chain);
     }
   }
 }
@@ -172,8 +112,11 @@ const NamedPass join_pass("join-matrix-products", join_matrix_products);
 void join_matrix_products(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::BasicBlock& block : function) {
-      join_in(block, true);
-      join_in(block, false);
+      for (const llvm::StringRef name :
+           {half_product, bfloat_product, bfloat_terms_product,
+            tf32_terms_product}) {
+        join_in(block, name);
+      }
     }
   }
 }

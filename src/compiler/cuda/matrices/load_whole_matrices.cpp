@@ -11,12 +11,13 @@
 //
 // The loads that make up one operand of an `mma` become one instruction, whose
 // results are then in the neighbouring registers that `mma` needs.
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/cuda/function_analyses.h"
+#include "compiler/cuda/matrices/operands.h"
+#include "compiler/cuda/memory/addresses.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/trailing_zeros.h"
 #include "compiler/passes/kernel.h"
@@ -37,14 +38,6 @@ struct Batch {
   llvm::SmallVector<int64_t, 4> offsets_bytes;
 };
 
-bool is_in_threadgroup(const llvm::Value* address) {
-  llvm::SmallVector<const llvm::Value*> objects;
-  llvm::getUnderlyingObjects(address, objects, nullptr, 0);
-  return llvm::all_of(objects, [](const llvm::Value* object) {
-    return object->getType()->getPointerAddressSpace() == threadgroup_space;
-  });
-}
-
 /// All lanes run this block, so a barrier among them orders only its own
 /// stores.
 bool may_hoist(const llvm::Instruction& load, const llvm::Instruction& to) {
@@ -53,7 +46,7 @@ bool may_hoist(const llvm::Instruction& load, const llvm::Instruction& to) {
        passed = passed->getNextNode()) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(passed);
     const bool is_harmless =
-        !passed->mayWriteToMemory() || is_narrow_load(passed) ||
+        !passed->mayWriteToMemory() || is_matrix_load(passed) ||
         (call != nullptr &&
          call->getIntrinsicID() == llvm::Intrinsic::nvvm_bar_warp_sync);
     if (!is_harmless || ++distance > max_hoist_distance) {
@@ -73,54 +66,99 @@ class Batcher {
                                  "llvm.nvvm.mma.m16n8k")) {
         // The left operand, the right one of half its size, and four sums.
         const unsigned right_count = (call->arg_size() - 4) / 3;
-        try_batch(*call, 0, 2 * right_count);
-        try_batch(*call, 2 * right_count, right_count);
+        batch_operand(*call, 0, 2 * right_count);
+        batch_operand(*call, 2 * right_count, right_count);
       }
     }
-    for (llvm::CallInst* load : loads) {
+    for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+      auto* load = llvm::dyn_cast<llvm::CallInst>(&instruction);
       if (unbatched_.contains(load)) {
         batches.push_back({{load}, load, {0}});
       }
     }
+    pair_up(1);
+    pair_up(2);
   }
 
   std::vector<Batch> batches;
 
  private:
-  void try_batch(const llvm::CallInst& product, unsigned first,
-                 unsigned count) {
-    Batch batch;
-    for (unsigned index = first; index < first + count; ++index) {
-      llvm::Value* word = product.getArgOperand(index);
-      while (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(word)) {
-        word = cast->getOperand(0);
+  std::optional<Batch> batch_of(llvm::ArrayRef<llvm::CallInst*> loads) {
+    Batch batch = {llvm::to_vector<4>(loads), loads[0]};
+    for (llvm::CallInst* load : loads) {
+      if (load->getParent() != loads[0]->getParent()) {
+        return std::nullopt;
       }
-      auto* load = llvm::dyn_cast<llvm::CallInst>(word);
-      if (!unbatched_.contains(load) || llvm::is_contained(batch.loads, load) ||
-          load->getParent() != product.getParent()) {
-        return;
-      }
-      batch.loads.push_back(load);
-      if (batch.earliest == nullptr || load->comesBefore(batch.earliest)) {
-        batch.earliest = load;
-      }
+      batch.earliest =
+          load->comesBefore(batch.earliest) ? load : batch.earliest;
     }
     llvm::ScalarEvolution& evolution = analyses_.evolution;
-    for (const llvm::CallInst* load : batch.loads) {
+    for (const llvm::CallInst* load : loads) {
       const auto offset = evolution.computeConstantDifference(
           evolution.getSCEV(load->getArgOperand(1)),
           evolution.getSCEV(batch.earliest->getArgOperand(1)));
       if (!offset || !may_hoist(*load, *batch.earliest) ||
           load->getArgOperand(2) != batch.earliest->getArgOperand(2) ||
           load->getArgOperand(3) != batch.earliest->getArgOperand(3)) {
-        return;
+        return std::nullopt;
       }
       batch.offsets_bytes.push_back(offset->getSExtValue());
     }
-    for (llvm::CallInst* load : batch.loads) {
-      unbatched_.erase(load);
+    return batch;
+  }
+
+  void batch_operand(const llvm::CallInst& product, unsigned first,
+                     unsigned count) {
+    llvm::SmallVector<llvm::CallInst*, 4> loads;
+    for (unsigned index = first; index < first + count; ++index) {
+      llvm::Value* word = product.getArgOperand(index);
+      while (auto* cast = llvm::dyn_cast<llvm::BitCastInst>(word)) {
+        word = cast->getOperand(0);
+      }
+      auto* load = llvm::dyn_cast<llvm::CallInst>(word);
+      if (unbatched_.contains(load) && !llvm::is_contained(loads, load)) {
+        loads.push_back(load);
+      } else if (!llvm::isa<llvm::UndefValue>(word)) {
+        return;
+      }
     }
-    batches.push_back(std::move(batch));
+    if (loads.empty() || loads.size() == 3) {
+      return;
+    }
+    if (std::optional<Batch> batch = batch_of(loads)) {
+      for (llvm::CallInst* load : loads) {
+        unbatched_.erase(load);
+      }
+      batches.push_back(std::move(*batch));
+    }
+  }
+
+  /// Joins each batch of this size to one of the last few before it.
+  void pair_up(size_t size) {
+    llvm::SmallVector<Batch*> waiting;
+    for (Batch& batch : batches) {
+      if (batch.loads.size() != size) {
+        continue;
+      }
+      auto* partner = llvm::find_if(waiting, [&](const Batch* earlier) {
+        auto loads = earlier->loads;
+        loads.append(batch.loads);
+        std::optional<Batch> both = batch_of(loads);
+        batch = both.value_or(batch);
+        return both.has_value();
+      });
+      if (partner != waiting.end()) {
+        (*partner)->loads.clear();
+        waiting.erase(partner);
+        continue;
+      }
+      if (waiting.size() == 4) {
+        waiting.erase(waiting.begin());
+      }
+      waiting.push_back(&batch);
+    }
+    llvm::erase_if(batches,
+                   [](const Batch& each) { return each.loads.empty(); });
   }
 
   FunctionAnalyses analyses_;

@@ -13,148 +13,19 @@
 //
 // It decides by working out each address for every thread of a block. Blocks
 // with matrix lanes are flat.
-#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include <array>
-#include <map>
 #include <optional>
-#include <vector>
 
+#include "compiler/cuda/matrices/operands.h"
+#include "compiler/cuda/matrices/thread_functions.h"
 #include "compiler/cuda/passes.h"
-#include "compiler/passes/kernel.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {
 namespace {
-
-constexpr int max_expression_depth = 48;
-
-bool is_thread_number(const llvm::Value* value) {
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
-  return call != nullptr &&
-         call->getIntrinsicID() == llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x;
-}
-
-/// Works out values that depend on nothing but the thread's number.
-class ThreadFunctions {
- public:
-  /// One for each thread, or none.
-  using Values = std::vector<llvm::Constant*>;
-  using Offsets = std::vector<int64_t>;
-
-  explicit ThreadFunctions(llvm::Function& kernel)
-      : layout_(kernel.getDataLayout()),
-        count_(llvm::alignTo(
-            kernel.getFnAttributeAsParsedInteger("nvvm.maxntid", 1024), 32)),
-        builder_(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()) {}
-
-  /// Moves `address` back to a threadgroup variable, and gives each thread's
-  /// distance from that in bytes. Empty if there is no such variable.
-  Offsets offsets_of(llvm::Value*& address) {
-    Offsets offsets(count_);
-    address = address->stripPointerCasts();
-    while (auto* step = llvm::dyn_cast<llvm::GEPOperator>(address)) {
-      llvm::SmallMapVector<llvm::Value*, llvm::APInt, 4> indices;
-      llvm::APInt constant(64, 0);
-      if (!step->collectOffset(layout_, 64, indices, constant)) {
-        return {};
-      }
-      indices[builder_.getInt64(1)] = constant;
-      for (const auto& [index, scale] : indices) {
-        const Values& values = values_of(index, 0);
-        if (values.empty()) {
-          return {};
-        }
-        for (size_t thread = 0; thread < count_; ++thread) {
-          // Threadgroup memory's addresses have 32 bits.
-          offsets[thread] += static_cast<int32_t>(
-              (values[thread]->getUniqueInteger().sextOrTrunc(64) * scale)
-                  .getZExtValue());
-        }
-      }
-      address = step->getPointerOperand()->stripPointerCasts();
-    }
-    const bool is_variable =
-        llvm::isa<llvm::GlobalVariable>(address) &&
-        address->getType()->getPointerAddressSpace() == threadgroup_space;
-    return is_variable ? offsets : Offsets();
-  }
-
-  /// What a value that offsets_of() has met is in the SIMD group's first lane.
-  llvm::Value* in_first_lane(llvm::Value* value) {
-    auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
-    if (instruction == nullptr) {
-      return value;
-    }
-    if (llvm::Value* known = first_lanes_.lookup(value)) {
-      return known;
-    }
-    llvm::Instruction* copy = instruction->clone();
-    copy->dropPoisonGeneratingFlags();
-    for (llvm::Use& operand : copy->operands()) {
-      operand.set(in_first_lane(operand));
-    }
-    builder_.Insert(copy);
-    return first_lanes_[value] =
-               is_thread_number(value) ? builder_.CreateAnd(copy, ~31U) : copy;
-  }
-
- private:
-  const Values& values_of(llvm::Value* value, int depth) {
-    if (!values_.contains(value)) {
-      values_[value] = work_out(value, depth);
-    }
-    return values_[value];
-  }
-
-  Values work_out(llvm::Value* value, int depth) {
-    if (auto* number = llvm::dyn_cast<llvm::ConstantInt>(value)) {
-      return Values(count_, number);
-    }
-    Values values;
-    if (is_thread_number(value)) {
-      for (size_t thread = 0; thread < count_; ++thread) {
-        values.push_back(builder_.getInt32(thread));
-      }
-      return values;
-    }
-    if (depth == max_expression_depth ||
-        !llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::ICmpInst,
-                   llvm::SelectInst>(value)) {
-      return {};
-    }
-    auto* instruction = llvm::cast<llvm::Instruction>(value);
-    llvm::SmallVector<const Values*, 3> operands;
-    for (llvm::Value* operand : instruction->operand_values()) {
-      operands.push_back(&values_of(operand, depth + 1));
-      if (operands.back()->empty()) {
-        return {};
-      }
-    }
-    for (size_t thread = 0; thread < count_; ++thread) {
-      llvm::SmallVector<llvm::Constant*, 3> own;
-      for (const Values* operand : operands) {
-        own.push_back((*operand)[thread]);
-      }
-      values.push_back(
-          llvm::ConstantFoldInstOperands(instruction, own, layout_));
-      if (!llvm::isa_and_nonnull<llvm::ConstantInt>(values.back())) {
-        return {};
-      }
-    }
-    return values;
-  }
-
-  const llvm::DataLayout& layout_;
-  size_t count_;
-  llvm::IRBuilder<> builder_;
-  std::map<llvm::Value*, Values> values_;
-  llvm::DenseMap<llvm::Value*, llvm::Value*> first_lanes_;
-};
 
 /// Bytes from one row of the matrix to the next, and from one column.
 struct Strides {
@@ -178,7 +49,7 @@ std::optional<Strides> strides_of(const ThreadFunctions::Offsets& first,
   return strides;
 }
 
-/// The load of 16 bits that an element of an operand was widened from, or null.
+/// The load that an element of an operand comes from, widened or not, or null.
 llvm::LoadInst* load_behind(llvm::Value* operand, unsigned index) {
   if (auto* widening = llvm::dyn_cast<llvm::FPExtInst>(operand)) {
     operand = widening->getOperand(0);
@@ -189,7 +60,8 @@ llvm::LoadInst* load_behind(llvm::Value* operand, unsigned index) {
   }
   auto* load = llvm::dyn_cast_or_null<llvm::LoadInst>(element);
   return load != nullptr && load->isSimple() &&
-                 load->getType()->is16bitFPTy() && load->getAlign() >= 2
+                 (load->getType()->is16bitFPTy() ||
+                  load->getType()->isFloatTy())
              ? load
              : nullptr;
 }
@@ -200,7 +72,7 @@ bool see_the_same_memory(const llvm::Instruction* a,
     std::swap(a, b);
   }
   return std::none_of(a->getIterator(), b->getIterator(), [](const auto& each) {
-    return each.mayWriteToMemory() && !is_narrow_load(&each);
+    return each.mayWriteToMemory() && !is_matrix_load(&each);
   });
 }
 
@@ -217,28 +89,34 @@ llvm::Value* as_matrix_load(llvm::LoadInst* x, llvm::LoadInst* y,
     return nullptr;
   }
   const std::optional<Strides> strides = strides_of(first, second);
-  if (!strides || (strides->row != 2 && strides->column != 2)) {
+  const auto size_bytes =
+      static_cast<int64_t>(x->getType()->getPrimitiveSizeInBits() / 8);
+  if (!strides ||
+      (strides->row != size_bytes && strides->column != size_bytes)) {
     return nullptr;
   }
-  const bool is_transposed = strides->column != 2;
+  const bool is_transposed = strides->column != size_bytes;
   const int64_t pitch_bytes = is_transposed ? strides->column : strides->row;
-  if (pitch_bytes <= 0 || pitch_bytes % 2 != 0) {
+  if (pitch_bytes <= 0 || pitch_bytes % size_bytes != 0) {
     return nullptr;
   }
 
   llvm::IRBuilder<> builder(x);
   llvm::Type* word = builder.getInt32Ty();
+  llvm::Type* floats = llvm::FixedVectorType::get(builder.getFloatTy(), 2);
+  const bool is_narrow = size_bytes == 2;
   llvm::CallInst* load = builder.CreateCall(
-      declare_operation(*x->getModule(), narrow_load, word,
+      declare_operation(*x->getModule(), is_narrow ? narrow_load : float_load,
+                        is_narrow ? word : floats,
                         {word, builder.getPtrTy(), builder.getInt64Ty(), word}),
       {builder.getInt32(~0U),
        builder.CreateAddrSpaceCast(
            functions.in_first_lane(x->getPointerOperand()), builder.getPtrTy()),
-       builder.getInt64(pitch_bytes / 2),
+       builder.getInt64(pitch_bytes / size_bytes),
        builder.getInt32(is_transposed ? 1 : 0)});
   return builder.CreateFPExt(
       builder.CreateBitCast(load, llvm::FixedVectorType::get(x->getType(), 2)),
-      llvm::FixedVectorType::get(builder.getFloatTy(), 2));
+      floats);
 }
 
 const NamedPass recognise_pass("recognise-matrix-loads",
@@ -247,11 +125,15 @@ const NamedPass recognise_pass("recognise-matrix-loads",
 }  // namespace
 
 void recognise_matrix_loads(llvm::Module& module) {
-  const auto products = calls_of(module, "__msl_matrix_product");
+  const auto products = calls_of(module, matrix_product);
   if (products.empty()) {
     return;
   }
-  ThreadFunctions functions(*products[0]->getFunction());
+  llvm::Function& kernel = *products[0]->getFunction();
+  ThreadFunctions functions(
+      kernel,
+      llvm::alignTo(kernel.getFnAttributeAsParsedInteger("nvvm.maxntid", 1024),
+                    32));
   llvm::DenseMap<std::pair<llvm::Value*, llvm::Value*>, llvm::Value*> found;
   for (llvm::CallInst* product : products) {
     // Only in the product's own block are all lanes known to take part.

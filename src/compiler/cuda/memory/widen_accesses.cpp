@@ -1,7 +1,7 @@
-// A GPU loads 16 bytes at once only from a multiple of 16, and MSL promises no
-// more than an element's alignment. Where addresses are known to be round, this
-// says so. Where an inner loop's would be if the launch's pointers and strides
-// were, the loop is doubled, and a test before it chooses.
+// What merge_accesses() may not suppose, a kernel can test: strides that lie in
+// device memory, or the pointers of a launch that another framework makes.
+// Where an inner loop's addresses would be round if those were, the loop is
+// doubled, and a test before it chooses.
 //
 //   loop:
 //     %row = getelementptr half, ptr %a, i64 (%i * %pitch)
@@ -17,7 +17,6 @@
 //
 // All threads choose alike, so the loop may hold barriers and SIMD operations.
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -28,54 +27,12 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/cuda/memory/access_runs.h"
+#include "compiler/cuda/memory/addresses.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {
 namespace {
-
-constexpr uint64_t max_copy_bytes = 128;
-
-/// A copy of a struct becomes loads and then stores, of up to 16 bytes each.
-void expand_copy(llvm::MemTransferInst& copy, uint64_t size_bytes) {
-  llvm::IRBuilder<> builder(&copy);
-  llvm::SmallVector<std::pair<llvm::Value*, uint64_t>> pieces;
-  for (uint64_t offset = 0; offset < size_bytes;) {
-    const uint64_t bytes =
-        std::min<uint64_t>(16, llvm::bit_floor(size_bytes - offset));
-    llvm::Type* type = builder.getIntNTy(8 * std::min<uint64_t>(bytes, 4));
-    if (bytes > 4) {
-      type = llvm::FixedVectorType::get(type, bytes / 4);
-    }
-    pieces.emplace_back(
-        builder.CreateAlignedLoad(
-            type,
-            builder.CreatePtrAdd(copy.getRawSource(), builder.getInt64(offset)),
-            llvm::commonAlignment(copy.getSourceAlign().valueOrOne(), offset)),
-        offset);
-    offset += bytes;
-  }
-  for (const auto& [piece, offset] : pieces) {
-    builder.CreateAlignedStore(
-        piece,
-        builder.CreatePtrAdd(copy.getRawDest(), builder.getInt64(offset)),
-        llvm::commonAlignment(copy.getDestAlign().valueOrOne(), offset));
-  }
-  copy.eraseFromParent();
-}
-
-void expand_copies(llvm::Function& function) {
-  for (llvm::Instruction& instruction :
-       llvm::make_early_inc_range(llvm::instructions(function))) {
-    auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction);
-    if (copy != nullptr && !copy->isVolatile()) {
-      const auto* size = llvm::dyn_cast<llvm::ConstantInt>(copy->getLength());
-      if (size != nullptr && size->getZExtValue() <= max_copy_bytes) {
-        expand_copy(*copy, size->getZExtValue());
-      }
-    }
-  }
-}
 
 /// The values that are the same in every thread of a launch.
 class LaunchConstants {
@@ -86,10 +43,7 @@ class LaunchConstants {
       const bool follows_operands =
           load != nullptr
               ? load->isSimple() && is_unchanging(load->getPointerOperand())
-              : llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::CmpInst,
-                          llvm::SelectInst, llvm::GetElementPtrInst,
-                          llvm::ExtractElementInst, llvm::FreezeInst,
-                          llvm::MinMaxIntrinsic>(instruction);
+              : is_arithmetic(instruction);
       if (follows_operands &&
           llvm::all_of(instruction.operand_values(), [&](const auto* operand) {
             return llvm::isa<llvm::Constant>(operand) || contains(operand);
@@ -104,14 +58,6 @@ class LaunchConstants {
   }
 
  private:
-  static bool is_unchanging(const llvm::Value* address) {
-    const auto* buffer =
-        llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(address));
-    return buffer != nullptr &&
-           (buffer->hasByValAttr() ||
-            (buffer->hasNoAliasAttr() && buffer->onlyReadsMemory()));
-  }
-
   llvm::SmallPtrSet<const llvm::Value*, 32> instructions_;
 };
 
@@ -128,8 +74,8 @@ Prospect prospect_of(llvm::Loop& loop, const llvm::DominatorTree& dominators,
   Prospect prospect = {&loop};
   const llvm::Instruction* test = loop.getLoopPreheader()->getTerminator();
   for (llvm::BasicBlock* block : loop.blocks()) {
-    for (AccessRun& run : find_runs(*block, supposed)) {
-      if (llvm::getLoadStoreAlignment(run.members[0].access) >= run.width) {
+    for (AccessRun& run : find_runs({block}, supposed)) {
+      if (known.of(run.address()) >= llvm::Log2(run.width)) {
         continue;
       }
       const Demands demands =
@@ -194,7 +140,6 @@ void double_loop(const Prospect& prospect) {
 }
 
 void widen_in(llvm::Function& kernel) {
-  expand_copies(kernel);
   llvm::DominatorTree dominators(kernel);
   llvm::LoopInfo loops(dominators);
   for (llvm::Loop* loop : loops) {
@@ -221,16 +166,10 @@ void widen_in(llvm::Function& kernel) {
       prospects.push_back(prospect_of(*loop, dominators, known, supposed));
     }
   }
-  std::vector<AccessRun> runs;
-  for (llvm::BasicBlock& block : kernel) {
-    llvm::append_range(runs, find_runs(block, known));
-  }
-
-  llvm::for_each(runs, align_run);
   for (const Prospect& prospect : prospects) {
     if (!prospect.demands.empty()) {
       double_loop(prospect);
-      llvm::for_each(prospect.runs, align_run);
+      llvm::for_each(prospect.runs, merge_run);
     }
   }
 }
