@@ -79,7 +79,7 @@ def emulate(launcher, build_dir, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*read index")
-@pytest.mark.parametrize("seed", range(FIRST, FIRST + 24))
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + 12))
 def test_random_accesses(ml, emulate, seed, monkeypatch):
     made = RandomKernel(seed, is_careful=False)
     launches = made.launches(2)

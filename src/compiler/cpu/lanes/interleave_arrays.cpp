@@ -23,6 +23,7 @@ class PrivateArray {
   PrivateArray(llvm::AllocaInst& array, unsigned width)
       : array_(array), layout_(array.getDataLayout()), width_(width) {
     pointers_.insert(&array);
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows as it is walked.
     for (size_t next = 0; next < pointers_.size(); ++next) {
       for (llvm::Use& use : pointers_[next]->uses()) {
         follow(use);

@@ -6,13 +6,8 @@
 //   br i1 %is_below_4, label %loop, label %end
 //   =>
 //   br i1 %is_below_4, label %loop, label %end, !llvm.loop !{"...unroll.full"}
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
-
 #include "compiler/cpu/lanes/passes.h"
+#include "compiler/passes/function_analyses.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cpu {
@@ -20,7 +15,7 @@ namespace {
 
 // Of the scalar instructions that it comes to, less its addresses.
 constexpr uint64_t max_innermost_length = 400;
-constexpr uint64_t max_length = 200;
+constexpr uint64_t max_outer_length = 200;
 constexpr uint64_t max_length_for_pointers = 4000;
 constexpr uint64_t max_turns = 32;
 
@@ -65,16 +60,11 @@ bool keeps_pointers(const llvm::Loop& loop) {
 class ShortLoops {
  public:
   explicit ShortLoops(llvm::Function& function)
-      : library_facts_(function.getParent()->getTargetTriple()),
-        library_(library_facts_),
-        assumptions_(function),
-        dominators_(function),
-        loops_(dominators_),
-        evolution_(function, library_, assumptions_, dominators_, loops_),
-        are_few_(loops_.getLoopsInPreorder().size() <= max_loops) {}
+      : analyses_(function),
+        are_few_(analyses_.loops.getLoopsInPreorder().size() <= max_loops) {}
 
   bool mark() {
-    for (llvm::Loop* loop : loops_) {
+    for (llvm::Loop* loop : analyses_.loops) {
       mark(*loop);
     }
     return has_marked_;
@@ -86,7 +76,8 @@ class ShortLoops {
     loop.getExitingBlocks(exiting);
     uint64_t turns = 0;
     for (const llvm::BasicBlock* block : exiting) {
-      const uint64_t own = evolution_.getSmallConstantTripCount(&loop, block);
+      const uint64_t own =
+          analyses_.evolution.getSmallConstantTripCount(&loop, block);
       turns = turns == 0 || (own != 0 && own < turns) ? own : turns;
     }
     return turns;
@@ -99,11 +90,13 @@ class ShortLoops {
       length += mark(*inner);
     }
     for (const llvm::BasicBlock* block : loop.blocks()) {
-      length += loops_.getLoopFor(block) == &loop ? length_of(*block) : 0;
+      length +=
+          analyses_.loops.getLoopFor(block) == &loop ? length_of(*block) : 0;
     }
     const bool has_pointers = keeps_pointers(loop);
     const uint64_t known_tests = are_few_ ? turns_of(loop) : 0;
-    const uint64_t most_tests = evolution_.getSmallConstantMaxTripCount(&loop);
+    const uint64_t most_tests =
+        analyses_.evolution.getSmallConstantMaxTripCount(&loop);
     const uint64_t tests =
         known_tests == 0 && has_pointers && most_tests <= max_uncertain_tests
             ? most_tests
@@ -115,7 +108,7 @@ class ShortLoops {
     const uint64_t limit = has_pointers ? max_length_for_pointers
                            : loop.isInnermost() && is_first_look
                                ? max_innermost_length
-                               : max_length;
+                               : max_outer_length;
     const bool is_short = tests != 0 && turns <= max_turns &&
                           (turns == 1 || length * turns <= limit);
     llvm::LLVMContext& context = loop.getHeader()->getContext();
@@ -135,12 +128,7 @@ class ShortLoops {
                         : length;
   }
 
-  llvm::TargetLibraryInfoImpl library_facts_;
-  llvm::TargetLibraryInfo library_;
-  llvm::AssumptionCache assumptions_;
-  llvm::DominatorTree dominators_;
-  llvm::LoopInfo loops_;
-  llvm::ScalarEvolution evolution_;
+  FunctionAnalyses analyses_;
   bool are_few_;
   bool has_marked_ = false;
 };

@@ -97,10 +97,21 @@ Value* AccessWriter::is_within(const Run& run, const Image& image) {
     span = builder_.CreateAdd(
         span, builder_.CreateMul(pitch, builder_.getInt64(extent.last_row)));
   }
-  return builder_.CreateICmpULT(
-      offset, builder_.CreateBinaryIntrinsic(
-                  llvm::Intrinsic::usub_sat,
-                  builder_.CreateAdd(size, builder_.getInt64(1)), span));
+  return builder_.CreateICmpULT(offset, count_starts(size, span));
+}
+
+/// The offsets at which `span` bytes fit. It is worked out where the size is,
+/// and so outside any loop, if the span is known.
+Value* AccessWriter::count_starts(Value* size, Value* span) {
+  const llvm::IRBuilderBase::InsertPointGuard restore(builder_);
+  if (llvm::isa<llvm::CallInst>(size) && llvm::isa<llvm::Constant>(span)) {
+    auto* source = llvm::cast<Instruction>(size);
+    builder_.SetInsertPoint(source->getParent(),
+                            std::next(source->getIterator()));
+  }
+  return builder_.CreateBinaryIntrinsic(
+      llvm::Intrinsic::usub_sat, builder_.CreateAdd(size, builder_.getInt64(1)),
+      span);
 }
 
 /// Then all of it can be read, since an active lane's part can.

@@ -22,6 +22,7 @@ class AccessWriter {
 
  private:
   Image image_of(const Run& run, const Mask& mask);
+  Value* count_starts(Value* size, Value* span);
   Value* is_within(const Run& run, const Image& image);
   Value* is_on_one_page(const Run& run, const Image& image);
   Value* fits(const Run& run, const Image& image);

@@ -149,7 +149,7 @@ Shape Shapes::shape_of_call(const llvm::CallInst& call) const {
   if (call.isIndirectCall() || call.isInlineAsm() || !call.onlyReadsMemory()) {
     return Shape::varying();
   }
-  const Shape shape = derived(call);
+  Shape shape = derived(call);
   if (call.getIntrinsicID() != llvm::Intrinsic::not_intrinsic &&
       call.doesNotAccessMemory()) {
     return shape;
