@@ -1,7 +1,8 @@
-// Every operation along contiguous rows. A row that fits one tile takes
-// `process_tiles` alone, and one that stays in the cache takes `stream_rows`.
-// A longer one takes `measure_parts`, `merge_parts` until one part is left,
-// and, if elements are written, `process_tiles`. README.md lists the macros.
+// Every operation along contiguous rows. A row that a group or a cluster holds
+// as one tile takes `process_tiles` alone, and one that stays in the cache
+// takes `stream_rows`. A longer one takes `measure_parts`, `merge_parts` until
+// one part is left, and, if elements are written, `process_tiles`. README.md
+// lists the macros.
 
 #include "team.h"
 #include "tile.h"
