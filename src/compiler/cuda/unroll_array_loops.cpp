@@ -12,8 +12,8 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "compiler/cuda/function_analyses.h"
 #include "compiler/cuda/passes.h"
+#include "compiler/passes/function_analyses.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {

@@ -5,8 +5,8 @@
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Support/KnownBits.h>
 
-#include "compiler/cuda/function_analyses.h"
 #include "compiler/cuda/memory/addresses.h"
+#include "compiler/passes/function_analyses.h"
 #include "compiler/passes/kernel.h"
 
 namespace metalloid::compiler::cuda {

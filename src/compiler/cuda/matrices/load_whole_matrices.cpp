@@ -15,11 +15,11 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
-#include "compiler/cuda/function_analyses.h"
 #include "compiler/cuda/matrices/operands.h"
 #include "compiler/cuda/memory/addresses.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/trailing_zeros.h"
+#include "compiler/passes/function_analyses.h"
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/toolbox.h"
 

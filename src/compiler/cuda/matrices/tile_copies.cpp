@@ -5,10 +5,10 @@
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
-#include "compiler/cuda/function_analyses.h"
 #include "compiler/cuda/fusion/guesses.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/trailing_zeros.h"
+#include "compiler/passes/function_analyses.h"
 
 namespace metalloid::compiler::cuda {
 namespace {

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "compiler/passes/function_analyses.h"
