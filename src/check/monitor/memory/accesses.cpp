@@ -82,7 +82,8 @@ void Accesses::store_shadow(const Request& request, bool has_undefined) {
     uint8_t* mask = Privates::mask_of(request.address);
     std::memset(mask, 0, size);
     for (uint64_t at = 0; has_undefined && at < size; ++at) {
-      if ((mask[at] = masks_[at]) != 0) {
+      mask[at] = masks_[at];
+      if (mask[at] != 0) {
         Privates::tag_of(static_cast<const std::byte*>(request.address) + at) =
             tags_[at];
       }
