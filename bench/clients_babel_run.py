@@ -16,7 +16,6 @@ import time
 from typing import Any
 
 import metalloid as ml
-import numpy as np
 from clients_babel import babel, largest_error, make_problem
 
 REPEATS = 3

@@ -98,7 +98,7 @@ def test_a_node_has_guards(ml, cupy, stand_in, monkeypatch):
     (y,) = k(inputs=[cupy.asarray([2, 9], "f")], **call)
     assert y.get().tolist() == [0, 0, 1, 0]
     with pytest.raises(
-        ml.LaunchError, match="index 9 of 'y'.* thread 1, .* 4 elements"
+        ml.LaunchError, match=r"index 9 of 'y'.* thread 1, .* 4 elements"
     ):
         k(inputs=[cupy.asarray([2, 3], "f")], **call)
 
