@@ -19,6 +19,7 @@ from ._core import (
     Library,
     Parameter,
     Plan,
+    Sampler,
     Sequence,
     TuneResult,
     devices,
@@ -28,6 +29,7 @@ from ._core import (
 )
 from ._metal_kernel import metal_kernel
 from ._strided import strided
+from ._texture import Texture
 from .errors import (
     ArgumentError,
     CheckError,
@@ -62,7 +64,9 @@ __all__ = [
     "Library",
     "Parameter",
     "Plan",
+    "Sampler",
     "Sequence",
+    "Texture",
     "TuneResult",
     "compile",
     "compile_shader",

@@ -313,6 +313,21 @@ class Library:
     def __iter__(self) -> Iterator[str]: ...
     def __contains__(self, name: str) -> bool: ...
 
+class Sampler:
+    """What a `sampler` parameter is given. The names and defaults are MSL's."""
+
+    def __init__(
+        self,
+        *,
+        filter: str = "nearest",
+        address: str | abc.Sequence[str] = "clamp_to_edge",
+        coord: str = "normalized",
+        border_color: str = "transparent_black",
+        min_filter: str | None = None,
+    ) -> None: ...
+
+def check_format_name(name: str, /) -> None: ...
+
 class Sequence:
     """Launches that are checked once and replayed many times, in order."""
 

@@ -1,6 +1,7 @@
 #include "cupy_call.h"
 
 #include "launch_request.h"
+#include "metalloid/detail/resources.h"
 
 namespace metalloid::python {
 namespace {
@@ -54,11 +55,13 @@ bool CupyCall::read_arguments(const PyKernel& owner, nb::handle positional) {
       given_[index] = wrapped_[index] = std::nullopt;
       arguments_[index] = *number;
     } else {
-      // Whether it fits a padded type depends on its shape, which is not read.
+      // Whether it fits a padded type or a texture depends on its shape, which
+      // is not read.
       const Parameter& parameter = parameters[index];
-      const bool has_layout = parameter.dtype
-                                  ? parameter.components == 3
-                                  : parameter.element_size_bytes > 1;
+      const bool has_layout =
+          parameter.dtype ? parameter.components == 3
+                          : parameter.element_size_bytes > 1 ||
+                                detail::is_resource(owner.first(), index);
       given_[index] =
           has_layout ? std::nullopt : import_dense_cupy(value, subject);
       if (!given_[index]) {

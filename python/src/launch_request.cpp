@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "metalloid/detail/resources.h"
 #include "metalloid/detail/writes.h"
+#include "textures.h"
 
 namespace metalloid::python {
 namespace {
@@ -74,9 +76,12 @@ std::vector<std::string> pop_outputs(const PyKernel& kernel,
     subject.refuse("is a " + type_name_of(given) +
                    ". Give a list of names or indices.");
   }
-  for (const Parameter& parameter : kernel.parameters()) {
-    std::ranges::replace(names, std::to_string(parameter.index),
-                         parameter.name);
+  for (size_t index = 0; index < kernel.parameters().size(); ++index) {
+    const Parameter& parameter = kernel.parameters()[index];
+    if (!detail::is_resource(kernel.first(), index)) {
+      std::ranges::replace(names, std::to_string(parameter.index),
+                           parameter.name);
+    }
   }
   return names;
 }
@@ -266,8 +271,14 @@ void LaunchRequest::read_argument(size_t index, nb::handle value) {
     arguments_[index] = *number;
   } else if (const nb::object view = array_of_strided(value); view.is_valid()) {
     arrays_.push_back(require_array(view, subject));
-    slots_.push_back({index, true});
+    slots_.push_back({index, true, format_of_texture(value)});
     check_records(index, view);
+  } else if (nb::isinstance<Sampler>(value)) {
+    if (!detail::is_resource(owner_.first(), index)) {
+      subject.refuse(
+          "is a Sampler, but the parameter is a buffer. Give an array.");
+    }
+    arguments_[index] = nb::cast<const Sampler&>(value);
   } else {
     arguments_[index] = numbers_from(value, subject);
   }
@@ -296,6 +307,7 @@ void LaunchRequest::pass_host_arrays_by_value() {
     const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
     if (array.place() != ImportedArray::host || parameter.is_writable ||
         slots_[index].is_strided ||
+        detail::is_resource(owner_.first(), slots_[index].parameter) ||
         detail::may_write(owner_.first(), slots_[index].parameter)) {
       continue;
     }
@@ -346,10 +358,13 @@ Argument LaunchRequest::bind(size_t index) {
   const Parameter& parameter = owner_.parameters()[slots_[index].parameter];
   Array array = placement_->bind(
       index, detail::may_write(owner_.first(), slots_[index].parameter));
+  if (!slots_[index].format.empty()) {
+    return Texture{std::move(array), slots_[index].format};
+  }
   if (slots_[index].is_strided) {
     return Strided{std::move(array), is_lenient_};
   }
-  if (!is_lenient_) {
+  if (!is_lenient_ || detail::is_resource(*kernel_, slots_[index].parameter)) {
     return array;
   }
   if (!array.is_contiguous()) {

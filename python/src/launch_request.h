@@ -62,6 +62,9 @@ class LaunchRequest {
 
     /// Its layout is the kernel's own affair.
     bool is_strided;
+
+    /// A Texture's; empty for any other.
+    std::string format = {};
   };
 
   std::vector<nb::handle> match(const nb::args& positional,

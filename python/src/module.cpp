@@ -8,6 +8,7 @@
 #include "cli/command_line.h"
 #include "metalloid/detail/warnings.h"
 #include "metalloid/version.h"
+#include "textures.h"
 
 namespace metalloid::python {
 namespace {
@@ -46,6 +47,7 @@ void bind_module(nb::module_& module) {
   bind_recording(module);
   bind_repeated_calls(module);
   bind_sequence(module);
+  bind_textures(module);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "launch_request.h"
 #include "metalloid/detail/writes.h"
+#include "metalloid/texture.h"
 #include "recording.h"
 
 namespace metalloid::python {
@@ -57,6 +58,9 @@ class Watch {
 Argument value_from(nb::handle value, const Subject& subject) {
   if (const auto number = number_from(value, subject)) {
     return *number;
+  }
+  if (nb::isinstance<Sampler>(value)) {
+    return nb::cast<const Sampler&>(value);
   }
   const std::optional<ImportedArray> array = import_array(value, subject);
   if (!array) {
@@ -190,6 +194,9 @@ class PySequence {
         continue;
       }
       const nb::object value = values[change.parameter.c_str()];
+      if (nb::isinstance<Sampler>(value)) {
+        continue;
+      }
       const ImportedArray array =
           require_array(value, {"replay", change.parameter});
       for (size_t place = 0; place < launches_.size(); ++place) {

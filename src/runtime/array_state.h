@@ -29,6 +29,9 @@ struct ArrayState {
   DType dtype = DType::uint8;
   bool is_writable = true;
 
+  /// A __rt::TexelFormat in the view that a Texture makes, and else 0.
+  uint32_t pixel_format = 0;
+
   /// What any view of this memory must stay within.
   Extent memory{};
 

@@ -1,12 +1,16 @@
 #include "runtime/bound_arguments.h"
 
 #include <algorithm>
+#include <new>
 #include <variant>
 
 #include "base/checked.h"
 #include "base/numbers.h"
 #include "plan/checks.h"
 #include "runtime/argument_checks.h"
+#include "runtime/rules/misfits.h"
+#include "runtime/textures/samplers.h"
+#include "runtime/textures/texture_layouts.h"
 
 namespace metalloid::detail {
 
@@ -55,7 +59,17 @@ void BoundArguments::bind_the_rest() {
 }
 
 Binding BoundArguments::bind(size_t index, const Argument& argument) {
+  if (kernel_.takes_resources &&
+      is_resource(kernel_.source.entry.parameters[kernel_.positions[index]])) {
+    return bind_resource(index, argument);
+  }
   if (const auto* array = std::get_if<Array>(&argument.value)) {
+    if (state_of(*array).pixel_format != 0) {
+      argument_misfit(kernel_, index,
+                      "is a Texture, but the parameter is a buffer. Give its "
+                      "array.")
+          .refuse();
+    }
     return bind_array(index, *array, false);
   }
   if (const auto* number = std::get_if<Number>(&argument.value)) {
@@ -72,6 +86,32 @@ Binding BoundArguments::bind(size_t index, const Argument& argument) {
     return binding;
   }
   return bind_bytes(index, std::get<Bytes>(argument.value).data);
+}
+
+Binding BoundArguments::bind_resource(size_t index, const Argument& argument) {
+  const msl::Entry& entry = kernel_.source.entry;
+  const size_t position = kernel_.positions[index];
+  if (is_sampler(entry.parameters[position])) {
+    if (!holds_sampler(argument)) {
+      argument_misfit(kernel_, index, "is no sampler. Give a Sampler.")
+          .refuse();
+    }
+    return bind_bytes(index, std::get<Bytes>(argument.value).data);
+  }
+  const Array* array = array_in(argument);
+  if (array == nullptr) {
+    argument_misfit(kernel_, index,
+                    "is a host value. Give an array or a Texture.")
+        .refuse();
+  }
+  using Layout = __rt::TextureLayout;
+  bindings_[layout_position(entry, position)] = {
+      .address = new (values_.add(sizeof(Layout), alignof(Layout)))
+          Layout(texture_layout(kernel_, index, state_of(*array))),
+      .size_bytes = sizeof(Layout),
+      .is_host_value = true,
+      .bounds_bytes = sizeof(Layout)};
+  return bind_array(index, *array, true);
 }
 
 Binding BoundArguments::bind_array(size_t index, const Array& array,

@@ -26,6 +26,7 @@ class BoundArguments {
 
   void bind_the_rest();
   backend::Binding bind(size_t index, const Argument& argument);
+  backend::Binding bind_resource(size_t index, const Argument& argument);
   backend::Binding bind_array(size_t index, const Array& array, bool as_it_is);
   backend::Binding bind_numbers(size_t index, std::span<const Number> numbers);
   backend::Binding bind_bytes(size_t index, std::span<const std::byte> bytes);

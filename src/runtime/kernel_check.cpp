@@ -139,6 +139,7 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
   kernel.planner().check(plan);
   const detail::BoundArguments bound(kernel, plan, arguments);
   const std::span bindings = bound.launch().bindings;
+  KernelState& special = kernel.specialised_for(bound.launch());
   check::Launch launch = {
       kernel.facts.name, plan, bindings.size(), {}, options};
   launch.buffers.reserve(bindings.size());
@@ -149,7 +150,7 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
       continue;
     }
     check::Buffer& buffer = launch.buffers.emplace_back(
-        buffer_at(kernel, position, bindings[position]));
+        buffer_at(special, position, bindings[position]));
     buffer.is_output = std::ranges::find(options.outputs, buffer.name) !=
                        options.outputs.end();
     const auto index =
@@ -167,7 +168,7 @@ CheckReport check_on(KernelState& kernel, const Plan& plan,
   }
   const auto copies = copy_to_host(std::move(on_device), queue);
   CheckReport report = check::check_launch(
-      kernel.checked_program(), kernel.source, launch,
+      special.checked_program(), special.source, launch,
       mac_warnings(kernel, bound.launch().host_sized_memory_bytes));
   report_misfits(detail::find_misfits(kernel, plan, arguments), options,
                  report);

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/numbers.h"
+#include "compiler/resources.h"
 #include "metalloid/error.h"
 
 namespace metalloid::detail {
@@ -101,7 +102,7 @@ planner::KernelFacts facts_of(const msl::Entry& entry,
   for (const msl::EntryParameter& parameter : entry.parameters) {
     const msl::ParameterType& type = parameter.type;
     const bool is_live = parameter.is_used && type.is_enabled;
-    if (is_buffer(parameter) && type.is_enabled) {
+    if (has_buffer_slot(parameter) && type.is_enabled) {
       facts.buffer_slots =
           std::max(facts.buffer_slots, uint64_t{parameter.index} + 1);
     } else if (is_host_sized_memory(parameter)) {

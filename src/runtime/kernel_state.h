@@ -29,6 +29,9 @@ struct KernelState {
   /// certain to overrun an array is a LaunchError.
   const backend::Function& function_for(const backend::Launch& launch);
 
+  /// The kernel as compiled for the launch's pixel formats and samplers.
+  KernelState& specialised_for(const backend::Launch& launch);
+
   /// The kernel as the checker runs it, compiled when first asked for.
   const check::Program& checked_program();
 
@@ -45,12 +48,19 @@ struct KernelState {
   /// A parameter that holds addresses of other memory, or null.
   const msl::EntryParameter* address_table = nullptr;
 
+  /// Some parameter is a texture or a sampler.
+  bool takes_resources = false;
+
   /// The warnings that checks before a launch have printed.
   OnceMap<std::string, int> check_remarks;
 
  private:
+  const backend::Function& own_function_for(const backend::Launch& launch);
   const backend::Function& function_of(const backend::Variant& variant);
 
+  /// The parameters that need no guard in any launch.
+  uint64_t safe_parameters_ = 0;
+  OnceMap<std::vector<uint32_t>, std::unique_ptr<KernelState>> specialised_;
   OnceMap<backend::Variant, std::unique_ptr<backend::Function>> functions_;
   OnceMap<backend::Variant, check::Program> checked_programs_;
 };

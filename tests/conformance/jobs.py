@@ -17,8 +17,8 @@ from .run import Run
 SUFFIX = "_library"
 # A refusal of anything else is a failure.
 REFUSAL = re.compile(
-    r"Metalloid does not support (textures|imageblocks|ray tracing|function tables"
-    r"|graphics stages|Metal 4 tensors|inline AIR)"
+    r"Metalloid does not support (\w+ textures|imageblocks|ray tracing"
+    r"|function tables|graphics stages|Metal 4 tensors|inline AIR)"
 )
 
 

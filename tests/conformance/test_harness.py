@@ -13,7 +13,7 @@ from .run import Run
 
 SOURCE = Source("""
 kernel void count(device float* y, uint i [[thread_position_in_grid]]) { y[i] = i; }
-kernel void draw(texture2d<float> picture) {}
+kernel void draw(texturecube<float> picture) {}
 kernel void jump() { goto end; end:; }
 """)
 COUNT, DRAW, JUMP = (Instance(SOURCE, name, name) for name in ("count", "draw", "jump"))
@@ -60,7 +60,7 @@ def test_a_refused_feature_is_named_and_is_no_failure(report):
     status, figures, text = report([COUNT, DRAW], counting(3, [0, 1, 2]))
     counts = [figures[n] for n in ("Kernels", "Compiled", "Refused", "Verified")]
     assert (status, counts) == (0, [2, 1, 1, 1])
-    assert "1 refused for textures" in text
+    assert "1 refused for cube textures" in text
 
 
 def test_any_other_refusal_is_a_failure(report):

@@ -17,13 +17,13 @@ std::string repeated(const std::string& text, int count) {
 
 TEST(Module, RefusesByNameAtTheUsersLine) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"kernel void k(\ntexture2d<float, access::read> t [[texture(0)]]) {}",
-       "textures"},
+      {"kernel void k(\ntexturecube<float> t [[texture(0)]]) {}",
+       "cube textures"},
       {"kernel void k(\nint n) {}", "a launch cannot supply 'int n'"},
       {"kernel void k(\nuint i [[vertex_id]]) {}",
        "[[vertex_id]] is not supported"},
       {"kernel void k() {\nasm(\"nop\"); }", "inline AIR"},
-      {"kernel void k() {\nconstexpr sampler s; }", "samplers"},
+      {"kernel void k() {\ndepth2d<float> d; }", "depth textures"},
       {"kernel void k() {\ncompute_command c; }", "indirect command buffers"},
       {"kernel void k() {\nraytracing::ray r; }", "ray tracing"},
       {"kernel void k(\ntensor<device half, dextents<int, 2>> t) {}",
@@ -57,7 +57,7 @@ TEST(Module, RefusesByNameAtTheUsersLine) {
 
 TEST(Module, AFileWithRefusedFeaturesServesItsOtherKernels) {
   const msl::Module module(R"(
-    struct Material { texture2d<float> albedo; };
+    struct Material { texturecube<float> albedo; };
     fragment half4 paint(Material m, sampler s) { return 0; }
     float unrelated(Material m) { return 1; }
     kernel void shade(constant Material& m) { unrelated(m); }

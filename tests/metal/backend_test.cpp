@@ -109,6 +109,16 @@ TEST_F(MetalBackend, DoubleIsRefused) {
                                    {{"double", "float"}}));
 }
 
+TEST_F(MetalBackend, RefusesTextures) {
+  EXPECT_TRUE(throws<CompileError>(
+      [] {
+        Device::open("metal")
+            .compile("kernel void k(texture2d<float> t) {}")
+            .kernel("k");
+      },
+      {{"takes a texture", "\"cpu\""}}));
+}
+
 TEST_F(MetalBackend, HostMemoryAndForeignBuffersAreUsedInPlace) {
   Words host = {1, 2, 3};
   double_each(

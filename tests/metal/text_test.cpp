@@ -75,11 +75,11 @@ TEST_F(MetalText, AKernelIsServedWithoutWhatOnlyOthersNeed) {
   const std::string source = R"(
     double halved(double x) { return x / 2; }
     kernel void wide(device double* x) { *x = halved(*x); }
-    float4 fetch(texture2d<float> t) { return t.read(uint2(0)); }
-    kernel void image(texture2d<float> t, device float4* x) { *x = fetch(t); }
+    float4 fetch(texturecube<float> t) { return t.read(uint2(0), 0); }
+    kernel void image(texturecube<float> t, device float4* x) { *x = fetch(t); }
     struct Scale {
       uint of(uint i) const { return i * 3; }
-      void unused() const { sampler s; }
+      void unused() const { depth2d<float> d; }
     };
     template <class T> kernel void
     scale(device T* x, uint wide [[thread_position_in_grid]]) {
@@ -90,7 +90,7 @@ TEST_F(MetalText, AKernelIsServedWithoutWhatOnlyOthersNeed) {
     template [[host_name("other")]] kernel decltype(scale<double>) scale<double>;
   )";
   EXPECT_EQ(result_of(source), (Words{0, 3, 6}));
-  for (const char* word : {"double", "texture", "sampler", "other"}) {
+  for (const char* word : {"double", "texture", "depth2d", "other"}) {
     EXPECT_THAT(text(), Not(HasSubstr(word)));
   }
   EXPECT_THAT(text(), HasSubstr("host_name(\"k\")"));

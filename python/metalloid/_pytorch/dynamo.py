@@ -13,6 +13,7 @@ from .. import _kernels
 from .._core import Kernel
 from .._metal_kernel import from_recipe
 from .._strided import array_in, strided
+from .._texture import Texture
 from ..torch._compile_shader import ShaderKernel
 from ..torch._reports import Reports
 from . import operations
@@ -37,7 +38,8 @@ def _leaves(value: Any) -> list[Any]:
         value = list(value.values())
     if isinstance(value, (list, tuple)):
         return [leaf for item in value for leaf in _leaves(item)]
-    return [array_in(value)]
+    # A graph would lose a texture's format.
+    return [value if isinstance(value, Texture) else array_in(value)]
 
 
 @_run_while_compiling

@@ -14,6 +14,7 @@ import torch
 from .. import _core, _frameworks, _kernels
 from .._core import Kernel
 from .._strided import array_in, strided
+from .._texture import Texture
 from ..errors import ArgumentError
 from . import refusal
 from .state import (
@@ -57,6 +58,8 @@ class _Packer:
         self.sizes: list[Any] = []
 
     def argument(self, place: int | str, value: Any) -> Any:
+        if isinstance(value, Texture) and value.format is not None:
+            raise self._refuse(place, value)
         if isinstance(value, strided):
             return {"strided": self.argument(place, value.array)}
         is_grid = place in ("threads", "groups", "group_size")

@@ -7,6 +7,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/frontend/scalar_types.h"
+#include "compiler/resources.h"
 
 namespace metalloid::compiler {
 namespace {
@@ -77,7 +78,8 @@ llvm::Value* built_in_value(llvm::IRBuilder<>& builder, msl::BuiltIn built_in,
   return value;
 }
 
-void add_entry(llvm::Function& body, const msl::Entry& entry) {
+void add_entry(llvm::Function& body, const msl::Entry& entry,
+               const ResourceStates& states) {
   llvm::IRBuilder<> builder(body.getContext());
   const std::vector<llvm::Type*> addresses(
       llvm::count_if(entry.parameters,
@@ -98,6 +100,9 @@ void add_entry(llvm::Function& body, const msl::Entry& entry) {
         parameter.built_in
             ? built_in_value(builder, *parameter.built_in, given.getType())
             : address++);
+    if (is_resource(parameter)) {
+      arguments.back() = states.build(builder, entry, given.getArgNo());
+    }
   }
   llvm::CallInst* call = builder.CreateCall(&body, arguments);
   // Lines survive inlining only at a call that has one.
@@ -128,7 +133,8 @@ void allow_approximate_division(llvm::Module& module) {
 
 }  // namespace
 
-Kernel emit(ParsedKernel& parsed, const Reach& reach, msl::Entry entry) {
+Kernel emit(ParsedKernel& parsed, const Reach& reach, msl::Entry entry,
+            const ResourceStates& states) {
   Unit& unit = *parsed.unit;
   clang::ASTContext& context = unit.sema().Context;
   Kernel kernel = {.context = std::make_unique<llvm::LLVMContext>(),
@@ -171,7 +177,7 @@ Kernel emit(ParsedKernel& parsed, const Reach& reach, msl::Entry entry) {
     }
   }
   add_entry(*module.getFunction(generator->GetMangledName(parsed.function)),
-            kernel.entry);
+            kernel.entry, states);
   if (unit.may_approximate()) {
     allow_approximate_division(module);
   }

@@ -89,19 +89,22 @@ msl::Outline outline_of(const msl::SourceInput& input) {
 
 Kernel emit_kernel(const msl::SourceInput& input, const std::string& name,
                    const Constants& constants, const EmitOptions& options) {
+  Constants function_constants = constants;
+  const ResourceStates states(function_constants);
   ParsedKernel parsed =
-      parse_kernel(input, name, constants,
+      parse_kernel(input, name, function_constants,
                    options.is_for_checker ? Instance::Purpose::check
                                           : Instance::Purpose::compile);
   parsed.unit->dialect().constants.check_values();
   const Reach reach = reach_of(parsed);
   msl::Entry entry = reflect(parsed, reach, name);
+  states.size_texels(entry);
   if (options.prepare) {
     for (clang::FunctionDecl* function : reach.functions) {
       options.prepare(parsed.unit->sema(), *function);
     }
   }
-  Kernel kernel = emit(parsed, reach, std::move(entry));
+  Kernel kernel = emit(parsed, reach, std::move(entry), states);
   llvm::Module& module = *kernel.module;
   if (options.is_for_checker) {
     debug::drop_messages(module, msl::LogLevel::none, /*drops_printf=*/true);

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "compiler/frontend/fields.h"
 #include "compiler/frontend/scalar_types.h"
+#include "compiler/frontend/textures/resource_types.h"
 
 namespace metalloid::compiler {
 namespace {
@@ -54,11 +55,14 @@ class Reflector {
     for (const clang::ParmVarDecl* parameter : function_.parameters()) {
       entry_.parameters.push_back(read(*parameter));
     }
-    number_slots("buffer", msl::is_buffer);
+    number_slots("buffer", msl::has_buffer_slot);
+    number_slots("texture", msl::is_texture);
+    number_slots("sampler", msl::is_sampler);
     number_slots("threadgroup", msl::is_host_sized_memory);
     entry_.max_group_size =
         number_in(function_, "max_total_threads_per_threadgroup").value_or(0);
     read_required_size();
+    append_layouts(entry_);
   }
 
  private:
@@ -134,7 +138,9 @@ class Reflector {
         built_in = found;
       } else if (!llvm::is_contained(
                      {"", "buffer", "threadgroup", "function_constant"},
-                     name)) {
+                     name) &&
+                 !(llvm::is_contained({"texture", "sampler"}, name) &&
+                   holds_resources(parameter.getType()))) {
         unit_.fail(each->getLocation(),
                    formatted("[[{}]] is not supported on a kernel's parameter. "
                              "Use buffers, threadgroup memory and the thread "
@@ -165,7 +171,7 @@ class Reflector {
       parameter.is_reference = type->isReferenceType();
       parameter.holds_addresses = holds_pointers(referent);
       parameter.fields = fields_of(context_, referent);
-    } else {
+    } else if (!describe_resource(context_, type, parameter)) {
       unit_.fail(
           declared.getLocation(),
           formatted("a launch cannot supply '{}'. Make it a pointer or "

@@ -15,7 +15,7 @@ constexpr llvm::StringLiteral annotation_prefix = "msl.";
 
 bool takes_constants(llvm::StringRef name) {
   return llvm::is_contained(
-      {"buffer", "threadgroup", "function_constant",
+      {"buffer", "texture", "sampler", "threadgroup", "function_constant",
        "max_total_threads_per_threadgroup", "required_threads_per_threadgroup"},
       name);
 }
@@ -25,8 +25,8 @@ bool is_msl_attribute(llvm::StringRef name) {
   return takes_constants(name) || msl::built_in_named(name) ||
          llvm::is_contained(
              {"kernel", "host_name", "vertex", "fragment", "object", "mesh",
-              "intersection", "visible", "stage_in", "texture", "sampler",
-              "vertex_id", "instance_id", "position"},
+              "intersection", "visible", "stage_in", "vertex_id", "instance_id",
+              "position"},
              name);
 }
 

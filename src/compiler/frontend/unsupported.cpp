@@ -17,9 +17,11 @@ struct Feature {
 
 constexpr const char* use_buffers = "Pass the data in a buffer";
 constexpr std::array features = {
-    Feature{"(texture|depth)([123]d|cube|_buffer).*|access", "textures",
-            use_buffers},
-    Feature{"sampler", "samplers", use_buffers},
+    Feature{"texturecube.*", "cube textures", "Use a texture2d_array"},
+    Feature{"depth(2d|cube).*", "depth textures", "Use a texture2d"},
+    Feature{"texture2d_ms.*", "multisample textures", "Use a texture2d_array"},
+    Feature{"sparse_(read|sample|gather|color)", "sparse textures",
+            "Use read, sample or gather"},
     Feature{"imageblock.*", "imageblocks", use_buffers},
     Feature{
         "raytracing|intersector|intersection_query|.*acceleration_structure",

@@ -5,6 +5,7 @@
 #include "compiler/cuda/pipeline.h"
 #include "compiler/frontend/code_fingerprint.h"
 #include "compiler/frontend/frontend.h"
+#include "compiler/frontend/textures/resource_values.h"
 #include "compiler/metal/text.h"
 #include "compiler/passes/pipeline.h"
 #include "metalloid/error.h"
@@ -37,6 +38,7 @@ std::string kernel_task(Reader& request) {
   const NamedKernel named(request);
   Kernel kernel = emit_kernel(named.input, named.name, named.constants);
   make_neutral(kernel);
+  check_texture_atomics(kernel);
   return msl::wire::encode(kernel.entry, bitcode_of(kernel));
 }
 

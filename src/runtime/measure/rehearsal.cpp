@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/numerals.h"
+#include "metalloid/detail/resources.h"
 #include "runtime/argument_checks.h"
 #include "runtime/bound_arguments.h"
 #include "runtime/rules/misfits.h"
@@ -81,7 +82,9 @@ size_t Rehearsal::buffer_named(const std::string& name) const {
   std::string names;
   for (size_t index = 0; index < buffers_.size(); ++index) {
     const Parameter& parameter = kernel_.parameters()[buffers_[index].argument];
-    if (name == parameter.name || name == std::to_string(parameter.index)) {
+    if (name == parameter.name ||
+        (name == std::to_string(parameter.index) &&
+         !is_resource(kernel_, buffers_[index].argument))) {
       return index;
     }
     names += formatted("{}'{}'", names.empty() ? "" : ", ", parameter.name);

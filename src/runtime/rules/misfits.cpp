@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "compiler/resources.h"
 #include "metalloid/error.h"
 
 namespace metalloid::detail {
@@ -33,7 +34,8 @@ std::vector<Misfit> find_misfits(const KernelState& kernel, const Plan& plan,
     const Parameter& parameter = kernel.parameters[index];
     // A strided view is bound as it is, which is how the drop-ins bind all.
     const auto* array = std::get_if<Array>(&arguments[index].value);
-    if (array == nullptr || (parameter.dtype && parameter.components != 3)) {
+    if (array == nullptr || (parameter.dtype && parameter.components != 3) ||
+        is_resource(kernel.source.entry.parameters[kernel.positions[index]])) {
       continue;
     }
     if (auto misfit = array_misfit(kernel, index, state_of(*array))) {
