@@ -7,12 +7,13 @@
 
 #include "cli/command.h"
 #include "metalloid/kernel.h"
+#include "metalloid/texture.h"
 
 namespace metalloid::cli {
 
-/// One --in, --inout, --out or --set.
+/// One --in, --inout, --out, --set or --sampler.
 struct Binding {
-  enum class Role : uint8_t { in, inout, out, set };
+  enum class Role : uint8_t { in, inout, out, set, sampler };
 
   Role role = Role::in;
 
@@ -21,6 +22,7 @@ struct Binding {
   std::string path;
   std::optional<Shape> shape;
   Numbers numbers;
+  Sampler sampler;
 
   bool is_saved() const { return role == Role::inout || role == Role::out; }
 
@@ -38,6 +40,7 @@ class BindingArguments {
   Option::Repeated inout_;
   Option::Repeated out_;
   Option::Repeated set_;
+  Option::Repeated sampler_;
 };
 
 /// The bindings in the order of the parameters. Throws unless there is exactly

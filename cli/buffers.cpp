@@ -5,7 +5,9 @@
 #include <set>
 #include <string_view>
 
+#include "cli/pictures/png_file.h"
 #include "cli/staged_file.h"
+#include "metalloid/detail/resources.h"
 #include "metalloid/detail/writes.h"
 #include "metalloid/device.h"
 #include "metalloid/error.h"
@@ -74,6 +76,49 @@ Result new_array(const Device& device, const Parameter& parameter,
   return {binding.name, binding.path, header, array};
 }
 
+Result read_picture(const Device& device, const Binding& binding) {
+  if (binding.is_saved()) {
+    throw ArgumentError(binding.label() + "Saving '" + binding.path +
+                        "' again would drop all but its pixels. Use --in and "
+                        "--out with two files, or a .npy file.");
+  }
+  const Picture picture = read_png(binding.path, binding.label());
+  const Array array = device.empty(picture.shape, picture.dtype);
+  array.write(picture.data);
+  return {binding.name, binding.path, npy_header(picture.shape, picture.dtype),
+          array};
+}
+
+Result new_picture(const Device& device, const Binding& binding) {
+  Shape shape = binding.shape.value_or(Shape());
+  if (shape.size() == 2) {
+    shape.push_back(4);
+  }
+  if (shape.size() != 3 || (shape[2] != 1 && shape[2] != 4)) {
+    throw ArgumentError(binding.label() + "A PNG needs its size. Give " +
+                        binding.path +
+                        ":HEIGHT,WIDTH, and add ,1 for a grey one.");
+  }
+  return {binding.name, binding.path, npy_header(shape, DType::uint8),
+          device.zeros(shape, DType::uint8)};
+}
+
+Result array_for(const Kernel& kernel, size_t position, const Binding& binding,
+                 std::vector<detail::Misfit>& misfits) {
+  const bool is_new = binding.role == Binding::Role::out;
+  if (names_png(binding.path)) {
+    return (is_new ? new_picture : read_picture)(kernel.device(), binding);
+  }
+  if (!is_new) {
+    return read_array(kernel, position, binding, misfits);
+  }
+  Parameter parameter = kernel.parameters()[position];
+  if (const auto type = detail::sample_type(kernel, position)) {
+    parameter.dtype = type;
+  }
+  return new_array(kernel.device(), parameter, binding);
+}
+
 std::vector<std::byte> contents_of(const Array& array) {
   std::vector<std::byte> data(array.size_bytes());
   array.read(data);
@@ -97,17 +142,17 @@ Buffers load_buffers_to_check(const Kernel& kernel,
   Buffers buffers;
   for (const Binding& binding : in_parameter_order(bindings, kernel)) {
     const size_t position = buffers.arguments.size();
-    const Parameter& parameter = kernel.parameters()[position];
+    if (binding.role == Binding::Role::sampler) {
+      buffers.arguments.push_back(binding.sampler);
+      continue;
+    }
     if (binding.role == Binding::Role::set) {
       buffers.arguments.push_back(binding.numbers.size() == 1
                                       ? Argument(binding.numbers[0])
                                       : Argument(binding.numbers));
       continue;
     }
-    Result result =
-        binding.role == Binding::Role::out
-            ? new_array(kernel.device(), parameter, binding)
-            : read_array(kernel, position, binding, buffers.misfits);
+    Result result = array_for(kernel, position, binding, buffers.misfits);
     buffers.arguments.emplace_back(result.array);
     if (binding.is_saved()) {
       buffers.results.push_back(std::move(result));
@@ -177,6 +222,11 @@ void save_results(const std::vector<Result>& results) {
   std::deque<StagedFile> files;
   for (const Result& result : results) {
     const std::vector<std::byte> data = contents_of(result.array);
+    if (names_png(result.path)) {
+      files.emplace_back(result.path)
+          .write({encode_png({result.header.shape, DType::uint8, data})});
+      continue;
+    }
     const std::string preamble = npy_preamble(result.header);
     files.emplace_back(result.path)
         .write({std::as_bytes(std::span(preamble)), data});

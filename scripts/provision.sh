@@ -93,6 +93,7 @@ provide_build_tools() {
   need libfmt-dev fmt has_header fmt/core.h
   need libcli11-dev cli11 has_header CLI/CLI.hpp
   need nlohmann-json3-dev nlohmann-json has_header nlohmann/json.hpp
+  need libpng-dev libpng has_header png.h
   need libxxhash-dev xxhash has_header xxhash.h
   install_missing
 }
