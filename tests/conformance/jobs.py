@@ -17,7 +17,7 @@ from .run import Run
 SUFFIX = "_library"
 # A refusal of anything else is a failure.
 REFUSAL = re.compile(
-    r"Metalloid does not support (\w+ textures|imageblocks|ray tracing"
+    r"Metalloid does not support ((?:\w+ )?textures|imageblocks|ray tracing"
     r"|function tables|graphics stages|Metal 4 tensors|inline AIR)"
 )
 

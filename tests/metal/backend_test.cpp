@@ -111,9 +111,8 @@ TEST_F(MetalBackend, DoubleIsRefused) {
 
 TEST_F(MetalBackend, RefusesTextures) {
   EXPECT_TRUE(throws<CompileError>(
-      [] {
-        Device::open("metal")
-            .compile("kernel void k(texture2d<float> t) {}")
+      [&] {
+        device.compile("kernel void k(metal::texture2d<float> t) {}")
             .kernel("k");
       },
       {{"takes a texture", "\"cpu\""}}));

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/format.h"
+#include "compiler/frontend/textures/resource_types.h"
 #include "compiler/frontend/unsupported.h"
 #include "metalloid/error.h"
 
@@ -326,6 +327,12 @@ ParsedKernel parse_kernel(const msl::SourceInput& input,
     Unit& unit = *parsed.unit;
     unit.parse(omissions_of(unit.tokens(), name, parsed.excisions));
     refuse_other_stage(unit, name);
+    // This is the cause of any error in their use, so it comes first.
+    for (const clang::NamedDecl* declaration : unit.declarations()) {
+      if (kernel_name_of(*declaration) == name) {
+        refuse_held_resources(unit, *declaration->getAsFunction());
+      }
+    }
     if (unit.messages().errors.empty()) {
       break;
     }

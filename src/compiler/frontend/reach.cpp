@@ -24,9 +24,6 @@ class Walk {
 
   Reach run() {
     clang::FunctionDecl& function = *kernel_.function;
-    for (const clang::ParmVarDecl* parameter : function.parameters()) {
-      refuse_held_resources(*parameter);
-    }
     add_function(&function, function.getLocation());
     visit_attributes(function);
     for (const clang::ParmVarDecl* parameter : function.parameters()) {
@@ -38,21 +35,6 @@ class Walk {
   }
 
  private:
-  /// This comes first, since it is the cause of any error in their use.
-  void refuse_held_resources(const clang::ParmVarDecl& parameter) {
-    const clang::QualType type = parameter.getType();
-    const clang::QualType referent = type->getPointeeType();
-    msl::EntryParameter resource;
-    if (holds_resources(referent.isNull() ? type : referent) &&
-        !describe_resource(sema_.Context, type, resource)) {
-      unit_.fail(parameter.getLocation(),
-                 formatted("'{}': Metalloid does not support textures and "
-                           "samplers in arrays or argument buffers. Make each "
-                           "a parameter of its own, passed by value",
-                           parameter.getNameAsString()));
-    }
-  }
-
   void visit_attributes(const clang::Decl& declaration) {
     for (const auto* each : declaration.specific_attrs<clang::AnnotateAttr>()) {
       for (clang::Expr* argument : each->args()) {

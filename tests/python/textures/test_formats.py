@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-SOURCE = """
+SOURCE = """using namespace metal;
 template <class T, class Wide>
 kernel void convert(texture2d<T, access::read> source,
                     texture2d<T, access::write> target,

@@ -115,6 +115,7 @@ def test_a_sequence_changes_its_sampler(ml, picture):
     assert (target == np.roll(picture, -3, 1)).all()
 
 
+@pytest.mark.slow
 def test_a_traced_call_does_not_lose_a_format(ml, torch, picture):
     from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -195,6 +196,6 @@ def test_settings_that_do_not_exist(ml, picture):
     ],
 )
 def test_what_is_refused(ml, parameter, body, words):
-    held = "struct Held { texture2d<float> t [[id(0)]]; };"
+    held = "using namespace metal; struct Held { texture2d<float> t [[id(0)]]; };"
     with pytest.raises(ml.CompileError, match=f"(?s):2:.*{words}|{words}.*:2:"):
         ml.compile(f"{held}\nkernel void k({parameter}) {{ {body} }}", "cpu")["k"]

@@ -77,7 +77,7 @@ class Scene:
         self.layers = generator.integers(0, 5, count)
 
     def run(self, call, sampler=None, pixels=False, preamble=""):
-        source = f"""{preamble}
+        source = f"""using namespace metal; {preamble}
             kernel void k({self.kind}<float> image, {ARGUMENTS}) {{
               const float4 p = points[i];
               seen[i] = image.{call};
@@ -109,9 +109,10 @@ def usual_or_slow(kind, filter, mode):
 
 @pytest.mark.parametrize(
     ("kind", "filter", "mode"),
-    itertools.starmap(
-        usual_or_slow, itertools.product(KINDS, ["nearest", "linear", "bicubic"], MODES)
-    ),
+    [
+        usual_or_slow(*each)
+        for each in itertools.product(KINDS, ["nearest", "linear", "bicubic"], MODES)
+    ],
 )
 def test_a_bound_sampler(ml, device, kind, filter, mode):
     scene = Scene(ml, device, kind)

@@ -1,6 +1,6 @@
 #include "compiler/frontend/textures/resource_types.h"
 
-#include "compiler/frontend/dialect.h"
+#include "base/format.h"
 #include "compiler/frontend/scalar_types.h"
 
 namespace metalloid::compiler {
@@ -53,6 +53,21 @@ bool holds_resources(clang::QualType type) {
          llvm::any_of(record->bases(), [](const clang::CXXBaseSpecifier& base) {
            return holds_resources(base.getType());
          });
+}
+
+void refuse_held_resources(Unit& unit, const clang::FunctionDecl& kernel) {
+  for (const clang::ParmVarDecl* parameter : kernel.parameters()) {
+    const clang::QualType type = parameter->getType();
+    const clang::QualType referent = type->getPointeeType();
+    if (!resource_in(type) &&
+        holds_resources(referent.isNull() ? type : referent)) {
+      unit.fail(parameter->getLocation(),
+                formatted("'{}': Metalloid does not support textures and "
+                          "samplers in arrays or argument buffers. Make each "
+                          "a parameter of its own, passed by value",
+                          parameter->getNameAsString()));
+    }
+  }
 }
 
 bool describe_resource(clang::ASTContext& context, clang::QualType type,
