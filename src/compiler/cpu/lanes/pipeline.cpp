@@ -71,6 +71,11 @@ unsigned width_for(const llvm::Function& kernel, const msl::EntryTraits& traits,
 
 void inline_math(llvm::Module& module) {
   link_runtime(module, "cpu/math");
+  // What a `noinline` function calls stays, and was built for another machine.
+  for (llvm::Function& function : module) {
+    function.removeFnAttr("target-cpu");
+    function.removeFnAttr("target-features");
+  }
   for (llvm::Instruction* instruction : instructions_of(module)) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(instruction);
     if (callee_of(instruction).starts_with("__msl_") &&
