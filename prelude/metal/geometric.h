@@ -63,7 +63,7 @@ ML_GEOMETRIC(dot, 2, ML_SCALAR_RESULT, __ml::float_dot(x, y))
 ML_GEOMETRIC(length_squared, 1, ML_SCALAR_RESULT, __ml::float_dot(x, x))
 ML_GEOMETRIC(distance_squared, 2, ML_SCALAR_RESULT, length_squared(__ml::widened(x) - __ml::widened(y)))
 ML_GEOMETRIC(faceforward, 3, ML_VECTOR_RESULT, __ml::float_dot(z, y) < 0 ? x : -x)
-ML_GEOMETRIC(reflect, 2, ML_VECTOR_RESULT, __ml::widened(x) - 2 * __ml::float_dot(y, x) * __ml::widened(y))
+ML_GEOMETRIC(reflect, 2, ML_VECTOR_RESULT, __ml::widened(x) - 2 * __ml::float_dot(y, x) / __ml::float_dot(y, y) * __ml::widened(y))
 // clang-format on
 
 ML_GEOMETRIC_FOR(float3, cross, 2, ML_VECTOR_RESULT, __ml::cross_product(x, y))
