@@ -18,7 +18,7 @@ check_api() {
 # The dependencies are headers, linked here apart from Linux's own.
 link_headers() {
   mkdir -p "$work/include"
-  ln -sf /usr/include/{fmt,CLI,nlohmann,xxhash.h} "$work/include"
+  ln -sf /usr/include/{fmt,CLI,nlohmann,xxhash.h,png.h,pngconf.h,pnglibconf.h} "$work/include"
 }
 
 check_fibers() {
@@ -45,7 +45,7 @@ zig_tool() {
 
 cross_compile() {
   local name headers=()
-  for name in fmt json xxhash cli11; do
+  for name in fmt json xxhash cli11 png; do
     headers+=("-DMETALLOID_${name}_INCLUDE_DIR=$work/include")
   done
   zig_tool "c++-$1" "c++ -target $1-macos.14.0" "-O0 -g0 -fno-sanitize=undefined"

@@ -1,10 +1,12 @@
 #include "cli/pictures/png_file.h"
 
+#include <dlfcn.h>
 #include <png.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <csetjmp>
 #include <cstdio>
 #include <memory>
 #include <system_error>
@@ -14,11 +16,29 @@
 namespace metalloid::cli {
 namespace {
 
+/// libpng is loaded at run time, so that nothing else needs it installed.
+void* libpng_symbol(const char* name) {
+#ifdef __APPLE__
+  constexpr const char* file = "/opt/homebrew/lib/libpng16.16.dylib";
+#else
+  constexpr const char* file = "libpng16.so.16";
+#endif
+  static void* const library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  if (symbol == nullptr) {
+    throw Error(std::string("[png] Cannot load ") + name + " from " + file +
+                ". Install libpng 1.6, or use .npy files.");
+  }
+  return symbol;
+}
+
+#define LIBPNG(name) reinterpret_cast<decltype(&(name))>(libpng_symbol(#name))
+
 /// libpng leaves a fault by longjmp, so decode() keeps all its state here.
 class Decoder {
  public:
   explicit Decoder(std::FILE* file) : file_(file) {}
-  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  ~Decoder() { LIBPNG(png_destroy_read_struct)(&png_, &info_, nullptr); }
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
@@ -28,29 +48,30 @@ class Decoder {
       throw std::bad_alloc();
     }
     // NOLINTNEXTLINE(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
-    if (setjmp(png_jmpbuf(png_)) != 0) {
+    if (setjmp(*LIBPNG(png_set_longjmp_fn)(png_, std::longjmp,
+                                           sizeof(std::jmp_buf))) != 0) {
       return false;
     }
-    png_init_io(png_, file_);
-    png_read_info(png_, info_);
-    png_set_expand(png_);
-    png_set_gray_to_rgb(png_);
-    png_set_add_alpha(png_, 0xffff, PNG_FILLER_AFTER);
-    png_set_swap(png_);
-    const int passes = png_set_interlace_handling(png_);
-    png_read_update_info(png_, info_);
-    const size_t height = png_get_image_height(png_, info_);
-    const size_t row_bytes = png_get_rowbytes(png_, info_);
+    LIBPNG(png_init_io)(png_, file_);
+    LIBPNG(png_read_info)(png_, info_);
+    LIBPNG(png_set_expand)(png_);
+    LIBPNG(png_set_gray_to_rgb)(png_);
+    LIBPNG(png_set_add_alpha)(png_, 0xffff, PNG_FILLER_AFTER);
+    LIBPNG(png_set_swap)(png_);
+    const int passes = LIBPNG(png_set_interlace_handling)(png_);
+    LIBPNG(png_read_update_info)(png_, info_);
+    const size_t height = LIBPNG(png_get_image_height)(png_, info_);
+    const size_t row_bytes = LIBPNG(png_get_rowbytes)(png_, info_);
     for (size_t turn = 0; turn < passes * height; ++turn) {
       const size_t start = turn % height * row_bytes;
       picture.data.resize(std::max(picture.data.size(), start + row_bytes));
-      png_read_row(png_, reinterpret_cast<png_bytep>(&picture.data[start]),
-                   nullptr);
+      LIBPNG(png_read_row)(
+          png_, reinterpret_cast<png_bytep>(&picture.data[start]), nullptr);
     }
-    png_read_end(png_, nullptr);
-    picture.shape = {height, png_get_image_width(png_, info_), 4};
-    picture.dtype =
-        png_get_bit_depth(png_, info_) == 16 ? DType::uint16 : DType::uint8;
+    LIBPNG(png_read_end)(png_, nullptr);
+    picture.shape = {height, LIBPNG(png_get_image_width)(png_, info_), 4};
+    picture.dtype = LIBPNG(png_get_bit_depth)(png_, info_) == 16 ? DType::uint16
+                                                                 : DType::uint8;
     return true;
   }
 
@@ -59,14 +80,14 @@ class Decoder {
 
  private:
   static void fail(png_structp png, const char* message) {
-    static_cast<Decoder*>(png_get_error_ptr(png))->fault = message;
-    png_longjmp(png, 1);
+    static_cast<Decoder*>(LIBPNG(png_get_error_ptr)(png))->fault = message;
+    LIBPNG(png_longjmp)(png, 1);
   }
 
   std::FILE* file_;
-  png_structp png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail,
-                                            [](png_structp, const char*) {});
-  png_infop info_ = png_create_info_struct(png_);
+  png_structp png_ = LIBPNG(png_create_read_struct)(
+      PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, const char*) {});
+  png_infop info_ = LIBPNG(png_create_info_struct)(png_);
 };
 
 }  // namespace
@@ -104,8 +125,8 @@ std::vector<std::byte> encode_png(const Picture& picture) {
   // libpng's own bound is reckoned in 32 bits. Deflate adds far less than this.
   png_alloc_size_t size = 2 * (picture.data.size() + image.height) + 4096;
   std::vector<std::byte> file(size);
-  if (png_image_write_to_memory(&image, file.data(), &size, 0,
-                                picture.data.data(), 0, nullptr) == 0) {
+  if (LIBPNG(png_image_write_to_memory)(&image, file.data(), &size, 0,
+                                        picture.data.data(), 0, nullptr) == 0) {
     throw ArgumentError("[save] A PNG of shape " + to_string(picture.shape) +
                         " cannot be written: " + image.message +
                         ". Save it as a .npy file.");

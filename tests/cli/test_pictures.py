@@ -19,10 +19,10 @@ def shift(metalloid, tmp_path):
     (tmp_path / "shift.metal").write_text(SOURCE)
     Image.fromarray(PIXELS).save(tmp_path / "in.png")
 
-    def run(target="out.png:5,7", by=0.5, role="--in", sampler="repeat", **options):
+    def run(target="out.png:5,7", by=0.5, role="--out", sampler="repeat", **options):
         return metalloid(
-            *("run", "shift.metal", "--threads", "7,5", role, "source=in.png"),
-            *("--out", f"target={target}", "--sampler", f"s={sampler}"),
+            *("run", "shift.metal", "--threads", "7,5", "--in", "source=in.png"),
+            *(role, f"target={target}", "--sampler", f"s={sampler}"),
             *("--set", f"0={by}"),
             **options,
         )
@@ -61,5 +61,5 @@ def test_wrong_usage(shift):
     assert "HEIGHT,WIDTH" in shift("out.png:5,7,3", status=1)
     assert "HEIGHT,WIDTH" in shift("out.png", status=1)
     assert "would replace" in shift("in.png:5,7", status=1)
-    assert "--in and --out" in shift(role="--inout", status=1)
+    assert "--in and --out" in shift("in.png", role="--inout", status=1)
     assert "mirrored_repeat" in shift(sampler="wrap", status=2)
