@@ -60,6 +60,8 @@ def fields_of(struct: str, text: str) -> list[tuple[str, str]]:
 
 def checks(ours: str, theirs: str) -> Iterator[tuple[str, bool]]:
     methods = their_methods(theirs)
+    # A long selector is written in pieces.
+    ours = re.sub(r'"\s+"', "", ours)
     found = re.findall(r'Method<([^(]+)\(([^)]*)\)>\s+\w+\{\s*"([^"]+)"', ours)
     yield "every method is read", len(found) == ours.count("constexpr Method<")
     for result, parameters, selector in found:
@@ -69,7 +71,7 @@ def checks(ours: str, theirs: str) -> Iterator[tuple[str, bool]]:
         given = re.search(rf"^\s+{name} = (\d+)(?: << (\d+))?,", theirs, re.M)
         is_equal = given and int(given[1]) << int(given[2] or 0) == int(value)
         yield f"constant {name} = {value}", bool(is_equal)
-    for struct in ("Size", "Range"):
+    for struct in ("Size", "Origin", "Range"):
         fields = fields_of(struct, ours)
         yield f"struct {struct}", bool(fields) and fields == fields_of(struct, theirs)
     for source in sorted(API.parent.glob("*.cpp")):

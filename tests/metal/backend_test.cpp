@@ -109,15 +109,6 @@ TEST_F(MetalBackend, DoubleIsRefused) {
                                    {{"double", "float"}}));
 }
 
-TEST_F(MetalBackend, RefusesTextures) {
-  EXPECT_TRUE(throws<CompileError>(
-      [&] {
-        device.compile("kernel void k(metal::texture2d<float> t) {}")
-            .kernel("k");
-      },
-      {{"takes a texture", "\"cpu\""}}));
-}
-
 TEST_F(MetalBackend, HostMemoryAndForeignBuffersAreUsedInPlace) {
   Words host = {1, 2, 3};
   double_each(

@@ -8,7 +8,8 @@ endif()
 
 set(double_folder ${PROJECT_BINARY_DIR}/metal-double)
 add_library(metal_double SHARED metal/double/commands.cpp
-  metal/double/compiler.cpp metal/double/execute.cpp metal/double/runtime.cpp)
+  metal/double/compiler.cpp metal/double/execute.cpp metal/double/runtime.cpp
+  metal/double/textures.cpp)
 target_include_directories(metal_double PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(metal_double PRIVATE metalloid_test_helpers)
 # It has its own copy of the library, which the program's must not replace.

@@ -17,6 +17,12 @@ struct Size {
   UInteger depth;
 };
 
+struct Origin {
+  UInteger x;
+  UInteger y;
+  UInteger z;
+};
+
 struct Range {
   UInteger location;
   UInteger length;
@@ -47,10 +53,40 @@ inline constexpr UInteger MathModeFast = 2;
 inline constexpr UInteger MathModeRelaxed = 1;
 inline constexpr UInteger MathModeSafe = 0;
 inline constexpr UInteger PipelineOptionNone = 0;
+inline constexpr UInteger PixelFormatBGRA8Unorm = 80;
+inline constexpr UInteger PixelFormatR16Unorm = 20;
+inline constexpr UInteger PixelFormatR32Sint = 54;
+inline constexpr UInteger PixelFormatR32Uint = 53;
+inline constexpr UInteger PixelFormatR8Unorm = 10;
+inline constexpr UInteger PixelFormatRG16Unorm = 60;
+inline constexpr UInteger PixelFormatRG32Uint = 103;
+inline constexpr UInteger PixelFormatRG8Unorm = 30;
+inline constexpr UInteger PixelFormatRGBA16Unorm = 110;
+inline constexpr UInteger PixelFormatRGBA32Uint = 123;
+inline constexpr UInteger PixelFormatRGBA8Unorm = 70;
 inline constexpr UInteger ResourceStorageModeShared = 0;
 inline constexpr UInteger ResourceUsageRead = 1;
 inline constexpr UInteger ResourceUsageWrite = 2;
+inline constexpr UInteger SamplerAddressModeClampToBorderColor = 5;
+inline constexpr UInteger SamplerAddressModeClampToEdge = 0;
+inline constexpr UInteger SamplerAddressModeClampToZero = 4;
+inline constexpr UInteger SamplerAddressModeMirrorRepeat = 3;
+inline constexpr UInteger SamplerAddressModeRepeat = 2;
+inline constexpr UInteger SamplerBorderColorOpaqueBlack = 1;
+inline constexpr UInteger SamplerBorderColorOpaqueWhite = 2;
+inline constexpr UInteger SamplerBorderColorTransparentBlack = 0;
+inline constexpr UInteger SamplerMinMagFilterLinear = 1;
+inline constexpr UInteger SamplerMinMagFilterNearest = 0;
+inline constexpr UInteger StorageModePrivate = 2;
 inline constexpr UInteger StorageModeShared = 0;
+inline constexpr UInteger TextureType1D = 0;
+inline constexpr UInteger TextureType1DArray = 1;
+inline constexpr UInteger TextureType2D = 2;
+inline constexpr UInteger TextureType2DArray = 3;
+inline constexpr UInteger TextureType3D = 7;
+inline constexpr UInteger TextureUsageShaderAtomic = 32;
+inline constexpr UInteger TextureUsageShaderRead = 1;
+inline constexpr UInteger TextureUsageShaderWrite = 2;
 
 /// A selector, with the exact prototype that objc_msgSend is cast to for it.
 template <class Prototype>
@@ -87,6 +123,8 @@ inline constexpr Method<Id(UInteger, UInteger)> new_buffer{
     "newBufferWithLength:options:"};
 inline constexpr Method<Id(void*, UInteger, UInteger, void*)>
     new_buffer_no_copy{"newBufferWithBytesNoCopy:length:options:deallocator:"};
+inline constexpr Method<Id(Id)> new_texture{"newTextureWithDescriptor:"};
+inline constexpr Method<Id(Id)> new_sampler{"newSamplerStateWithDescriptor:"};
 inline constexpr Method<Id(Id, Id, Id*)> new_library{
     "newLibraryWithSource:options:error:"};
 inline constexpr Method<Id(Id, UInteger, Id*, Id*)> new_pipeline{
@@ -121,6 +159,24 @@ inline constexpr Method<UInteger()> gpu_address{"gpuAddress"};
 inline constexpr Method<UInteger()> storage_mode{"storageMode"};
 inline constexpr Method<UInteger()> hazard_tracking_mode{"hazardTrackingMode"};
 
+// MTLTextureDescriptor and MTLSamplerDescriptor.
+inline constexpr Method<void(UInteger)> set_texture_type{"setTextureType:"};
+inline constexpr Method<void(UInteger)> set_pixel_format{"setPixelFormat:"};
+inline constexpr Method<void(UInteger)> set_width{"setWidth:"};
+inline constexpr Method<void(UInteger)> set_height{"setHeight:"};
+inline constexpr Method<void(UInteger)> set_depth{"setDepth:"};
+inline constexpr Method<void(UInteger)> set_array_length{"setArrayLength:"};
+inline constexpr Method<void(UInteger)> set_storage_mode{"setStorageMode:"};
+inline constexpr Method<void(UInteger)> set_usage{"setUsage:"};
+inline constexpr Method<void(UInteger)> set_mag_filter{"setMagFilter:"};
+inline constexpr Method<void(UInteger)> set_min_filter{"setMinFilter:"};
+inline constexpr Method<void(UInteger)> set_s_address{"setSAddressMode:"};
+inline constexpr Method<void(UInteger)> set_t_address{"setTAddressMode:"};
+inline constexpr Method<void(UInteger)> set_r_address{"setRAddressMode:"};
+inline constexpr Method<void(UInteger)> set_border_color{"setBorderColor:"};
+inline constexpr Method<void(bool)> set_normalized_coordinates{
+    "setNormalizedCoordinates:"};
+
 // MTLCommandQueue and MTLCommandBuffer.
 inline constexpr Method<Id()> command_buffer{"commandBuffer"};
 inline constexpr Method<Id()> compute_encoder{"computeCommandEncoder"};
@@ -141,11 +197,26 @@ inline constexpr Method<void(const void*, UInteger, UInteger)> set_bytes{
     "setBytes:length:atIndex:"};
 inline constexpr Method<void(UInteger, UInteger)> set_threadgroup_memory{
     "setThreadgroupMemoryLength:atIndex:"};
+inline constexpr Method<void(Id, UInteger)> set_texture{"setTexture:atIndex:"};
+inline constexpr Method<void(Id, UInteger)> set_sampler{
+    "setSamplerState:atIndex:"};
 inline constexpr Method<void(Id, UInteger)> use_resource{"useResource:usage:"};
 inline constexpr Method<void(Size, Size)> dispatch_threads{
     "dispatchThreads:threadsPerThreadgroup:"};
 inline constexpr Method<void(Id, UInteger, Id, UInteger, UInteger)> copy_buffer{
     "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:"};
+inline constexpr Method<void(Id, UInteger, UInteger, UInteger, Size, Id,
+                             UInteger, UInteger, Origin)>
+    copy_to_texture{
+        "copyFromBuffer:sourceOffset:sourceBytesPerRow:sourceBytesPerImage:"
+        "sourceSize:toTexture:destinationSlice:destinationLevel:"
+        "destinationOrigin:"};
+inline constexpr Method<void(Id, UInteger, UInteger, Origin, Size, Id, UInteger,
+                             UInteger, UInteger)>
+    copy_from_texture{
+        "copyFromTexture:sourceSlice:sourceLevel:sourceOrigin:sourceSize:"
+        "toBuffer:destinationOffset:destinationBytesPerRow:"
+        "destinationBytesPerImage:"};
 inline constexpr Method<void(Id, Range, uint8_t)> fill_buffer{
     "fillBuffer:range:value:"};
 

@@ -3,7 +3,6 @@
 #include "backend/metal/function.h"
 #include "backend/metal/queue.h"
 #include "base/format.h"
-#include "compiler/resources.h"
 #include "metalloid/error.h"
 
 namespace metalloid::backend::metal {
@@ -77,12 +76,6 @@ class MetalBackend final : public Backend {
           formatted("[compile] '{}' uses double, which Metal does not have. "
                     "Use float, or another device.",
                     source.entry.name));
-    }
-    if (std::ranges::any_of(source.entry.parameters, msl::is_resource)) {
-      throw CompileError(formatted(
-          "[compile] '{}' takes a texture or a sampler, which Metalloid cannot "
-          "bind on Metal. Use the device \"cpu\".",
-          source.entry.name));
     }
     return make_function(source, variant, pipelines_, buffers_);
   }

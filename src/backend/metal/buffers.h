@@ -29,6 +29,8 @@ class Buffers {
  public:
   explicit Buffers(Object device) : device_(std::move(device)) {}
 
+  Id device() const { return device_.get(); }
+
   /// Shared with the host, and known only to the caller.
   Object temporary(uint64_t size_bytes) const;
 

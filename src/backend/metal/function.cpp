@@ -4,6 +4,7 @@
 #include <set>
 
 #include "backend/metal/queue.h"
+#include "backend/metal/textures.h"
 #include "base/format.h"
 #include "metalloid/error.h"
 
@@ -23,7 +24,7 @@ Size size_of(const Size3& size) { return {size.x, size.y, size.z}; }
 /// built-ins that describe a stage-in region there, give it another value.
 bool needs_rewrite(const msl::EntryParameter& parameter) {
   if (!parameter.built_in) {
-    return is_buffer(parameter) && parameter.index > last_slot;
+    return has_buffer_slot(parameter) && parameter.index > last_slot;
   }
   const std::optional<DType> dtype = parameter.type.dtype;
   return (dtype != DType::uint32 && dtype != DType::uint16) ||
@@ -42,7 +43,7 @@ msl::MetalRequest request_for(const msl::Entry& entry, const Variant& variant) {
   std::set<uint32_t> taken;
   for (const msl::EntryParameter& parameter : entry.parameters) {
     is_rewritten |= needs_rewrite(parameter);
-    if (is_buffer(parameter)) {
+    if (has_buffer_slot(parameter)) {
       taken.insert(parameter.index);
     }
   }
@@ -57,7 +58,7 @@ msl::MetalRequest request_for(const msl::Entry& entry, const Variant& variant) {
   }
   for (uint32_t i = 0; is_rewritten && i < entry.parameters.size(); ++i) {
     const msl::EntryParameter& parameter = entry.parameters[i];
-    if (is_buffer(parameter) &&
+    if (has_buffer_slot(parameter) &&
         (parameter.index > last_slot || may_alias(parameter) ||
          parameter.index == request.table_slot)) {
       request.indirect_buffers.push_back(i);
@@ -93,9 +94,27 @@ class MetalFunction final : public Function {
   std::string quoted_name() const { return formatted("'{}'", entry_.name); }
 
   void launch(const Launch& launch, Queue& queue) const override {
-    static_cast<CommandQueue&>(queue).submit(
-        quoted_name(), compute_encoder,
-        [&](Commands& commands) { encode(launch, commands); });
+    auto& own = static_cast<CommandQueue&>(queue);
+    if (!takes_resources()) {
+      own.submit(quoted_name(), compute_encoder,
+                 [&](Commands& commands) { encode(launch, commands); });
+      return;
+    }
+    const AutoreleasePool pool;
+    const LaunchResources resources(entry_, launch, buffers_.device(),
+                                    buffers_);
+    own.submit(quoted_name(), blit_encoder,
+               [&](Commands& commands) { resources.copy_in(commands); });
+    own.submit(quoted_name(), compute_encoder, [&](Commands& commands) {
+      resources.bind(commands);
+      encode(launch, commands);
+    });
+    own.submit(quoted_name(), blit_encoder,
+               [&](Commands& commands) { resources.copy_out(commands); });
+  }
+
+  bool takes_resources() const {
+    return std::ranges::any_of(entry_.parameters, msl::is_resource);
   }
 
   void encode(const Launch& launch, Commands& commands) const {
@@ -143,7 +162,7 @@ class MetalFunction final : public Function {
            ResourceUsageRead | (may_write ? ResourceUsageWrite : 0));
       table.push_back(send(region.buffer.get(), gpu_address) +
                       region.offset_bytes);
-    } else if (type.is_enabled && is_buffer(parameter)) {
+    } else if (type.is_enabled && has_buffer_slot(parameter)) {
       bind_slot(parameter.index, binding, commands);
     } else if (type.is_enabled && is_host_sized_memory(parameter)) {
       send(commands.encoder, set_threadgroup_memory, binding.size_bytes,
@@ -186,6 +205,13 @@ class MetalFunction final : public Function {
 class OneCommandBuffer final : public Recording {
  public:
   void replay(std::span<const Step> steps, Queue& queue) override {
+    // A texture's copies need encoders of their own.
+    if (std::ranges::any_of(steps, [](const Step& step) {
+          return function_of(step).takes_resources();
+        })) {
+      Recording::replay(steps, queue);
+      return;
+    }
     if (names_.empty()) {
       for (const Step& step : steps) {
         const std::string name = function_of(step).quoted_name();

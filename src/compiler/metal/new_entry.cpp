@@ -8,6 +8,7 @@
 #include "compiler/frontend/reflection.h"
 #include "compiler/metal/selection.h"
 #include "compiler/metal/template_arguments.h"
+#include "compiler/resources.h"
 
 namespace metalloid::compiler::metal {
 namespace {
@@ -181,8 +182,8 @@ class EntryWriter {
   std::vector<Local> write_parameters() {
     std::vector<Local> locals;
     BuiltIns built_ins;
-    for (auto [index, declared, parameter] :
-         llvm::enumerate(definition_.parameters(), entry_.parameters)) {
+    for (auto [index, declared] : llvm::enumerate(definition_.parameters())) {
+      const msl::EntryParameter& parameter = entry_.parameters.at(index);
       if (declared->getName().empty()) {
         continue;
       }
@@ -211,7 +212,10 @@ class EntryWriter {
                     const msl::EntryParameter& parameter) {
     write_declarator(declared);
     writer_.write(formatted("[[{}({})",
-                            is_buffer(parameter) ? "buffer" : "threadgroup",
+                            is_texture(parameter)   ? "texture"
+                            : is_sampler(parameter) ? "sampler"
+                            : is_buffer(parameter)  ? "buffer"
+                                                    : "threadgroup",
                             parameter.index));
     if (const auto* condition = attribute_of(declared, "function_constant")) {
       const size_t name = token_at(condition->getLocation());

@@ -258,6 +258,14 @@ void add_compute_methods() {
                  self.next.memory[index] = length;
                  controls().threadgroup_memory_bytes[index] = length;
                });
+  method<Self>("setTexture:atIndex:", [](Self& self, Arguments& in) {
+    const auto texture = hold<Texture>(in.next());
+    self.next.textures[in.next()] = texture;
+  });
+  method<Self>("setSamplerState:atIndex:", [](Self& self, Arguments& in) {
+    const auto sampler = hold<Sampler>(in.next());
+    self.next.samplers[in.next()] = sampler;
+  });
   method<Self>("useResource:usage:", [](Self& self, Arguments& in) {
     self.next.resident.push_back(self.use(in.next()));
   });
@@ -277,6 +285,20 @@ std::byte* blit_range(const Buffer& buffer, uint64_t offset, uint64_t size) {
   return buffer.data + offset;
 }
 
+void read_buffer_side(BlitEncoder& encoder, Arguments& in, TextureBlit& blit) {
+  blit.buffer = encoder.use(in.next());
+  blit.offset = in.next();
+  blit.row_bytes = in.next();
+  require(in.next() == 0, "a blit of one image has no bytes per image");
+}
+
+void read_texture_side(Arguments& in, TextureBlit& blit) {
+  blit.texture = hold<Texture>(in.next());
+  blit.layer = in.next();
+  require(in.next() == 0, "a texture has one level");
+  blit.origin = in.next<Size>();
+}
+
 void add_blit_methods() {
   using Self = BlitEncoder;
   add_encoder_methods<Self>();
@@ -290,6 +312,28 @@ void add_blit_methods() {
                                size);
                  });
                });
+  method<Self>(
+      "copyFromBuffer:sourceOffset:sourceBytesPerRow:sourceBytesPerImage:"
+      "sourceSize:toTexture:destinationSlice:destinationLevel:"
+      "destinationOrigin:",
+      [](Self& self, Arguments& in) {
+        TextureBlit blit;
+        read_buffer_side(self, in, blit);
+        blit.size = in.next<Size>();
+        read_texture_side(in, blit);
+        self.commands().work.emplace_back([blit] { blit.run(true); });
+      });
+  method<Self>(
+      "copyFromTexture:sourceSlice:sourceLevel:sourceOrigin:sourceSize:"
+      "toBuffer:destinationOffset:destinationBytesPerRow:"
+      "destinationBytesPerImage:",
+      [](Self& self, Arguments& in) {
+        TextureBlit blit;
+        read_texture_side(in, blit);
+        blit.size = in.next<Size>();
+        read_buffer_side(self, in, blit);
+        self.commands().work.emplace_back([blit] { blit.run(false); });
+      });
   method<Self>("fillBuffer:range:value:", [](Self& self, Arguments& in) {
     struct Range {
       uint64_t location, length;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/format.h"
+#include "compiler/resources.h"
 #include "metal/double/objects.h"
 #include "runtime/kernel_state.h"
 #include "support/data.h"
@@ -62,7 +63,8 @@ void check_entry(const ml::msl::Entry& entry) {
     reject("program_source", "'double' is not supported in Metal");
   }
   for (const auto& parameter : entry.parameters) {
-    if (!parameter.built_in && parameter.index >= buffer_slots) {
+    if (!parameter.built_in && !is_resource(parameter) &&
+        parameter.index >= buffer_slots) {
       reject(parameter.place,
              "'buffer' attribute parameter is out of bounds: must be between "
              "0 and 30");

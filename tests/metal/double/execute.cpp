@@ -4,6 +4,7 @@
 #include <cstring>
 #include <list>
 
+#include "compiler/resources.h"
 #include "metal/double/objects.h"
 #include "runtime/kernel_state.h"
 
@@ -28,6 +29,13 @@ uint64_t host_address(uint64_t gpu_address, const Dispatch& dispatch) {
   throw std::runtime_error("an address is in no resident buffer");
 }
 
+Binding host_value(void* address, uint64_t size_bytes) {
+  return {.address = address,
+          .size_bytes = size_bytes,
+          .is_host_value = true,
+          .bounds_bytes = size_bytes};
+}
+
 Binding binding_of(const Slot& slot, const Dispatch& dispatch,
                    std::list<Page>& pages) {
   if (slot.buffer) {
@@ -43,10 +51,33 @@ Binding binding_of(const Slot& slot, const Dispatch& dispatch,
       word = host_address(word, dispatch);
     }
   }
-  return {.address = words.data(),
-          .size_bytes = slot.bytes.size(),
-          .is_host_value = true,
-          .bounds_bytes = slot.bytes.size()};
+  return host_value(words.data(), slot.bytes.size());
+}
+
+/// Fills in a texture's binding and its layout's, or a sampler's.
+void bind_resource(const ml::msl::Entry& entry, size_t position,
+                   const Dispatch& dispatch, std::list<Page>& pages,
+                   std::vector<Binding>& bindings) {
+  const ml::msl::EntryParameter& parameter = entry.parameters[position];
+  auto& words = pages.emplace_back().words;
+  if (is_sampler(parameter)) {
+    words[0] = dispatch.samplers.at(parameter.index)->state.word;
+    bindings[position] = host_value(words.data(), sizeof(words[0]));
+    return;
+  }
+  Texture& texture = *dispatch.textures.at(parameter.index);
+  constexpr std::array<uint64_t, 5> types = {0, 1, 2, 3, 7};
+  require(
+      texture.type == types.at(static_cast<size_t>(*resource_of(parameter))),
+      "a texture must be of the parameter's type");
+  require(parameter.type.is_const || (texture.usage & 2) != 0,
+          "a written texture needs that usage");
+  std::memcpy(words.data(), &texture.layout, sizeof texture.layout);
+  bindings[layout_position(entry, position)] =
+      host_value(words.data(), sizeof texture.layout);
+  bindings[position] = {.address = texture.bytes.data(),
+                        .size_bytes = texture.bytes.size(),
+                        .bounds_bytes = texture.bytes.size()};
 }
 
 /// Apple's compiler takes it that no two slots alias (MSL 5.2). So it may move
@@ -55,7 +86,7 @@ std::list<std::vector<Page>> hoist_loads(const ml::msl::Entry& entry,
                                          const Dispatch& dispatch,
                                          std::vector<Binding>& bindings) {
   const auto buffer_of = [&](const ml::msl::EntryParameter& parameter) {
-    return is_buffer(parameter) && parameter.type.is_enabled
+    return has_buffer_slot(parameter) && parameter.type.is_enabled
                ? dispatch.slots.at(parameter.index).buffer
                : nullptr;
   };
@@ -97,16 +128,24 @@ void execute(const Dispatch& dispatch) {
     }
     if (!type.is_enabled) {
       binding.address = pages.emplace_back().words.data();
-    } else if (is_buffer(parameter)) {
+    } else if (has_buffer_slot(parameter)) {
       const auto slot = dispatch.slots.find(parameter.index);
       require(slot != dispatch.slots.end(), "missing buffer binding");
       require(slot->second.buffer || type.is_const, "bytes are read-only");
       binding = binding_of(slot->second, dispatch, pages);
-    } else if (dispatch.memory.contains(parameter.index)) {
+    } else if (is_host_sized_memory(parameter) &&
+               dispatch.memory.contains(parameter.index)) {
       binding = {nullptr, dispatch.memory.at(parameter.index), memory_bytes};
       binding.bounds_bytes = binding.size_bytes;
       options.threadgroup_memory[parameter.index] = binding.size_bytes;
       memory_bytes += binding.size_bytes;
+    }
+  }
+  for (size_t position = 0; position < bindings.size(); ++position) {
+    const auto& parameter = state.source.entry.parameters[position];
+    if (parameter.type.is_enabled &&
+        (is_texture(parameter) || is_sampler(parameter))) {
+      bind_resource(state.source.entry, position, dispatch, pages, bindings);
     }
   }
   require(memory_bytes + state.facts.static_memory_bytes <=

@@ -6,6 +6,7 @@
 
 #include "metal/double/runtime.h"
 #include "metalloid/kernel.h"
+#include "prelude/entry/textures.h"
 
 namespace metal_double {
 
@@ -46,9 +47,35 @@ struct Slot {
   std::string bytes;
 };
 
+struct Texture : Object {
+  /// An MTLTextureType and an MTLTextureUsage.
+  uint64_t type = 0;
+  uint64_t usage = 0;
+  __rt::TextureLayout layout{};
+  std::vector<std::byte> bytes;
+};
+
+struct Sampler : Object {
+  __rt::SamplerState state{};
+};
+
+struct TextureBlit {
+  void run(bool is_to_texture) const;
+
+  std::shared_ptr<Buffer> buffer;
+  uint64_t offset = 0;
+  uint64_t row_bytes = 0;
+  std::shared_ptr<Texture> texture;
+  uint64_t layer = 0;
+  Size origin{};
+  Size size{};
+};
+
 struct Dispatch {
   std::shared_ptr<Pipeline> pipeline;
   std::map<uint64_t, Slot> slots;
+  std::map<uint64_t, std::shared_ptr<Texture>> textures;
+  std::map<uint64_t, std::shared_ptr<Sampler>> samplers;
   std::map<uint32_t, uint64_t> memory;
   std::vector<std::shared_ptr<Buffer>> resident;
   Size threads{};

@@ -84,6 +84,7 @@ __attribute__((constructor)) void start() {
   add_foundation_methods();
   add_compiler_methods();
   add_command_methods();
+  add_texture_methods();
 }
 
 /// Runs after the program's static objects are gone.

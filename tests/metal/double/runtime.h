@@ -104,5 +104,6 @@ Id new_failure(std::string description, int64_t code = 3);
 
 void add_compiler_methods();
 void add_command_methods();
+void add_texture_methods();
 
 }  // namespace metal_double

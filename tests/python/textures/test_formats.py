@@ -35,7 +35,9 @@ class Format:
     def __init__(self, name):
         self.order, bits, self.kind = re.match(r"(\D+)(\d+)([a-z]+)", name).groups()
         self.is_srgb = name.endswith("srgb")
-        self.dtype = np.dtype({"u": "uint", "s": "int", "f": "float"}[self.kind[0]] + bits)
+        self.dtype = np.dtype(
+            {"u": "uint", "s": "int", "f": "float"}[self.kind[0]] + bits
+        )
         self.wide = {"uint": "uint32", "sint": "int32"}.get(self.kind, "float32")
         self.places = ["rgba".index(letter) for letter in self.order]
 

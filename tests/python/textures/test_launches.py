@@ -127,7 +127,9 @@ def test_a_traced_call_does_not_lose_a_format(ml, torch, picture):
         return target
 
     source = torch.tensor(picture)
-    assert torch.equal(make_fx(lambda x: inverted(x, None))(source)(source), 255 - source)
+    assert torch.equal(
+        make_fx(lambda x: inverted(x, None))(source)(source), 255 - source
+    )
     with pytest.raises(ml.ArgumentError, match="cannot trace"):
         make_fx(lambda x: inverted(x, "bgra8unorm"))(source)
 

@@ -87,7 +87,9 @@ class Scene:
         points[:, 3] = self.layers
         seen = np.full_like(points, np.nan)
         kernel = self.ml.compile(source, self.device)["k"]
-        kernel(self.image, sampler or self.ml.Sampler(), seen, points, threads=len(seen))
+        kernel(
+            self.image, sampler or self.ml.Sampler(), seen, points, threads=len(seen)
+        )
         return seen
 
     def each(self):
@@ -102,7 +104,8 @@ class Scene:
 
 def usual_or_slow(kind, filter, mode):
     is_usual = (kind, filter) == ("texture2d", "linear") or (
-        MODES.index(mode) == (list(KINDS).index(kind) + len(filter) + ord(filter[0])) % 5
+        MODES.index(mode)
+        == (list(KINDS).index(kind) + len(filter) + ord(filter[0])) % 5
     )
     return pytest.param(kind, filter, mode, marks=[] if is_usual else pytest.mark.slow)
 
@@ -169,7 +172,9 @@ def test_gather(ml, device, kind):
 @pytest.mark.parametrize("mode", ["clamp_to_edge", "mirrored_repeat"])
 def test_no_coordinate_reads_outside_the_texture(ml, device, mode):
     scene = Scene(ml, device)
-    scene.image = np.pad(np.ones_like(scene.image), [(4, 4), (4, 4), (0, 0)])[4:-4, 4:-4]
+    scene.image = np.pad(np.ones_like(scene.image), [(4, 4), (4, 4), (0, 0)])[
+        4:-4, 4:-4
+    ]
     wild = [np.nan, np.inf, -np.inf, 3e9, -3e9, 1e30]
     scene.points = np.random.default_rng(3).choice(wild, scene.points.shape)
     assert (scene.run("sample(s, p.xy)", ml.Sampler(address=mode)) == 1).all()

@@ -64,8 +64,11 @@ llvm::Value* ResourceStates::build(llvm::IRBuilder<>& builder,
   llvm::Value* layout =
       address_at(kernel, entry, layout_position(entry, position));
   const auto copy = [&](size_t offset, llvm::Type* type) {
-    builder.CreateStore(builder.CreateLoad(type, at(layout, offset)),
-                        at(image, offset));
+    llvm::Value* value = llvm::Constant::getNullValue(type);
+    if (parameter.type.is_enabled) {
+      value = builder.CreateLoad(type, at(layout, offset));
+    }
+    builder.CreateStore(value, at(image, offset));
   };
   copy(offsetof(Layout, slice_texels), builder.getInt64Ty());
   for (const size_t offset :
