@@ -5,10 +5,9 @@ import statistics
 from collections.abc import Callable
 
 import cupy
+import metalloid as ml
 import numpy as np
 from cupy.cuda import runtime, texture
-
-import metalloid as ml
 
 WIDTH, HEIGHT = 3840, 2160
 GROUP = (32, 8)
