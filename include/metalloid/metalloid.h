@@ -26,4 +26,5 @@
 #include "metalloid/sequence.h"
 #include "metalloid/source.h"
 #include "metalloid/stream.h"
+#include "metalloid/texture.h"
 #include "metalloid/version.h"
