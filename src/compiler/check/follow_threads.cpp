@@ -25,8 +25,10 @@ void follow(llvm::CallInst& call, llvm::StringRef operation,
   if (operation == "fence") {
     builder.report(builder.getTrue(), __rt::Event::fence, call.getArgOperand(0),
                    call.getArgOperand(1));
-  } else if (!llvm::is_contained<llvm::StringRef>(
+  } else if (call.getFunction()->getName() == kernel_symbol &&
+             !llvm::is_contained<llvm::StringRef>(
                  {"built_in", "lane", "live_lanes", "rejoin"}, operation)) {
+    // Only the kernel waits. What other functions call is mathematics.
     builder.hook("wait",
                  {operation.ends_with("_barrier") ? call.getArgOperand(1)
                                                   : builder.getInt32(~0U),

@@ -259,3 +259,9 @@ KERNEL(true_assertions) {
   assert(i < 128 && n == 100);
   y[i] = 1;
 }
+inline float grown(float v);
+inline float kept(float v) { return v > 12 ? grown(v) : v; }
+inline float grown(float v) { return v < 12 ? kept(v) : exp(-v); }
+KERNEL(functions_that_call_each_other) {
+  y[i] = kept(x[i]);
+}
