@@ -99,14 +99,11 @@ struct Queries {
       }
     }
     raised = column_max(raised);
-    // After the first keys, few raise the greatest score.
-    if (simd_any(any(raised != greatest))) {
-      UNROLLED for (int e = 0; e < 2; ++e) {
-        const float factor = weight_of(greatest[e], raised[e]);
-        total[e] *= factor;
-        UNROLLED for (int d = 0; d < value_tiles; ++d) {
-          sums[d].thread_elements()[e] *= factor;
-        }
+    UNROLLED for (int e = 0; e < 2; ++e) {
+      const float factor = weight_of(greatest[e], raised[e]);
+      total[e] *= factor;
+      UNROLLED for (int d = 0; d < value_tiles; ++d) {
+        sums[d].thread_elements()[e] *= factor;
       }
     }
     UNROLLED for (int j = 0; j < key_tiles; ++j) {

@@ -11,7 +11,6 @@
 #include "compiler/cuda/machine.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/progress/report_stalls.h"
-#include "compiler/cuda/registers.h"
 #include "compiler/cuda/runtime.h"
 #include "compiler/passes/analysis/skipped_barriers.h"
 #include "compiler/passes/debug/debug.h"
@@ -110,17 +109,14 @@ void tune_accesses(llvm::Module& module, const msl::Variant& variant,
     merge_accesses(module, launch);
   }
   const auto [x, y, z] = variant.group_size;
-  if (x != 0 && variant.computes_numbering && variant.has_whole_simdgroups &&
-      knob("PAD", 1)) {
+  if (x != 0 && variant.computes_numbering && variant.has_whole_simdgroups) {
     pad_tiles(module, size_t{x} * y * z);
     run_llvm_passes(module, "function(loop-mssa(licm))");
   }
   widen_accesses(module);
   load_windows(module);
   load_ahead(module);
-  if (knob("INTS", 1)) {
-    convert_small_integers(module);
-  }
+  convert_small_integers(module);
 }
 
 /// LLVM would share the last access of one branch with the other's, as where a

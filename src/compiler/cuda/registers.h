@@ -4,16 +4,8 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/Instructions.h>
 
-#include <cstdlib>
-
 /// Estimates of what a thread keeps in its registers.
 namespace metalloid::compiler::cuda {
-
-// TEMPORARY
-inline uint64_t knob(const char* name, uint64_t usual) {
-  const char* value = std::getenv((std::string("MLX_K_") + name).c_str());
-  return value != nullptr ? std::atoi(value) : usual;
-}
 
 inline uint64_t words_in(llvm::Type* type) {
   return type->isPointerTy()

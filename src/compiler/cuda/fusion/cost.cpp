@@ -113,7 +113,7 @@ double FusionCost::time(const Tiling& tiling) const {
 bool FusionCost::spares_many_loads(const Tiling& tiling) const {
   const double saved =
       total(load_time_, {}) - total(load_time_, tiling) / tiling.members();
-  return saved >= time({}) * knob("SAVED", 5) / 100.0;
+  return saved >= time({}) / 20;
 }
 
 uint64_t FusionCost::registers(const Tiling& tiling) const {

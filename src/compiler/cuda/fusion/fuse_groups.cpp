@@ -113,9 +113,9 @@ Choice best_choice(llvm::Function& fused, const Tiles& tiles,
   const bool has_products =
       !calls_of(*fused.getParent(), matrix_product).empty();
   const uint64_t limit = register_limit(fused);
-  const uint64_t registers =
-      has_products ? limit - std::min<uint64_t>(limit, knob("SPARE", 16))
-                   : std::min<uint64_t>(limit, knob("REGS", 112));
+  const uint64_t registers = has_products
+                                 ? limit - std::min<uint64_t>(limit, 16)
+                                 : std::min<uint64_t>(limit, 112);
   Axes seen = 0;
   for (const llvm::Instruction& each : llvm::instructions(fused)) {
     seen |= axis_read_by(&each);
@@ -133,17 +133,7 @@ Choice best_choice(llvm::Function& fused, const Tiles& tiles,
     const FusionCost cost(fused, dependence);
     for (Tiling tiling; tiling.y <= most[1]; tiling.y *= 2) {
       for (tiling.x = 1; tiling.x <= most[0]; tiling.x *= 2) {
-        if (knob("DEBUG", 0) && tiling.axes() == axes) {
-          llvm::errs() << tiling.x << "x" << tiling.y << " q" << has_quotients
-                       << " gain "
-                       << llvm::format("%.2f",
-                                       cost.time({}) / cost.time(tiling))
-                       << " regs " << cost.registers(tiling) << " bytes "
-                       << tiles.bytes_needed(tiling, dependence.of_tiles())
-                       << " regions " << dependence.regions().size() << "\n";
-        }
-        if (tiling.axes() == axes &&
-            tiling.members() <= std::min<uint64_t>(most[2], knob("MOST", 16)) &&
+        if (tiling.axes() == axes && tiling.members() <= most[2] &&
             (has_products ? cost.time({}) >= 1.25 * cost.time(tiling)
                           : cost.spares_many_loads(tiling)) &&
             cost.registers(tiling) <= registers &&
@@ -156,8 +146,7 @@ Choice best_choice(llvm::Function& fused, const Tiles& tiles,
     }
   }
   const auto merit = [](const Choice& choice) {
-    return choice.gain / std::pow(1 + knob("STEP", 8) / 100.0,
-                                  std::log2(choice.tiling.members()));
+    return choice.gain / std::pow(1.08, std::log2(choice.tiling.members()));
   };
   choices.push_back({});
   return std::ranges::max(choices, {}, merit);
@@ -266,7 +255,7 @@ const NamedPass fuse_pass("fuse-groups", [](llvm::Module& module) {
 void fuse_groups(llvm::Module& module, LaunchFacts& facts,
                  std::array<uint8_t, 3> most) {
   llvm::Function& kernel = entry_point_of(module);
-  if (!may_fuse_in(kernel) || knob("MOST", 16) == 1) {
+  if (!may_fuse_in(kernel)) {
     return;
   }
   const bool is_asked_for = most[2] != 0;
@@ -287,23 +276,12 @@ void fuse_groups(llvm::Module& module, LaunchFacts& facts,
       choice = best_choice(fused, *tiles, most, true);
     }
   }
-  if (knob("DEBUG", 0)) {
-    llvm::errs() << "tiles " << tiles.has_value() << " guesses "
-                 << guesses.all().size() << " chose " << choice.tiling.x << "x"
-                 << choice.tiling.y << "\n";
-  }
-  if (knob("DEBUG", 0) == 2) {
-    llvm::errs() << fused;
-  }
   if (!is_asked_for) {
     // The ranges of addresses may show only once the group's size is known.
     facts.notes.wants_fusion =
         choice.tiling.members() > 1 ||
         (!tiles && !calls_of(module, matrix_product).empty());
   } else if (choice.tiling.members() > 1) {
-    if (knob("MAXREG", 0)) {
-      kernel.addFnAttr("nvvm.maxnreg", std::to_string(knob("MAXREG", 0)));
-    }
     guesses.tell_host(facts, choice.tiling, choice.has_quotients);
     put_together(kernel, fused, *tiles, guesses, choice);
   }

@@ -23,7 +23,6 @@
 #include "compiler/cuda/launch_facts.h"
 #include "compiler/cuda/matrices/tile_copies.h"
 #include "compiler/cuda/passes.h"
-#include "compiler/cuda/registers.h"
 #include "compiler/passes/kernel.h"
 #include "compiler/passes/toolbox.h"
 #include "prelude/cuda/lanes.h"
@@ -61,7 +60,7 @@ struct Ring {
     }
     // The pieces of one line then fall in different banks.
     stage_bytes += line_bytes / wanted % line_bytes;
-    batch = std::min<uint64_t>(std::max<uint64_t>(wanted, 2), knob("BATCH", 4));
+    batch = std::max<uint64_t>(wanted, 2);
     while (batch != 0 && bytes() > room_bytes) {
       batch /= 2;
     }
@@ -268,10 +267,10 @@ class Pipeliner {
         llvm::Value* to =
             builder_.CreateAdd(builder_.CreateAdd(request.target, stage),
                                builder_.getInt32(later * ring_.stage_bytes));
+        // Only through the L1 cache is a line fetched whole for several stages.
         call_assembly(
-            knob("CA", 1) && request.turns > 1
-                ? "@$0 cp.async.ca.shared.global [$1], [$2], 16;"
-                : "@$0 cp.async.cg.shared.global [$1], [$2], 16;",
+            request.turns > 1 ? "@$0 cp.async.ca.shared.global [$1], [$2], 16;"
+                              : "@$0 cp.async.cg.shared.global [$1], [$2], 16;",
             "b,r,l",
             {is_wanted, to, value_at({request.source, request.step}, turn)});
       }

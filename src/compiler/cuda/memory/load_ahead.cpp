@@ -23,9 +23,6 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 
-#include <llvm/ADT/SetVector.h>
-#include <set>
-#include "compiler/cuda/fusion/tiling.h"
 #include "compiler/cuda/launch_facts.h"
 #include "compiler/cuda/memory/access_runs.h"
 #include "compiler/cuda/memory/addresses.h"
@@ -218,48 +215,6 @@ void advance(llvm::LoadInst& load, const llvm::Loop& loop) {
   load.eraseFromParent();
 }
 
-bool follows_group(llvm::Value* address) {
-  llvm::SmallSetVector<llvm::Value*, 16> values;
-  values.insert(address);
-  for (size_t index = 0; index < values.size(); ++index) {
-    if (auto* step = llvm::dyn_cast<llvm::Instruction>(values[index])) {
-      values.insert(step->value_op_begin(), step->value_op_end());
-    }
-  }
-  return llvm::any_of(
-      values, [](const llvm::Value* v) { return axis_read_by(v) == x_axis; });
-}
-
-void prefetch(llvm::ArrayRef<llvm::LoadInst*> loads, const llvm::Loop& loop) {
-  std::set<std::vector<uintptr_t>> shapes;
-  for (llvm::LoadInst* load : loads) {
-    if (load->getType()->getPrimitiveSizeInBits() > 64 ||
-        load->getType()->isHalfTy() ||
-        !follows_group(load->getPointerOperand()) ||
-        !shapes
-             .insert(Address(load->getPointerOperand(), load->getDataLayout())
-                         .shape)
-             .second) {
-      continue;
-    }
-    llvm::IRBuilder<> builder(load);
-    Turn this_turn(loop, builder, [](llvm::PHINode& phi) { return &phi; });
-    Turn next_turn(loop, builder, [&](llvm::PHINode& phi) {
-      return this_turn.value_of(
-          phi.getIncomingValueForBlock(loop.getLoopLatch()));
-    });
-    llvm::Type* pointer = builder.getPtrTy(global_space);
-    builder.CreateCall(
-        llvm::InlineAsm::get(
-            llvm::FunctionType::get(builder.getVoidTy(), {pointer}, false),
-            knob("PREFETCH", 0) == 1 ? "prefetch.global.L2 [$0];"
-                                     : "prefetch.global.L1 [$0];",
-            "l", true),
-        {builder.CreateAddrSpaceCast(
-            next_turn.value_of(load->getPointerOperand()), pointer)});
-  }
-}
-
 bool is_one_instruction(const llvm::LoadInst& load) {
   const uint64_t bytes = bytes_loaded(load);
   return load.isSimple() && load.hasMetadata(proved_alignment) &&
@@ -282,9 +237,7 @@ uint64_t room_in(const llvm::Loop& loop) {
   const uint64_t limit = register_limit(*loop.getHeader()->getParent());
   const uint64_t spare = limit - std::min(limit, registers_carried(loop) + 32);
   // The assembler unrolls other loops, and overlaps their loads itself.
-  return std::min<uint64_t>(spare, has_barrier     ? knob("AHEAD_B", 64)
-                                   : is_convergent ? knob("AHEAD_C", 16)
-                                                   : knob("AHEAD_P", 0));
+  return std::min<uint64_t>(spare, has_barrier ? 64 : is_convergent ? 16 : 0);
 }
 
 void load_ahead_in(const llvm::Loop& loop,
@@ -319,8 +272,6 @@ void load_ahead_in(const llvm::Loop& loop,
     for (llvm::LoadInst* load : loads) {
       advance(*load, loop);
     }
-  } else if (knob("PREFETCH", 0)) {
-    prefetch(loads, loop);
   }
 }
 

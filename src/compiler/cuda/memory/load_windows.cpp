@@ -13,7 +13,6 @@
 #include "compiler/cuda/memory/access_runs.h"
 #include "compiler/cuda/memory/addresses.h"
 #include "compiler/cuda/passes.h"
-#include "compiler/cuda/registers.h"
 #include "compiler/passes/toolbox.h"
 
 namespace metalloid::compiler::cuda {
@@ -70,8 +69,7 @@ void load_windows(llvm::Module& module) {
   for (const AccessRun& run : runs) {
     const uint64_t bytes = run.width.value();
     // The shifts must cost less than the loads that they spare.
-    if (bytes >= pane_bytes &&
-        run.members.size() >= bytes / pane_bytes + knob("WINDOW", 4) &&
+    if (bytes >= pane_bytes && run.members.size() >= bytes / pane_bytes + 4 &&
         llvm::isa<llvm::LoadInst>(run.members[0].access) &&
         is_in_unchanging_buffer(run.address())) {
       merge_loads_with(run,

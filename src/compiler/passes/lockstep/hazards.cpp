@@ -1,9 +1,11 @@
 #include "compiler/passes/lockstep/hazards.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include <set>
+#include <utility>
 
 #include "compiler/passes/lockstep/critical_sections.h"
 #include "compiler/passes/operations.h"
@@ -49,10 +51,55 @@ const llvm::Constant* constant_stored_by(const SharedAccess& access) {
   return nullptr;
 }
 
+bool are_computed_alike(const llvm::Value* a, const llvm::Value* b,
+                        int depth = 0) {
+  const auto* one = llvm::dyn_cast<llvm::Instruction>(a);
+  const auto* other = llvm::dyn_cast<llvm::Instruction>(b);
+  if (a == b || one == nullptr || other == nullptr || depth == 6) {
+    return a == b;
+  }
+  return llvm::isa<llvm::GetElementPtrInst, llvm::CastInst,
+                   llvm::BinaryOperator>(one) &&
+         one->isSameOperationAs(other) &&
+         llvm::all_of(llvm::seq(one->getNumOperands()), [&](unsigned index) {
+           return are_computed_alike(one->getOperand(index),
+                                     other->getOperand(index), depth + 1);
+         });
+}
+
+/// A thread stores a vector and then mends one component. Where threads of
+/// several SIMD groups do so at one place, as in MLX's inverse FFT, that is
+/// harmless only as long as each keeps its own value in a register.
+bool reads_part_back(const llvm::Instruction* first,
+                     const llvm::Instruction* second) {
+  const auto* store = llvm::dyn_cast<llvm::StoreInst>(first);
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(second);
+  if (store == nullptr || load == nullptr || !load->isSimple() ||
+      store->getParent() != load->getParent() || !store->comesBefore(load)) {
+    return false;
+  }
+  const llvm::DataLayout& layout = load->getDataLayout();
+  int64_t whole_at = 0;
+  int64_t part_at = 0;
+  const llvm::Value* whole = llvm::GetPointerBaseWithConstantOffset(
+      store->getPointerOperand(), whole_at, layout);
+  const llvm::Value* part = llvm::GetPointerBaseWithConstantOffset(
+      load->getPointerOperand(), part_at, layout);
+  const uint64_t whole_bytes =
+      layout.getTypeStoreSize(store->getValueOperand()->getType());
+  const uint64_t part_bytes = layout.getTypeStoreSize(load->getType());
+  return part_bytes < whole_bytes && part_at >= whole_at &&
+         std::cmp_less_equal(part_at - whole_at, whole_bytes - part_bytes) &&
+         are_computed_alike(whole, part);
+}
+
 /// Whether either order gives what lanes that are in step could have got.
 bool commute(const SharedAccess& earlier, const SharedAccess& later) {
   const llvm::Instruction* first = earlier.instruction;
   const llvm::Instruction* second = later.instruction;
+  if (reads_part_back(first, second)) {
+    return true;
+  }
   if (llvm::isa<llvm::AtomicCmpXchgInst>(second)) {
     return first == second;
   }
