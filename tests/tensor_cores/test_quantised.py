@@ -19,7 +19,9 @@ VALUES = ["x", "x & 0xf0", "x >> 4", "(x >> 2 & 3 | (x & 3) << 4) - 32", "x & 0x
 
 @pytest.mark.slow
 @pytest.mark.parametrize("value", VALUES)
-@pytest.mark.parametrize(("type_", "size"), [*zip(TYPES, [17, 34, 34, 48], strict=True)])
+@pytest.mark.parametrize(
+    ("type_", "size"), [*zip(TYPES, [17, 34, 34, 48], strict=True)]
+)
 def test_each_code(run_source, type_, size, value):
     blocks = np.random.default_rng(0).integers(256, size=(32, size), dtype=np.uint8)
     y = np.full((32, 16), np.nan, np.float32)
