@@ -280,6 +280,9 @@ class Thread:
         if "wide" in words:
             kind = f"{kind[0]}{2 * width_of(kind)}"
             values[2:] = bits[2:]
+        if name == "prmt" and len(words) > 1:
+            assert "f4e" in words
+            values[2] = 0x3210 + 0x1111 * (values[2] & 3)
         if name == "shf":
             assert "wrap" in words
             pair, count = values[1] << 32 | values[0], values[2] % 32
