@@ -176,7 +176,11 @@ UNTOUCHED = "untouched " + " ".join(f"--out {n}={n}.npy:1" for n in range(2, 20)
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("poke --out y=old.npy:4 --set index=0x100000000000000", "'poke' crashed"),
+        ("poke --out y=old.npy:4 --set index=4", "would write index 4 of 'y'"),
+        (
+            "poke --unchecked --out y=old.npy:4 --set index=0x100000000000000",
+            "'poke' crashed",
+        ),
         ("poke --out y=old.npy:4", "Nothing is given for 'constant ulong"),
         ("poke --out y=old.npy:4 --set count=1", "no such parameter"),
         ("poke --out y=old.npy:4 --set index=1 --set 1=1", "more than once"),
