@@ -16,5 +16,6 @@ kernel void sharpen(texture2d<float, access::write> target [[texture(0)]],
     }
   }
   const float4 color = source.sample(smooth, place);
-  target.write(place.x < 0.5 ? color : color + strength * (color - blurred), at);
+  target.write(place.x < 0.5 ? color : color + strength * (color - blurred),
+               at);
 }

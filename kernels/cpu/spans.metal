@@ -7,7 +7,7 @@
 
 // Enough independent sums to hide the latency of an addition, and few
 // enough to stay in registers.
-constant constexpr uint width = Op::sum_count == 1 ? 32 : 16;
+constant constexpr uint width = Op::sum_count <= 2 ? 32 : 16;
 
 struct Span {
   ulong column;

@@ -80,18 +80,18 @@ LaunchError Overrun::as_error(const std::string& message) const {
                                  elements_ahead(*this));
 }
 
-LaunchError error_of(const msl::Entry& entry, const __rt::Fault& fault,
-                     uint64_t lead_bytes) {
+void fail_for(const msl::Entry& entry, const __rt::Fault& fault,
+              uint64_t lead_bytes) {
   const Overrun overrun = overrun_of(entry, fault, lead_bytes);
   if (fault.site.object() == __rt::GuardSite::Object::function) {
-    return LaunchError(formatted(
+    throw LaunchError(formatted(
         "[launch] '{}' called a null function pointer at {}:{}. The call was "
-        "dropped, so the results "
-        "are incomplete. If the pointer is from a table, test its index.",
+        "dropped, so the results are incomplete. If the pointer is from a "
+        "table, test its index.",
         entry.name, overrun.place.file, overrun.place.line));
   }
   if (fault.site.object() == __rt::GuardSite::Object::stack) {
-    return LaunchError(formatted(
+    throw LaunchError(formatted(
         "[launch] '{}' recursed past the {} of stack that a thread has, at "
         "{}:{}. The calls were dropped, so the results are incomplete. End the "
         "recursion sooner, or write it as a loop.",
@@ -99,7 +99,7 @@ LaunchError error_of(const msl::Entry& entry, const __rt::Fault& fault,
         overrun.place.line));
   }
   if (fault.site.object() == __rt::GuardSite::Object::spin) {
-    return LaunchError(
+    throw LaunchError(
         formatted("[launch] Threads of '{}' wait in the loop at {}:{} for a "
                   "value that never comes. They were ended after {} seconds, "
                   "so the results are incomplete. If groups wait for each "
@@ -109,18 +109,20 @@ LaunchError error_of(const msl::Entry& entry, const __rt::Fault& fault,
                   __rt::max_spin_seconds));
   }
   if (fault.site.object() == __rt::GuardSite::Object::matrix) {
-    return LaunchError(
+    throw LaunchError(
         formatted("[launch] Only some lanes of a SIMD group of '{}' came to "
                   "the matrix operation at {}:{}. They were ended, so the "
                   "results are incomplete. All 32 must take part, so let them "
                   "take the same branches up to there.",
                   entry.name, overrun.place.file, overrun.place.line));
   }
-  return overrun.as_error(
-      formatted("[launch] {}. Such writes were dropped, so the results are "
-                "incomplete. Test the index in "
-                "the kernel, launch fewer threads, or give a longer array.",
-                overrun.describe(entry.name, "wrote")));
+  throw StrayWrite(
+      overrun.as_error(
+          formatted("[launch] {}. Such writes were dropped, so the results are "
+                    "incomplete. Test the index in the kernel, launch fewer "
+                    "threads, or give a longer array.",
+                    overrun.describe(entry.name, "wrote"))),
+      overrun.name);
 }
 
 std::string warning_of(const msl::Entry& entry, const __rt::Fault& fault,

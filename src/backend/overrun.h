@@ -13,13 +13,26 @@ struct Fault;
 
 namespace metalloid::backend {
 
+/// A launch has written outside an array, or was about to.
+class StrayWrite : public LaunchError {
+ public:
+  StrayWrite(const LaunchError& error, std::string array)
+      : LaunchError(error), array_(std::move(array)) {}
+
+  /// Empty for a thread's own.
+  const std::string& array() const { return array_; }
+
+ private:
+  std::string array_;
+};
+
 /// One thread's access outside its array, in the terms of the source.
 struct Overrun {
   /// Names a parameter, and counts in its elements.
   void set_object(const msl::EntryParameter& parameter);
 
-  /// "'saxpy' writes y[1000] at saxpy.metal:3, in thread 1000, but y has 1,000
-  /// elements", with that verb.
+  /// "'saxpy' wrote index 1000 of 'y' at saxpy.metal:3, in thread 1000, but 'y'
+  /// has 1,000 elements", with that verb.
   std::string describe(const std::string& kernel, std::string_view verb) const;
 
   /// It carries the index and the number of elements.
@@ -39,9 +52,10 @@ struct Overrun {
   uint64_t lead_bytes = 0;
 };
 
-/// What a launch fails with, when a guard has dropped a write or a call.
-LaunchError error_of(const msl::Entry& entry, const __rt::Fault& fault,
-                     uint64_t lead_bytes);
+/// Throws the LaunchError for what a guard has dropped, or a thread that it has
+/// ended.
+[[noreturn]] void fail_for(const msl::Entry& entry, const __rt::Fault& fault,
+                           uint64_t lead_bytes);
 
 /// What is said once of a kernel whose guards have given zeros for a read.
 std::string warning_of(const msl::Entry& entry, const __rt::Fault& fault,

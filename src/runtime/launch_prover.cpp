@@ -123,13 +123,16 @@ class Proof {
         .size_bytes = binding.bounds_bytes,
         .lead_bytes = binding.lead_bytes};
     overrun.set_object(entry_.parameters[access.parameter]);
-    throw overrun.as_error(formatted(
+    const LaunchError error = overrun.as_error(formatted(
         "[launch] {}{}. Nothing was launched. Test the index in the kernel, "
-        "launch fewer threads, "
-        "or give a longer array.",
+        "launch fewer threads, or give a longer array.",
         overrun.describe(entry_.name,
                          access.is_write ? "would write" : "would read"),
         access.is_write ? "" : ", and what it reads goes into an output"));
+    if (access.is_write) {
+      throw backend::StrayWrite(error, overrun.name);
+    }
+    throw LaunchError(error);
   }
 
   const msl::Entry& entry_;

@@ -10,6 +10,7 @@
 #include "entries.h"
 #include "probe/probe.h"
 #include "runtime/build.h"
+#include "runtime/launch_prover.h"
 #include "runtime/state.h"
 #include "support/fixture.h"
 #include "support/private_cache.h"
@@ -108,8 +109,10 @@ class Abuse : public testing::Test {
       fs::remove(entries[0]);
       const DoomedCompiler doomed(random.between(0, size - 1));
       const int status = status_of_child([&] {
-        detail::build_binary(doomed, source,
-                             doomed.likeliest_variant(source.entry));
+        backend::Variant variant = doomed.likeliest_variant(source.entry);
+        variant.proved_parameters =
+            detail::LaunchProver(source.entry, Target::cpu).proved();
+        detail::build_binary(doomed, source, variant);
         return true;
       });
       ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) << time;

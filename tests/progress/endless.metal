@@ -1,6 +1,6 @@
 // Each of these goes on for ever, unless `n` is 0.
 using namespace metal;
-
+// clang-format off
 #define ENDLESS(name, ...)                                  \
   kernel void name(device float* y, constant uint& n,       \
                    uint i [[thread_position_in_grid]]) {    \

@@ -1,6 +1,6 @@
 // Threads and groups that wait for each other.
 using namespace metal;
-
+// clang-format off
 constant auto relaxed = memory_order_relaxed;
 
 [[clang::noinline]] void await(device atomic_uint* counter, uint count) {

@@ -15,12 +15,12 @@ constexpr std::string_view source = R"(
 #include <metal_stdlib>
 using namespace metal;
 kernel void scale(device float* y, constant float& a, constant int* list,
-                  uint2 i [[thread_position_in_grid]]) { y[i.x] *= a + list[i.y]; }
+                  uint2 i [[thread_position_in_grid]]) { y[i.x] *= a + list[i.y % 2]; }
 
 kernel void share(device float* y, threadgroup float* a [[threadgroup(0)]],
                   threadgroup float* b [[threadgroup(1)]],
                   uint t [[thread_index_in_threadgroup]]) {
-  a[t] = b[t] = y[t];
+  a[t % 35] = b[t] = y[t];
   threadgroup_barrier(mem_flags::mem_threadgroup);
   y[t] = a[0] + b[1];
 }

@@ -192,7 +192,7 @@ void add_link_functions(Driver& driver) {
     for (unsigned index = 0; index < count; ++index) {
       if (options[index] == LinkOption::error_log) {
         link->log = static_cast<char*>(values[index]);
-      } else {
+      } else if (options[index] == LinkOption::error_log_bytes) {
         link->log_bytes = reinterpret_cast<size_t>(values[index]);
       }
     }

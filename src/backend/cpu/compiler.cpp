@@ -106,9 +106,11 @@ Variant variant_for(const msl::Entry& entry, const Launch& launch) {
   }
   const Size3& size = plan.block_size;
   const bool is_by_group = runs_by_group(entry.traits);
+  // A launch that is tiny altogether is not worth another compile.
   variant.uses_fibers =
-      !waits(entry.traits) && (is_by_group ? size.x * size.y * size.z
-                                           : plan.threads.x) < min_row_threads;
+      !waits(entry.traits) && plan.total_threads >= min_row_threads &&
+      (is_by_group ? size.x * size.y * size.z : plan.threads.x) <
+          min_row_threads;
   if (is_by_group && !variant.uses_fibers) {
     describe_groups(plan, variant);
   }

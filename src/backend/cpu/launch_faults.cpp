@@ -39,7 +39,7 @@ void LaunchFaults::add(const __rt::Faults& found) {
 void LaunchFaults::report(const msl::Entry& entry,
                           std::atomic<bool>& has_warned) const {
   if (faults_.write.site.bits != 0) {
-    throw error_of(entry, faults_.write, lead_of(faults_.write));
+    fail_for(entry, faults_.write, lead_of(faults_.write));
   }
   if (faults_.read.site.bits != 0 && !has_warned.exchange(true)) {
     detail::issue_warning(

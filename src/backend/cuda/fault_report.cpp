@@ -18,8 +18,8 @@ void throw_fault_of(__rt::FaultReport& report) {
   }
   const __rt::FaultReport seen = report;
   if (is_ready.exchange(0) != 0) {
-    throw error_of(*static_cast<const msl::Entry*>(seen.kernel), seen.fault,
-                   seen.lead);
+    fail_for(*static_cast<const msl::Entry*>(seen.kernel), seen.fault,
+             seen.lead);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "backend/overrun.h"
 #include "base/format.h"
 #include "base/numerals.h"
 #include "metalloid/detail/resources.h"
@@ -116,15 +117,24 @@ std::vector<Values> Rehearsal::run(const Plan& plan, std::byte poison) const {
       fill(buffer.copy, poison);
     }
   }
-  kernel_.launch(plan, scratch_.arguments());
-  kernel_.device().wait();
-  if (const auto argument = scratch_.take_overrun()) {
-    throw CheckError(formatted(
-        "[{}] With {} in groups of {}, '{}' writes outside '{}', so it is not "
-        "timed. Compare the grid with the array's size.",
+  const auto stray_write = [&](const std::string& array,
+                               std::string_view remedy) {
+    return CheckError(formatted(
+        "[{}] With {} in groups of {}, '{}' writes outside {}, so it is not "
+        "timed. {}",
         operation_, count_of(plan.total_threads, "thread"),
         to_string(plan.group_size), kernel_.name(),
-        kernel_.parameters()[*argument].name));
+        array.empty() ? "a private array" : "'" + array + "'", remedy));
+  };
+  try {
+    kernel_.launch(plan, scratch_.arguments());
+    kernel_.device().wait();
+  } catch (const backend::StrayWrite& error) {
+    throw stray_write(error.array(), error.what());
+  }
+  if (const auto argument = scratch_.take_overrun()) {
+    throw stray_write(kernel_.parameters()[*argument].name,
+                      "Compare the grid with the array's size.");
   }
   std::vector<Values> values;
   values.reserve(buffers_.size());

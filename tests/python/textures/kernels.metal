@@ -10,11 +10,13 @@ kernel void invert(texture2d<half, access::write> target [[texture(0)]],
   target.write(1 - source.read(at), at);
 }
 
-kernel void shift(texture2d<float, access::write> target, texture2d<float> source,
-                  sampler s, constant float& by [[buffer(0)]],
+kernel void shift(texture2d<float, access::write> target,
+                  texture2d<float> source, sampler s,
+                  constant float& by [[buffer(0)]],
                   uint2 at [[thread_position_in_grid]]) {
   const float2 size(source.get_width(), source.get_height());
-  target.write(source.sample(s, (float2(at) + float2(0.5 + by, 0.5)) / size), at);
+  target.write(source.sample(s, (float2(at) + float2(0.5 + by, 0.5)) / size),
+               at);
 }
 
 kernel void smear(texture2d<float, access::read_write> image,
@@ -41,10 +43,10 @@ kernel void kinds(texture1d<uint, access::read_write> line,
   }
   if (all(at == 0)) {
     const uint found[] = {
-        line.get_width(),        lines.get_width(),  lines.get_array_size(),
-        planes.get_width(),      planes.get_height(), planes.get_array_size(),
-        volume.get_width(),      volume.get_height(), volume.get_depth(),
-        flat.get_width(),        volume.get_width(1), planes.get_num_mip_levels()};
+        line.get_width(),   lines.get_width(),   lines.get_array_size(),
+        planes.get_width(), planes.get_height(), planes.get_array_size(),
+        volume.get_width(), volume.get_height(), volume.get_depth(),
+        flat.get_width(),   volume.get_width(1), planes.get_num_mip_levels()};
     for (int i = 0; i < 12; ++i) {
       sizes[i] = found[i];
     }
@@ -78,12 +80,13 @@ __attribute__((noinline)) float4 centre_of(texture2d<float> image, sampler s,
   return image.sample(s, float2(at) + 0.5);
 }
 
-kernel void checkers(texture2d<float, access::write> target, texture2d<float> even,
-                     texture2d<float> odd,
+kernel void checkers(texture2d<float, access::write> target,
+                     texture2d<float> even, texture2d<float> odd,
                      texture2d<float> mask [[function_constant(has_mask)]],
                      uint2 at [[thread_position_in_grid]]) {
   const Pair pair = {{even, odd}};
-  const float4 color = centre_of(pair.images[(at.x + at.y) % 2], smooth_pixels, at);
+  const float4 color =
+      centre_of(pair.images[(at.x + at.y) % 2], smooth_pixels, at);
   target.write(is_null_texture(mask) ? color : color * mask.read(at).x, at);
 }
 

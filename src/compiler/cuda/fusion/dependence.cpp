@@ -28,6 +28,7 @@ std::optional<Blocks> blocks_between(llvm::BasicBlock* entry,
     }
   };
   add_successors(entry);
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows as it is walked.
   for (size_t index = 0; index < blocks.size(); ++index) {
     add_successors(blocks[index]);
   }

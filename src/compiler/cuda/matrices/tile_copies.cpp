@@ -169,7 +169,7 @@ class CopyFinder {
     };
     if (!copies.empty() && llvm::any_of(barriers_, parts_them)) {
       llvm::append_range(found_.copies, copies);
-      found_.reads[variable] = reads;
+      found_.reads[variable] = std::move(reads);
     }
   }
 
