@@ -160,7 +160,7 @@ class PySequence {
     }
     Sequence sequence = current();
     Placement placement(std::move(arrays), sequence.device());
-    if (written_tensors_.size() != 0) {
+    if (!written_tensors_.empty()) {
       bump_versions(written_tensors_);
     }
     placement.run([&] { sequence.replay(changes, placement.stream()); });

@@ -142,7 +142,7 @@ def test_each_block_is_of_a_kind_that_is_run():
     for page in MANUAL:
         for block in page.blocks:
             is_run = block.language in ("python", "cpp", "sh", "console")
-            is_data = block.language in ("json", "metal", "text")
+            is_data = block.language in ("json", "metal", "text", "yaml")
             assert is_run or is_data or block.file, f"{page.name}:{block.line}"
 
 
