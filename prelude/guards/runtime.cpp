@@ -1,5 +1,6 @@
 // What guards call on their slow paths. See src/compiler/passes/guards.
 #include "../entry/faults.h"
+#include "scope.h"
 
 using namespace __rt;
 
@@ -38,6 +39,9 @@ __attribute__((noinline, pure)) const Object* __msl_find_object(
 #pragma nounroll
     for (u64 index = 0; index < scope->count; ++index) {
       const Object& object = scope->objects[index];
+      if ((object.name & lost_whole_flag) != 0 && u64(origin) != object.start) {
+        continue;
+      }
       const bool fits =
           object.holds(u64(address)) && object.holds(u64(address) + bytes);
       const u64 rank = object.holds(u64(origin))

@@ -94,6 +94,29 @@ def test_a_write_outside_is_dropped_and_fails_the_launch(ml, arena, way):
         assert arena.written() == [inside, set()]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "put(j[39] ? y : z, j[0]);",
+        "device int* both[] = {z, y}; both[j[39]][j[0]] = 1;",
+    ],
+)
+def test_a_hidden_pointer_does_not_reach_the_array_just_before_it(ml, arena, body):
+    y, z = arena.carve(4, 4)
+    with pytest.raises(ml.LaunchError, match="index -1 of 'z'"):
+        compile_body(ml, body, arena.device)(y, z, arena.put(indices(-1)), threads=1)
+        arena.wait()
+    assert arena.written() == [set(), set()]
+
+
+def test_a_hidden_pointer_to_an_end_is_not_taken_for_the_next_array(ml, arena):
+    y, z = arena.carve(4, 4)
+    kernel = compile_body(ml, "put(y + 4, j[0]); put(z, 0);", arena.device)
+    kernel(y, z, arena.put(indices(-1)), threads=1)
+    arena.wait()
+    assert arena.written() == [{3}, {0}]
+
+
 def test_a_matrix_stored_past_the_end_fails(ml, arena):
     body = "simdgroup_store(simdgroup_float8x8(1), (device float*)y + j[0], 8);"
     kernel = compile_body(ml, body, arena.device)

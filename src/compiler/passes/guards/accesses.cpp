@@ -251,4 +251,21 @@ bool is_lost(llvm::Value& object) {
   return false;
 }
 
+bool is_lost_at_offset(llvm::Value& object) {
+  llvm::SmallSetVector<llvm::Value*, 8> same;
+  same.insert(&object);
+  for (size_t next = 0; next < same.size(); ++next) {
+    for (llvm::User* user : same[next]->users()) {
+      if (llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::FreezeInst,
+                    llvm::AddrSpaceCastOperator>(user)) {
+        same.insert(user);
+      } else if (llvm::isa<llvm::PtrToIntOperator>(user) ||
+                 (source_of(user) == same[next] && is_lost(*user))) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace metalloid::compiler

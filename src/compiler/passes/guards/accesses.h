@@ -46,4 +46,7 @@ std::optional<uint64_t> size_of_object(const llvm::Value& origin,
 /// Whether its address goes where origins_of() cannot trace it back.
 bool is_lost(llvm::Value& object);
 
+/// Whether an address at some offset from it does.
+bool is_lost_at_offset(llvm::Value& object);
+
 }  // namespace metalloid::compiler

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/guards/sites.h"
 #include "prelude/entry/faults.h"
+#include "prelude/guards/scope.h"
 
 namespace metalloid::compiler {
 namespace {
@@ -85,7 +86,8 @@ bool BoundsBuilder::is_hidden(const llvm::Value& origin) const {
          !size_of_object(origin, function_.getDataLayout());
 }
 
-void BoundsBuilder::open_scope(llvm::ArrayRef<llvm::Value*> objects) {
+void BoundsBuilder::open_scope(llvm::ArrayRef<llvm::Value*> objects,
+                               bool moves_hidden_pointers) {
   if (outer_ != nullptr && objects.empty()) {
     scope_ = outer_;
     return;
@@ -97,7 +99,12 @@ void BoundsBuilder::open_scope(llvm::ArrayRef<llvm::Value*> objects) {
     if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(object)) {
       local->moveBefore(entry, entry.begin());
     }
+    const bool is_whole = !moves_hidden_pointers && !is_lost_at_offset(*object);
     listed.push_back(bounds_of(object));
+    listed.back()[2] = llvm::ConstantInt::get(
+        listed.back()[2]->getType(),
+        llvm::cast<llvm::ConstantInt>(listed.back()[2])->getZExtValue() |
+            (is_whole ? __rt::lost_whole_flag : 0));
   }
   llvm::IRBuilder<> builder(&entry, entry.begin());
   const auto new_words = [&](uint64_t count) {
@@ -165,9 +172,11 @@ BoundsBuilder::Bounds BoundsBuilder::look_up(llvm::IRBuilder<>& builder,
       function_.getParent()->getOrInsertFunction(
           "__msl_find_object", pointer, pointer, pointer, pointer, number),
       {scope_, as_flat(builder, origin), as_flat(builder, address), bytes});
-  return {builder.CreateLoad(pointer, object),
-          builder.CreateLoad(number, word_of(builder, object, 1)),
-          builder.CreateLoad(number, word_of(builder, object, 2))};
+  return {
+      builder.CreateLoad(pointer, object),
+      builder.CreateLoad(number, word_of(builder, object, 1)),
+      builder.CreateAnd(builder.CreateLoad(number, word_of(builder, object, 2)),
+                        ~__rt::lost_whole_flag)};
 }
 
 BoundsBuilder::Bounds BoundsBuilder::merge(llvm::PHINode& phi) {
@@ -232,6 +241,19 @@ Guard BoundsBuilder::guard_for(const MemoryAccess& access,
   }
   return {bounds[0], bounds[1], bytes,
           builder.CreateOr(bounds[2], place_of(access))};
+}
+
+bool moves_hidden_pointers(llvm::Function& kernel) {
+  const auto is_moved = [](llvm::Value& value) {
+    return value.getType()->isPointerTy() && base_of(&value) == &value &&
+           !llvm::isa<llvm::AllocaInst, llvm::PHINode, llvm::SelectInst>(
+               value) &&
+           is_lost_at_offset(value);
+  };
+  return llvm::any_of(*kernel.getParent(), [&](llvm::Function& function) {
+    return (&function != &kernel && llvm::any_of(function.args(), is_moved)) ||
+           llvm::any_of(llvm::instructions(function), is_moved);
+  });
 }
 
 bool takes_scope(const llvm::CallInst& call) {

@@ -30,7 +30,8 @@ class BoundsBuilder {
   std::optional<size_t> parameter_of(const llvm::Value& origin) const;
 
   /// Makes the scope, of these objects. It comes before any lookup.
-  void open_scope(llvm::ArrayRef<llvm::Value*> objects);
+  void open_scope(llvm::ArrayRef<llvm::Value*> objects,
+                  bool moves_hidden_pointers);
   llvm::Value* scope() const { return scope_; }
 
   /// Where the functions that the kernel calls leave their __rt::Faults.
@@ -62,6 +63,9 @@ class BoundsBuilder {
 /// Gives each function but the kernel a last parameter for its caller's scope.
 /// Calls pass poison for now.
 void add_scope_parameters(llvm::Function& kernel);
+
+/// Whether a pointer whose origin is hidden is lost again at an offset.
+bool moves_hidden_pointers(llvm::Function& kernel);
 
 /// Whether it calls one of the module's own functions.
 bool takes_scope(const llvm::CallInst& call);

@@ -98,11 +98,12 @@ class FunctionGuard {
 
   bool is_empty() const { return unproved_.empty(); }
 
-  void apply(bool is_kernel, bool passes_scopes) {
+  void apply(bool is_kernel, bool passes_scopes, bool moves_hidden) {
     if (passes_scopes || llvm::any_of(unproved_, [&](const Unproved& each) {
           return has_hidden(each.origins);
         })) {
-      bounds_.open_scope(objects_in_scope(is_kernel).getArrayRef());
+      bounds_.open_scope(objects_in_scope(is_kernel).getArrayRef(),
+                         moves_hidden);
     }
     for (const auto& [access, origins] : unproved_) {
       const Guard guard = bounds_.guard_for(access, origins);
@@ -288,6 +289,7 @@ void guard_accesses(llvm::Function& kernel, const msl::Entry& entry,
                               variant, options)
                     .is_empty();
       });
+  const bool moves_hidden = moves_hidden_pointers(kernel);
   if (passes_scopes) {
     add_scope_parameters(kernel);
   }
@@ -296,14 +298,14 @@ void guard_accesses(llvm::Function& kernel, const msl::Entry& entry,
                 BoundsBuilder(kernel, arguments_of(entry, kernel,
                                                    options.first_argument)),
                 entry, variant, options)
-      .apply(true, passes_scopes);
+      .apply(true, passes_scopes, moves_hidden);
   if (passes_scopes) {
     for (llvm::Function* function : others()) {
       FunctionGuard(
           *function,
           BoundsBuilder(*function, {}, std::prev(function->arg_end())), entry,
           variant, options)
-          .apply(false, true);
+          .apply(false, true, moves_hidden);
     }
   }
   link_guard_runtime(module);
