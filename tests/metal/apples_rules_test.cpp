@@ -51,8 +51,8 @@ TEST_F(ApplesRules, AnotherOwnersQueueKeepsItsOrderWithoutOurFence) {
   const metal::Object queue =
       metal::adopted(send(naive.device(), metal::new_command_queue));
   const auto owner_fills = [&](const Array& array, uint8_t byte) {
-    const metal::Id commands = send(queue.get(), metal::command_buffer);
-    const metal::Id encoder = send(commands, metal::blit_encoder);
+    metal::Id commands = send(queue.get(), metal::command_buffer);
+    metal::Id encoder = send(commands, metal::blit_encoder);
     send(encoder, metal::fill_buffer,
          static_cast<metal::Id>(metal_buffer_of(array)), {0, 4}, byte);
     send(encoder, metal::end_encoding);
