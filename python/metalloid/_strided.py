@@ -8,7 +8,7 @@ class strided:
     applies the strides itself."""
 
     __module__ = "metalloid"
-    __slots__ = ("array",)
+    array: Any = None
 
     def __init__(self, array: Any) -> None:
         self.array = array

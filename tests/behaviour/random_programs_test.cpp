@@ -76,5 +76,10 @@ TEST_P(RandomPrograms, AgreeWithTheModel) {
   EXPECT_EQ(agreed, total);
 }
 
+TEST_P(RandomPrograms, ALoopSeesThatItsBodyHasTurnedDivergent) {
+  constexpr uint64_t seed = 950604;
+  EXPECT_EQ(check(RandomKernel(seed, 10), seed), 10U);
+}
+
 }  // namespace
 }  // namespace metalloid::test::flow

@@ -24,7 +24,9 @@ kernel void poke(device int* y, constant long& at) { y[at] = 7; }
 constexpr uint64_t mebibyte = 1 << 20;
 
 void poke(const Array& y, int64_t at) {
-  const Kernel kernel = y.device().compile(source).kernel("poke");
+  // A guard would keep it from faulting.
+  const Kernel kernel =
+      y.device().compile(source, {.unchecked = true}).kernel("poke");
   kernel.launch(kernel.plan(Threads{1}), {y, at});
 }
 

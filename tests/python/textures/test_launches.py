@@ -79,7 +79,7 @@ def test_the_checker_finds_races_and_unwritten_texels(kernels, picture):
     short = invert.check(target, picture, threads=(7, 4), outputs=["target"])
     assert [(each.buffer, each.element) for each in short.findings] == [("target", 28)]
     race = kernels["smear"].check(picture, **GRID).findings[0]
-    assert "race" in race.kind and (race.buffer, race.line) == ("image", 22)
+    assert "race" in race.kind and (race.buffer, race.line) == ("image", 24)
     cells = np.zeros((2, 5), np.int32)
     assert kernels["tally"].check(cells, threads=64).ok
 

@@ -36,12 +36,13 @@ void meet(Shape& shape, const Shape& other) {
 Shapes::Shapes(llvm::Function& function, unsigned width)
     : width_(width), schedule_(function) {
   schedule_.plan(divergent_);
-  for (bool has_changed = true; has_changed; ++rounds_) {
+  // A header sees what a new plan does to its loop's body only a round later.
+  for (int rounds_left = 1; rounds_left > 0; ++rounds_) {
     const size_t branches = divergent_.size();
-    has_changed = update();
+    rounds_left = update() ? 1 : rounds_left - 1;
     if (divergent_.size() != branches) {
       schedule_.plan(divergent_);
-      has_changed = true;
+      rounds_left = 2;
     }
   }
 }

@@ -55,6 +55,16 @@ llvm::Value* pointer_behind(llvm::Value* address, int depth = 0) {
              : nullptr;
 }
 
+/// As a test of alignment does. No address can be made of those again.
+bool takes_low_bits(const llvm::User& user) {
+  return llvm::isa<llvm::PtrToIntOperator>(user) &&
+         user.getType()->getScalarSizeInBits() <= 32 &&
+         llvm::all_of(user.users(), [](const llvm::User* each) {
+           return llvm::Operator::getOpcode(each) == llvm::Instruction::And &&
+                  llvm::all_of(each->users(), llvm::IsaPred<llvm::ICmpInst>);
+         });
+}
+
 /// The pointer that this one is made from in one step, or null.
 llvm::Value* source_of(llvm::Value* pointer) {
   auto* step = llvm::dyn_cast<llvm::Operator>(pointer);
@@ -240,7 +250,7 @@ bool is_lost(llvm::Value& object) {
           return true;
         }
       } else if (instruction == nullptr ||
-                 (!llvm::isa<llvm::ICmpInst>(user) &&
+                 (!llvm::isa<llvm::ICmpInst>(user) && !takes_low_bits(*user) &&
                   llvm::none_of(accesses_of(*instruction), [&](auto access) {
                     return access.pointer == &use;
                   }))) {
@@ -259,7 +269,8 @@ bool is_lost_at_offset(llvm::Value& object) {
       if (llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::FreezeInst,
                     llvm::AddrSpaceCastOperator>(user)) {
         same.insert(user);
-      } else if (llvm::isa<llvm::PtrToIntOperator>(user) ||
+      } else if ((llvm::isa<llvm::PtrToIntOperator>(user) &&
+                  !takes_low_bits(*user)) ||
                  (source_of(user) == same[next] && is_lost(*user))) {
         return true;
       }
